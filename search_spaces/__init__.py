@@ -1,0 +1,1 @@
+"""One YAML file for each study, and the schema that reads them."""

@@ -1,0 +1,153 @@
+"""A checked space: the data, the objectives, and what to search for each method."""
+
+import math
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from search_spaces.ranges import Range
+from trainables.data.catalog import data_spec
+from trainables.data.spec import DataSpec
+from trainables.errors import BadInput, unknown, validated, within
+from trainables.metrics.names import metric, require_measurable
+from trainables.metrics.rule import Rule
+from trainables.registry import MethodRef
+from trainables.settings import Settings
+from trainables.shape import Shape
+
+CONSTANT = "constant"
+
+
+class SpaceFile(BaseModel):
+    """The keys of a space file, with their defaults."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    data: dict[str, Any] | str = {"name": "simulation"}
+    objectives: list[str] | None = Field(None, min_length=2, max_length=3)
+    threshold: str = "f1"
+    trials: int = Field(24, ge=1, le=1_000_000)
+    seeds: int = Field(3, ge=1, le=1000)
+    sampler: Literal["tpe", "gp", "nsga2", "random", "grid"] = "tpe"
+    sampler_seed: int = Field(0, ge=0, lt=2**32)
+    audit: bool = True
+    methods: dict[str, dict[str, Any] | None] = Field(min_length=1, max_length=100)
+    ablations: dict[str, dict[str, dict[str, Any]]] = {}
+
+
+def slug(name: str) -> str:
+    """A name as part of a file name."""
+    return re.sub(r"[^a-z0-9]+", "_", name.lower()).strip("_")[:60] or "x"
+
+
+@dataclass(frozen=True)
+class Study:
+    """One entry under `methods`. Its name is the method's unless it has a `method` key."""
+
+    name: str
+    method: MethodRef
+    fixed: dict[str, Any]
+    ranges: dict[str, Range]
+    ablations: dict[str, dict[str, Any]]
+
+    def corners(self) -> Iterator[Settings]:
+        """Settings that between them reach each end of every range, every choice and every ablation."""
+        base = self.fixed | {key: span.values[0] for key, span in self.ranges.items()}
+        yield self.method.settings(base)
+        for key, span in self.ranges.items():
+            inner = [span.at(1 / math.pi)] if span.size == math.inf else []
+            for value in (*span.values[1:], *inner):
+                yield self.method.settings(base | {key: value})
+        for name, changes in self.ablations.items():
+            with within(f"ablation '{name}'"):
+                yield self.method.settings(base | changes)
+
+
+@dataclass(frozen=True)
+class Space:
+    name: str
+    file: SpaceFile
+    data: DataSpec
+    studies: dict[str, Study]
+
+    @classmethod
+    def parse(cls, name: str, values: Mapping[str, Any], beside: Path | None = None) -> "Space":
+        file = validated(SpaceFile, values)
+        with within("threshold"):
+            Rule.parse(file.threshold)
+        with within("objectives"):
+            _check_objectives(file.objectives or [])
+        with within("data"):
+            data = data_spec(file.data if isinstance(file.data, dict) else {"name": file.data})
+        for key in file.ablations:
+            if key not in file.methods:
+                raise unknown("method under ablations", key, file.methods)
+        studies = {
+            key: _study(key, block or {}, file.ablations.get(key, {}), beside)
+            for key, block in file.methods.items()
+            if key != CONSTANT  # it is in every run
+        }
+        if not studies:
+            raise BadInput("methods: name at least one besides 'constant'")
+        for names in [[*studies, CONSTANT], *file.ablations.values()]:
+            if len(set(map(slug, names))) < len(names):
+                raise BadInput(f"these names must differ in their letters or digits: {', '.join(names)}")
+        return cls(name, file, data, studies)
+
+    @property
+    def wants_graph(self) -> bool:
+        """Whether a method or an objective needs edges."""
+        return any(metric(name).kind == "graph" for name in self.file.objectives or []) or any(
+            study.method.settings_class.on_graphs for study in self.studies.values()
+        )
+
+    @property
+    def uses_trees(self) -> bool:
+        return any(settings.uses_trees for study in self.studies.values() for settings in study.corners())
+
+    def objectives(self, shape: Shape) -> list[str]:
+        if self.file.objectives:
+            return self.file.objectives
+        if shape.task == "regression":
+            return ["rmse", "eddi_cont"]
+        return ["auroc", "snd", "cpd"] if self.wants_graph else ["auroc", "eo"]
+
+    def check(self, shape: Shape, attributes: list[str]) -> None:
+        """Raise `BadInput` if any trial could not run on such data, or be measured."""
+        for study in self.studies.values():
+            with within(f"methods.{study.name}"):
+                for settings in study.corners():
+                    settings.check(shape)
+        for name in self.objectives(shape):
+            with within("objectives"):
+                require_measurable(name, shape, attributes)
+
+
+def _check_objectives(names: list[str]) -> None:
+    kinds = [metric(name).kind for name in names]
+    if len(set(names)) < len(names):
+        raise BadInput("an objective appears twice")
+    if names and (kinds[0] != "accuracy" or set(kinds) == {"accuracy"}):
+        raise BadInput("list an accuracy metric first, then at least one fairness metric, as in [auroc, eo]")
+
+
+def _study(name: str, block: dict[str, Any], ablations: dict[str, Any], beside: Path | None) -> Study:
+    with within(f"methods.{name}"):
+        block = dict(block)
+        method = MethodRef.find(str(block.pop("method", name)), beside)
+        fixed, ranges = {}, {}
+        for key, value in block.items():
+            with within(key):
+                if isinstance(value, list):
+                    raise BadInput(f"to search these values, write {{choice: {value}}}")
+                if isinstance(value, dict):
+                    ranges[key] = Range.parse(value)
+                else:
+                    fixed[key] = value
+        study = Study(name, method, fixed, ranges, ablations)
+        list(study.corners())
+        return study

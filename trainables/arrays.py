@@ -1,0 +1,37 @@
+"""Small NumPy pieces that data, metrics and reports share."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+def ratio(top: Array, bottom: Array | float) -> Array:
+    """`top / bottom`, and NaN where `bottom` is 0: an undefined rate is never a number."""
+    return top / np.where(bottom == 0, np.nan, bottom)
+
+
+def mean_defined(values: Any, axis: int = 0) -> Array:
+    """The mean of what is not NaN; NaN, without a warning, if there is nothing."""
+    return ratio(np.nansum(values, axis), (~np.isnan(values)).sum(axis))
+
+
+def quantile_bins(values: Array, bins: int) -> Array:
+    """Bin numbers below `bins`, with about equal counts. Equal values share a bin."""
+    edges = np.quantile(values, np.arange(1, bins) / bins)
+    return np.searchsorted(edges, values, side="right")
+
+
+def one_hot(codes: Array, size: int) -> Array:
+    """[rows, size]; all zero where the code is −1."""
+    return (codes[:, None] == np.arange(size)).astype(np.float32)
+
+
+def intersect(groups: Array) -> Array:
+    """One code for each combination of [rows, attributes] codes; −1 if any is unknown."""
+    code = np.zeros(len(groups), np.int64)
+    for column in groups.T:
+        code = np.unique(code * (column.max() + 2) + column + 1, return_inverse=True)[1]
+    return np.where((groups >= 0).all(1), code, -1)

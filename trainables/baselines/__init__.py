@@ -1,0 +1,1 @@
+"""The methods that CI-CFM and SI-Fair are compared with."""

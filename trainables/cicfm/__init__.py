@@ -1,0 +1,1 @@
+"""CI-CFM: a flow-matching predictor penalised by ξ = I(prediction; attribute | label)."""

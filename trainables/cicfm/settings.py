@@ -1,0 +1,47 @@
+"""CI-CFM's settings."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from trainables.errors import BadInput
+from trainables.settings import EncoderSettings
+from trainables.shape import Shape
+
+
+class PenaltySettings(EncoderSettings):
+    """A fairness penalty whose weight rises linearly from 0 to `lam`."""
+
+    lam: float = Field(1.0, ge=0, description="λ, the weight of the penalty.")
+    warmup: float = Field(0.2, ge=0, le=1, description="The share of training over which λ rises.")
+
+    ladder = ("lam",)
+
+    @property
+    def warmup_share(self) -> float:
+        return self.warmup
+
+    def weight(self, progress: float) -> float:
+        return self.lam * min(1.0, progress / self.warmup) if self.warmup else self.lam
+
+
+class CicfmSettings(PenaltySettings):
+    ema_beta: float = Field(0.9, ge=0, lt=1, description="β, which averages the densities over steps.")
+    estimator: Literal["auto", "binned", "velocity", "likelihood"] = "auto"
+    prediction: Literal["mean", "sample"] = "mean"
+    ode_steps: int = Field(8, ge=1, description="Steps of a sampled prediction and of a log-density.")
+    solver: Literal["euler", "heun"] = "euler"
+    heads: Literal[2, 4] = Field(2, description="`likelihood`: P and Q, or also the marginals R and S.")
+    probes: int = Field(0, ge=0, description="`likelihood`: Hutchinson probes; 0 is the exact trace.")
+    read_q_at: Literal["same", "permuted"] = Field("same", description="`likelihood`: where Q is read.")
+    head_width: int = Field(64, ge=2, le=4096, description="Hidden width of the learned heads.")
+
+    def estimator_for(self, shape: Shape) -> str:
+        if self.estimator != "auto":
+            return self.estimator
+        return "velocity" if shape.task == "regression" or shape.covariates else "binned"
+
+    def check(self, shape: Shape) -> None:
+        super().check(shape)
+        if self.estimator == "binned" and shape.task == "regression":
+            raise BadInput("estimator 'binned' needs a label with classes. Use 'velocity' or 'likelihood'")

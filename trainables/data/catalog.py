@@ -1,0 +1,160 @@
+"""The named data sets: their defaults, their options and where their readers are."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field
+
+from trainables.data.spec import DataSpec, Names
+from trainables.errors import BadInput, unknown, validated
+
+
+class SimulationSpec(DataSpec):
+    rows: int = Field(6000, ge=100, le=1_000_000)
+    binary: bool = True
+    leak: float = Field(1.0, ge=0, description="How far the group shifts some channels; 0 is the paper.")
+    seed: int = Field(0, ge=0)
+
+
+class GaussianGraphSpec(DataSpec):
+    nodes: int = Field(5000, ge=100, le=10_000_000)
+    degree: float = Field(90, gt=0, le=1000, description="Mean degree; 90 is the paper's.")
+    effect: float = Field(1.0, ge=0, le=5, description="How far the attribute moves features and edges.")
+    seed: int = Field(0, ge=0)
+
+
+class FacebookSpec(DataSpec):
+    schools: Names = []
+
+
+class MimicSpec(DataSpec):
+    keep_dead: bool = Field(False, description="Keep in-hospital deaths in the readmission cohort.")
+
+
+class PokecSpec(DataSpec):
+    part: Literal["z", "n"] = "z"
+
+
+@dataclass(frozen=True)
+class Entry:
+    about: str
+    reader: str  # in trainables.data.sources
+    defaults: dict[str, Any]
+    bands: dict[str, str] = field(default_factory=dict)  # how a numeric attribute is cut unless the user says
+    spec: type[DataSpec] = DataSpec
+
+
+def _roles(label: str, *sensitive: str, **more: Any) -> dict[str, Any]:
+    return {"label": label, "sensitive": list(sensitive), **more}
+
+
+_MIMIC = _roles(
+    "mortality", "insurance", "marital_status", "race", "sex", "age", id="patient", fractions=(0.7, 0.1, 0.2)
+)
+
+CATALOG = {
+    "simulation": Entry(
+        "Built in: the CI-CFM paper's series generator",
+        "simulation:generate",
+        _roles("y", "group"),
+        spec=SimulationSpec,
+    ),
+    "physionet2012": Entry(
+        "ICU series, in-hospital death (PhysioNet; Silva et al. 2012)",
+        "physionet:read",
+        _roles("death", "sex", "age"),
+        {"age": "65"},
+    ),
+    "mimic3": Entry(
+        "ICU series, credentialed (Johnson et al. 2016)", "mimic:read", _MIMIC, {"age": "50,65,80"}, MimicSpec
+    ),
+    "mimic4": Entry(
+        "ICU series, credentialed (Johnson et al. 2023)", "mimic:read", _MIMIC, {"age": "50,65,80"}, MimicSpec
+    ),
+    "adult": Entry(
+        "Census table, income (UCI; Becker and Kohavi 1996)",
+        "tables:adult",
+        _roles("income", "sex", positive=">50K"),
+        {"age": "30,50"},
+    ),
+    "compas": Entry(
+        "Recidivism table; a nearest-neighbour graph for graph methods (ProPublica 2016)",
+        "tables:compas",
+        _roles("two_year_recid", "race"),
+        {"age": "25,45"},
+    ),
+    "communities": Entry(
+        "Crime rates, regression (UCI; Redmond 2002)",
+        "tables:communities",
+        _roles("violent_crimes", "race"),
+        {"race": "0.2"},
+    ),
+    "gaussian_graph": Entry(
+        "Built in: the SI-Fair paper's graph generator",
+        "gaussian_graph:generate",
+        _roles("y", "group"),
+        spec=GaussianGraphSpec,
+    ),
+    "credit_default": Entry(
+        "Card defaults; a nearest-neighbour graph for graph methods (UCI; Yeh and Lien 2009)",
+        "tables:credit_default",
+        _roles("default", "age", "sex"),
+        {"age": "30,45"},
+    ),
+    "credit": Entry("Card defaults, graph (NIFTY; Agarwal et al. 2021)", "graphs:credit", _roles("y", "age")),
+    "bail": Entry("Recidivism, graph (NIFTY; Agarwal et al. 2021)", "graphs:bail", _roles("recid", "race")),
+    "german": Entry(
+        "Credit risk, graph (NIFTY; Hofmann 1994)",
+        "graphs:german",
+        _roles("goodcustomer", "sex", min_group=5),
+        {"age": "25"},
+    ),
+    "nba": Entry(
+        "Players' salaries, graph (FairGNN; Dai and Wang 2021)",
+        "graphs:nba",
+        _roles("salary", "country", fractions=(0.4, 0.3, 0.3), min_group=5),
+        {"age": "25"},
+    ),
+    "facebook100": Entry(
+        "Campus friendships, class year (Traud, Mucha and Porter 2012)",
+        "facebook:read",
+        _roles("year", "sex", min_group=5),
+        spec=FacebookSpec,
+    ),
+    "pokec": Entry(
+        "Social network, field of work (FairGNN; Takac and Zabovsky 2012)",
+        "graphs:pokec",
+        _roles("field", "sex", min_group=5),
+        {"age": "25"},
+        PokecSpec,
+    ),
+}
+
+
+def locate(text: str) -> dict[str, str]:
+    """Read the argument of `--data` as a name or as a path."""
+    if text in CATALOG:
+        return {"name": text}
+    if Path(text).suffix or "/" in text or Path(text).exists():
+        return {"path": text}
+    raise unknown("data set", text, CATALOG)
+
+
+def data_spec(values: Mapping[str, Any]) -> DataSpec:
+    """Check a `data` block, and fill in a named set's defaults."""
+    name = values.get("name")
+    if name is None:
+        return validated(DataSpec, values)
+    if values.get("path") is not None:
+        raise BadInput("give a name or a path, not both")
+    if not isinstance(name, str) or name not in CATALOG:
+        raise unknown("data set", name, CATALOG)
+    entry = CATALOG[name]
+    defaults = dict(entry.defaults)
+    if values.get("label", defaults["label"]) != defaults["label"]:
+        defaults.pop("positive", None)
+    spec = validated(entry.spec, defaults | dict(values))
+    banded = [f"{text}:{entry.bands[text]}" if text in entry.bands else text for text in spec.sensitive]
+    return spec.model_copy(update={"sensitive": banded})

@@ -1,0 +1,80 @@
+"""The `data` block of a space: which data, and what its columns mean."""
+
+import math
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
+
+from trainables.errors import BadInput
+from trainables.shape import Task
+
+
+def _text(value: Any) -> Any:
+    return str(value).lower() if isinstance(value, bool) else value
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+Text = Annotated[str, BeforeValidator(_text)]
+Names = Annotated[list[Text], BeforeValidator(_listed)]
+
+
+class DataSpec(BaseModel):
+    """A named source subclasses this to add its own options."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
+
+    name: str | None = None
+    path: str | None = None
+    label: Text | None = None
+    positive: Text | None = None
+    task: Task | None = None
+    sensitive: Names = []
+    drop: Names = []
+    keep: Names = []
+    categorical: Names = []
+    split: Text | None = None
+    id: Text | None = None
+    time: Text | None = None
+    edges: str | None = None
+    split_seed: int = Field(0, ge=0)
+    fractions: tuple[float, float, float] = (0.6, 0.2, 0.2)
+    min_group: int = Field(10, ge=1)
+
+    @field_validator("fractions")
+    @classmethod
+    def _positive_shares(cls, fractions: tuple[float, float, float]) -> tuple[float, float, float]:
+        if min(fractions) <= 0:
+            raise ValueError("the shares of train, val and test must all be positive")
+        return fractions
+
+
+@dataclass(frozen=True)
+class Part:
+    """One column of a sensitive attribute, perhaps cut into bands."""
+
+    column: str
+    cuts: tuple[float, ...] = ()
+
+    @classmethod
+    def parse(cls, text: str) -> "Part":
+        """`sex`, or `age:40,65` for the bands <40, 40-65 and >=65."""
+        column, colon, rest = text.rpartition(":")
+        if not colon:
+            return cls(text.strip())
+        try:
+            cuts = tuple(float(cut) for cut in rest.split(","))
+        except ValueError:
+            cuts = (math.nan,)
+        if not all(map(math.isfinite, cuts)) or any(a >= b for a, b in pairwise(cuts)):
+            raise BadInput(f"the bands of '{text[:80]}' must be rising numbers, as in age:40,65")
+        return cls(column.strip(), cuts)
+
+    @property
+    def bands(self) -> list[str]:
+        cuts = [repr(cut).removesuffix(".0") for cut in self.cuts]
+        return [f"<{cuts[0]}", *(f"{a}-{b}" for a, b in pairwise(cuts)), f">={cuts[-1]}"]

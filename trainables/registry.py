@@ -1,0 +1,94 @@
+"""The table of methods, and the door through which users' own come in."""
+
+import hashlib
+import importlib
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+from trainables.baselines import settings as baselines
+from trainables.cicfm.settings import CicfmSettings
+from trainables.errors import BadInput, unknown, validated
+from trainables.settings import Settings
+from trainables.sifair.settings import GatSettings, SifairSettings
+
+if TYPE_CHECKING:
+    from trainables.method import Method
+
+METHODS: dict[str, tuple[str, type[Settings]]] = {
+    "cicfm": ("cicfm.method:Cicfm", CicfmSettings),
+    "plain": ("baselines.plain:Plain", baselines.PlainSettings),
+    "thresholds": ("baselines.plain:Thresholds", baselines.ThresholdsSettings),
+    "mmd": ("baselines.mmd:Mmd", baselines.MmdSettings),
+    "ffvae": ("baselines.ffvae:Ffvae", baselines.FfvaeSettings),
+    "farconvae": ("baselines.farconvae:Farconvae", baselines.FarconvaeSettings),
+    "fairehr_clp": ("baselines.fairehr_clp:FairehrClp", baselines.FairehrSettings),
+    "flmd": ("baselines.flmd:Flmd", baselines.FlmdSettings),
+    "sifair": ("sifair.method:Sifair", SifairSettings),
+    "backbone": ("baselines.gat:Backbone", GatSettings),
+    "gat": ("baselines.gat:SharedGat", baselines.SharedGatSettings),
+    "gat_smoothed": ("baselines.gat:SmoothedGat", baselines.SmoothedGatSettings),
+    "mlp": ("baselines.mlp:NodeMlp", baselines.MlpSettings),
+    "fairgnn": ("baselines.fairgnn:Fairgnn", baselines.FairgnnSettings),
+    "nifty": ("baselines.nifty:Nifty", baselines.NiftySettings),
+    "causalgnn": ("baselines.causalgnn:Causalgnn", baselines.CausalgnnSettings),
+    "bridge": ("baselines.bridge:Bridge", baselines.BridgeSettings),
+}
+
+
+@dataclass(frozen=True)
+class MethodRef:
+    """A method by name. A user's own carries its source file's text, so that any worker can load it."""
+
+    name: str
+    source: str | None = None
+
+    @classmethod
+    def find(cls, name: str, beside: Path | None = None) -> "MethodRef":
+        """Resolve a built-in name, or `module:Class` beside the space, here, or installed."""
+        if name in METHODS:
+            return cls(name)
+        if ":" not in name:
+            raise unknown("method", name, METHODS)
+        file = name.rpartition(":")[0].removesuffix(".py") + ".py"
+        folders = [beside or Path(), Path(), *map(Path, sys.path)]
+        found = next((folder / file for folder in folders if (folder / file).is_file()), None)
+        return cls(name, found.read_text("utf-8-sig") if found else None)
+
+    def load(self) -> "type[Method[Any]]":
+        if self.name in METHODS:
+            module, _, attribute = METHODS[self.name][0].partition(":")
+            return getattr(importlib.import_module(f"trainables.{module}"), attribute)
+        from trainables.method import Method
+
+        module, _, attribute = self.name.rpartition(":")
+        try:
+            loaded = importlib.import_module(module) if self.source is None else _run(module, self.source)
+            method = getattr(loaded, attribute)
+        except Exception as error:
+            raise BadInput(f"cannot load method '{self.name}': {type(error).__name__}: {error}") from error
+        if not (isinstance(method, type) and issubclass(method, Method)):
+            raise BadInput(f"'{self.name}' is not a subclass of trainables.method.Method")
+        return method
+
+    @property
+    def settings_class(self) -> type[Settings]:
+        return METHODS[self.name][1] if self.name in METHODS else self.load().Settings
+
+    def settings(self, values: Mapping[str, Any]) -> Settings:
+        return validated(self.settings_class, values)
+
+
+def _run(name: str, source: str) -> ModuleType:
+    key = f"_fairsweep_method_{hashlib.sha256(source.encode()).hexdigest()[:16]}"
+    if key not in sys.modules:
+        sys.modules[key] = ModuleType(key)
+        try:
+            exec(compile(source, name, "exec"), vars(sys.modules[key]))
+        except BaseException:
+            del sys.modules[key]
+            raise
+    return sys.modules[key]

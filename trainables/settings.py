@@ -1,0 +1,89 @@
+"""The typed settings that every method has. No torch here, so that a space is checked at once."""
+
+import math
+from typing import Any, ClassVar, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from trainables.errors import BadInput
+from trainables.shape import Shape
+
+SEQUENCE_ENCODERS = ("unet", "transformer", "lstm", "rnn", "cnn")
+
+
+class Settings(BaseModel):
+    """How long and how fast to train. A method's own settings subclass this or `EncoderSettings`."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    steps: int = Field(200, ge=1, description="Optimiser steps.")
+    epochs: int | None = Field(None, ge=1, description="Passes over the training rows; replaces `steps`.")
+    batch_size: int = Field(512, ge=2)
+    lr: float = Field(5e-3, gt=0, description="AdamW's peak rate; it decays to a tenth along a cosine.")
+    weight_decay: float = Field(0.01, ge=0)
+    checks: int = Field(8, ge=1, description="How often the validation loss is measured.")
+    patience: int | None = Field(None, ge=1, description="Stop after this many checks without a gain.")
+
+    unconstrained: ClassVar[bool] = False  # ignores fairness, so it sets the reference for the others
+    on_graphs: ClassVar[bool] = False
+    ladder: ClassVar[tuple[str, ...]] = ()  # the settings that trade accuracy for fairness
+
+    @property
+    def reads_attribute(self) -> bool:
+        """Whether predictions need the sensitive attribute. If not, scoring does not get to see it."""
+        return False
+
+    @property
+    def warmup_share(self) -> float:
+        """The share of training before which no weights may be kept (the penalty is not yet in force)."""
+        return 0.0
+
+    @property
+    def allowed_gap(self) -> float | None:
+        """If set, decisions use per-group thresholds that keep the validation rates this close."""
+        return None
+
+    @property
+    def uses_trees(self) -> bool:
+        return False
+
+    def parent(self) -> tuple[str, dict[str, Any]] | None:
+        """A method, with its settings, that is trained once per seed and shared among trials."""
+        return None
+
+    def check(self, shape: Shape) -> None:
+        """Raise `BadInput` if these settings cannot run on such data."""
+
+    def total_steps(self, train_rows: int) -> int:
+        if self.epochs is None:
+            return self.steps
+        return self.epochs * math.ceil(train_rows / self.batch_size)
+
+    def part(self, base: type["Settings"]) -> dict[str, Any]:
+        """The values of the settings that `base` declares."""
+        return self.model_dump(include=set(base.model_fields))
+
+
+class EncoderSettings(Settings):
+    """For methods on tables and series."""
+
+    encoder: Literal["mlp", "summary", "boosted", "unet", "transformer", "lstm", "rnn", "cnn"] = "boosted"
+    width: int = Field(32, ge=2, le=4096, description="Size of the hidden layers and of the encoding.")
+    channels: int = Field(16, ge=1, le=512, description="Channels in the first level of `unet`.")
+    dropout: float = Field(0.0, ge=0, lt=1)
+
+    @property
+    def uses_trees(self) -> bool:
+        return self.encoder == "boosted"
+
+    def check(self, shape: Shape) -> None:
+        if self.encoder in SEQUENCE_ENCODERS and not shape.hours:
+            raise BadInput(
+                f"encoder '{self.encoder}' reads series, and this data is a table. "
+                "Use 'mlp' or 'boosted', or give --id and --time"
+            )
+
+
+def require_classes(shape: Shape) -> None:
+    if shape.task == "regression":
+        raise BadInput("this method needs a label with classes, and this label is numeric")
