@@ -1,0 +1,33 @@
+"""The noise floor: the gaps that a perfectly fair model would show on this many rows."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from trainables.arrays import Array, mean_defined, quantile_bins
+from trainables.metrics.names import is_metric, metric
+from trainables.metrics.panel import Panel, Scores
+
+NEAR_LABELS = 10  # rows in each bin of a numeric label
+
+
+def shuffle_within_labels(y: Array, classes: int, rng: np.random.Generator) -> Array:
+    """A permutation that sends each row to one with the same class, or with a near value."""
+    bins = y if classes else quantile_bins(y, max(len(y) // NEAR_LABELS, 1))
+    order = np.empty(len(y), np.int64)
+    order[np.argsort(bins, kind="stable")] = np.lexsort((rng.random(len(y)), bins))
+    return order
+
+
+def noise_floor(panel: Panel, scores: Scores, rounds: int = 30) -> dict[str, float]:
+    """Each gap's mean when scores are dealt out afresh within labels, which is to permute the groups."""
+    rng, found = np.random.default_rng(0), []
+    for _ in range(rounds):
+        order = shuffle_within_labels(panel.y, panel.classes, rng)
+        found.append(
+            panel.measure(
+                replace(scores, score=scores.score[order], decision=scores.decision[order], changes={})
+            )
+        )
+    gaps = [name for name in found[0] if is_metric(name) and metric(name).kind != "accuracy"]
+    return {name: float(mean_defined([values[name] for values in found])[0]) for name in gaps}

@@ -1,0 +1,45 @@
+"""Sums of rows by cell. Every metric is a function of such sums, so one code serves estimate and bootstrap."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from trainables.arrays import Array, quantile_bins
+
+BOOTSTRAP_BINS = 128
+
+
+@dataclass(frozen=True)
+class Tally:
+    weights: Array | None = None  # [rows, replicates]; None counts each row once
+
+    def __call__(self, cell: Array, size: int, values: Array | None = None) -> Array:
+        """[size, replicates]: the count, or the sum of `values`, in each cell."""
+        if self.weights is None:
+            return np.bincount(cell, values, size).astype(np.float64)[:, None]
+        from scipy import sparse  # only reports need it
+
+        entries = np.ones(len(cell), np.float32) if values is None else values.astype(np.float32)
+        return (
+            sparse.csc_array((entries, cell, np.arange(len(cell) + 1)), (size, len(cell))) @ self.weights
+        ).astype(float)
+
+    def mean(self, values: Array) -> Array:
+        """[..., replicates] from [..., rows]."""
+        if self.weights is None:
+            return values.mean(-1, dtype=np.float64)[..., None]
+        return (values.astype(np.float32) @ self.weights).astype(float) / self.totals
+
+    @cached_property
+    def totals(self) -> Array:
+        return np.ones(1) if self.weights is None else self.weights.sum(0).clip(1e-9)
+
+    def of(self, rows: Array) -> "Tally":
+        return self if self.weights is None else Tally(self.weights[rows])
+
+    def ranks(self, score: Array) -> Array:
+        """Exact ranks; or, for a bootstrap, which only needs each replicate's deviation, quantile bins."""
+        if self.weights is None or len(score) <= BOOTSTRAP_BINS:
+            return np.unique(score, return_inverse=True)[1]
+        return quantile_bins(score, BOOTSTRAP_BINS)
