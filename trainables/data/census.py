@@ -1,0 +1,69 @@
+"""Who is in each split, and which groups are too small to measure."""
+
+from typing import Any
+
+import numpy as np
+
+from trainables.arrays import Array
+from trainables.data.cohort import Cohort
+from trainables.errors import BadInput, listing
+from trainables.shape import SPLITS
+
+
+def _counts(cohort: Cohort, place: int, split: str) -> Array:
+    """[groups and then unknown, classes]."""
+    rows = cohort.split == SPLITS[split]
+    classes = cohort.y[rows].astype(int) if cohort.label.classes else 0
+    counts = np.zeros((len(cohort.attributes[place].groups) + 1, len(cohort.label.classes) or 1), int)
+    np.add.at(counts, (cohort.groups[rows, place], classes), 1)
+    return counts
+
+
+def count_rows(cohort: Cohort) -> list[dict[str, Any]]:
+    """A record for each attribute, group and label, with its count in each split."""
+    records = []
+    for place, attribute in enumerate(cohort.attributes):
+        counts = {split: _counts(cohort, place, split) for split in SPLITS}
+        for g, group in enumerate([*attribute.groups, "unknown"]):
+            known = g < len(attribute.groups)
+            if known or any(table[g].any() for table in counts.values()):
+                for c, label in enumerate(cohort.label.classes or ["all"]):
+                    cell = {split: int(table[g, c]) for split, table in counts.items()}
+                    measured = known and min(cell["val"], cell["test"]) >= cohort.spec.min_group
+                    names = {"attribute": attribute.name, "group": group, "label": label}
+                    records.append(names | cell | {"measured": measured, "known": known})
+    return records
+
+
+def small_groups(cohort: Cohort) -> list[str]:
+    return [
+        f"{r['attribute']}={r['group']} with label {r['label']} ({r['val']} val, {r['test']} test)"
+        for r in count_rows(cohort)
+        if r["known"] and not r["measured"]
+    ]
+
+
+def require_measurable_groups(cohort: Cohort) -> None:
+    """Raise `BadInput` unless every split has every class, and every attribute two groups to compare."""
+    advice = "Use more rows, merge small groups or classes, or lower data.min_group"
+    for split in SPLITS:
+        totals = _counts(cohort, 0, split).sum(0)
+        if not totals.all():
+            which = f" with label '{cohort.label.classes[totals.argmin()]}'" if totals.any() else ""
+            raise BadInput(
+                f"the cohort is too small to measure: the {split} split has no rows{which}. {advice}"
+            )
+    for place, attribute in enumerate(cohort.attributes):
+        for split in ("val", "test"):
+            counts = _counts(cohort, place, split)[:-1]
+            comparable = (counts >= cohort.spec.min_group).sum(0) >= 2
+            if not (comparable.any() if cohort.label.task == "multiclass" else comparable.all()):
+                c = int(comparable.argmin())
+                which = f" with label '{cohort.label.classes[c]}'" if cohort.label.classes else ""
+                sizes = listing(
+                    f"{group}: {n}" for group, n in zip(attribute.groups, counts[:, c], strict=True)
+                )
+                raise BadInput(
+                    f"the cohort is too small to measure '{attribute.name}': fewer than two groups have "
+                    f"{cohort.spec.min_group} {split} rows{which} ({sizes}). {advice}"
+                )

@@ -1,0 +1,138 @@
+"""A source with a role for each column, its usable rows and its split. Nothing is fitted yet."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from trainables.arrays import Array
+from trainables.data.attributes import Attribute
+from trainables.data.graph.edges import read_edges, tidy
+from trainables.data.labels import Label
+from trainables.data.limits import within_limit
+from trainables.data.roles import sort_columns
+from trainables.data.series import Events, People, read_ids
+from trainables.data.source import Source, open_source, origin
+from trainables.data.spec import DataSpec
+from trainables.data.split import given_split, random_split
+from trainables.data.table import Column, Table
+from trainables.errors import BadInput, within
+from trainables.shape import UNLABELLED
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """One entry for each record: a row of a table, or a person of a long table."""
+
+    spec: DataSpec
+    source: Source
+    label: Label
+    attributes: list[Attribute]
+    roles: dict[str, str]
+    rows: Array  # position in the input
+    person: Array
+    y: Array  # NaN where unlabelled
+    groups: Array  # [records, attributes]
+    split: Array
+    features: dict[str, Column]
+    events: Events | None
+    edges: Array | None
+
+    @property
+    def knn(self) -> bool:
+        return self.spec.edges == "knn" or (self.source.knn and self.edges is None)
+
+    def fingerprint(self) -> str:
+        """Of the parsed values, so it does not depend on how the file was saved."""
+        digest = hashlib.sha256(repr((self.label.classes, [a.groups for a in self.attributes])).encode())
+        arrays = [self.y, self.groups, self.edges, self.source.hourly.values if self.source.hourly else None]
+        arrays += [self.events.person, self.events.elapsed()] if self.events else []
+        for name, column in (self.features | (self.events.channels if self.events else {})).items():
+            digest.update(repr((name, column.levels)).encode())
+            arrays.append(column.values)
+        for array in arrays:
+            if array is not None:
+                # At the precision that training sees, with one spelling of NaN and of zero.
+                digest.update(np.nan_to_num(array.astype(np.float32) + 0, nan=-1e38).tobytes())
+        return digest.hexdigest()[:32]
+
+
+def load_cohort(spec: DataSpec, frame: pd.DataFrame | None = None) -> Cohort:
+    source = open_source(spec, frame)
+    with within(origin(spec)):
+        return _assemble(source, spec)
+
+
+def per_record(people: People | None, name: str, values: Array) -> Array:
+    """A label or a group for each record. Class and group numbers use NaN or −1 for missing."""
+    if people is None:
+        return values
+    return people.static(name, Column("number" if values.dtype.kind == "f" else "text", values)).values
+
+
+def _assemble(source: Source, spec: DataSpec) -> Cohort:
+    table = source.table
+    if spec.time and not spec.id:
+        raise BadInput("--time needs --id, the column that says whose row it is")
+    label = Label.infer(table, spec)
+    if not spec.sensitive:
+        raise BadInput("name at least one sensitive attribute with --sensitive")
+    within_limit("sensitive attributes", len(spec.sensitive))
+    attributes = [Attribute.infer(table, text) for text in dict.fromkeys(spec.sensitive)]
+    if len({attribute.name for attribute in attributes}) < len(attributes):
+        raise BadInput("--sensitive names one column twice")
+    roles, features = sort_columns(table, spec, _taken(source, spec, label, attributes))
+
+    people = People(table, spec.id) if spec.id and spec.time else None
+    y = per_record(people, label.column, label.read(table))
+    groups = np.stack([per_record(people, a.name, a.read(table)) for a in attributes], 1)
+    events = None
+    if people and spec.time:
+        channels = {name: column for name, column in features.items() if people.varies(column)}
+        if not channels:
+            raise BadInput("no feature changes over a person's rows. Leave out --time")
+        events = Events.read(table, people, spec.time, channels)
+        roles |= dict.fromkeys(channels, "series")
+        features = {name: people.static(name, c) for name, c in features.items() if name not in channels}
+    if not features and not events and not source.hourly:
+        raise BadInput("no column is left as a feature")
+
+    rows = people.rows if people else np.arange(table.rows)
+    person = read_ids(table, spec.id) if spec.id and not people else np.arange(len(rows))
+    labelled = ~np.isnan(y)
+    split = np.full(len(rows), UNLABELLED, np.int8)
+    if spec.split:
+        stated = table.text(spec.split)
+        stated = (people.static(spec.split, stated) if people else stated).take(labelled)
+        split[labelled] = given_split(spec.split, stated, person[labelled], rows[labelled])
+    else:
+        split[labelled] = random_split(person[labelled], spec.fractions, spec.split_seed)
+    edges = linked(source, spec.edges, spec.id)
+    return Cohort(
+        spec, source, label, attributes, roles, rows, person, y, groups, split, features, events, edges
+    )
+
+
+def linked(source: Source, edges: str | None, id_column: str | None) -> Array | None:
+    """The edges of a file if one is given, else the source's own. None for nearest neighbours."""
+    if edges is None or edges == "knn":
+        return None if source.edges is None or edges else tidy(source.edges, source.table.rows)
+    with within(edges):
+        return read_edges(Path(edges).expanduser(), source.table, id_column)
+
+
+def _taken(source: Source, spec: DataSpec, label: Label, attributes: list[Attribute]) -> dict[str, str]:
+    table: Table = source.table
+    claims = [(label.column, "label")]
+    claims += [(part.column, "sensitive") for attribute in attributes for part in attribute.parts]
+    claims += [(name, role) for role in ("split", "id", "time") if (name := getattr(spec, role))]
+    taken: dict[str, str] = {}
+    for name, role in claims:
+        with within(f"--{role}"):
+            if taken.setdefault(table.key(name), role) != role:
+                raise BadInput(f"column '{name}' is already the {taken[table.key(name)]} column")
+    with within("--drop"):
+        dropped = {table.key(name): "dropped" for name in (*spec.drop, *source.hidden)}
+    return dropped | dict.fromkeys(source.covariates, "covariate") | taken

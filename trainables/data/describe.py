@@ -1,0 +1,76 @@
+"""What was understood of the data, in a form that does not depend on how the file was saved."""
+
+import hashlib
+from typing import Any
+
+import numpy as np
+
+from trainables.arrays import ratio
+from trainables.data.census import count_rows, require_measurable_groups, small_groups
+from trainables.data.cohort import Cohort
+from trainables.data.leaks import find_leaks, find_proxies, leak_message
+from trainables.errors import BadInput, listing
+from trainables.metrics.group import pairwise_gap
+from trainables.shape import SPLITS, TEST, UNLABELLED
+
+NOMINAL_RATES = (0.1, 0.7)  # the FPR and TPR of the fair model whose noise floor is shown before training
+
+
+def describe(cohort: Cohort) -> dict[str, Any]:
+    unlabelled = int((cohort.split == UNLABELLED).sum())
+    graph = cohort.edges is not None or cohort.spec.edges == "knn"  # there, unlabelled nodes pass messages
+    leaks = find_leaks(cohort)
+    warnings = [leak_message(name, skill) for name, skill in leaks.items()]
+    try:
+        require_measurable_groups(cohort)
+    except BadInput as error:
+        warnings.append(f"a sweep would refuse this: {error}")
+    if small := small_groups(cohort):
+        warnings.append(f"too small to measure, so left out of that rate: {listing(small)}")
+    parsed = cohort.features | (cohort.events.channels if cohort.events else {})
+    columns: dict[str, dict[str, Any]] = {name: {"role": role} for name, role in cohort.roles.items()}
+    for name, column in parsed.items():
+        columns[name] |= {"type": column.kind, "missing": int(column.missing.sum())}
+    for name in cohort.source.hourly.channels if cohort.source.hourly else ():
+        columns.setdefault(name, {"role": "series", "type": "number"})
+    columns[cohort.label.column]["type"] = "text" if cohort.label.classes else "number"
+    for part in (part for attribute in cohort.attributes for part in attribute.parts):
+        columns[part.column]["type"] = "number" if part.cuts else "text"
+    return {
+        "rows": len(cohort.y) - (0 if graph else unlabelled),
+        "fingerprint": cohort.fingerprint(),
+        "split_fingerprint": hashlib.sha256(cohort.split.tobytes()).hexdigest()[:32],
+        "task": cohort.label.task,
+        "label": cohort.label.column,
+        "classes": cohort.label.classes,
+        "attributes": {attribute.name: attribute.groups for attribute in cohort.attributes},
+        "splits": {name: int((cohort.split == code).sum()) for name, code in SPLITS.items()},
+        "edges": "knn" if cohort.knn else None if cohort.edges is None else cohort.edges.shape[1],
+        "unlabelled_nodes": unlabelled if graph else 0,
+        "left_out": cohort.source.notes
+        | ({"rows without a label": unlabelled} if unlabelled and not graph else {}),
+        "columns": columns,
+        "counts": count_rows(cohort),
+        "noise_floor": _nominal_floor(cohort),
+        "leaks": leaks,
+        "proxies": find_proxies(cohort),
+        "warnings": warnings,
+    }
+
+
+def _nominal_floor(cohort: Cohort) -> dict[str, float]:
+    """The mean `eo` on the test split of a model that has the same rates in every group."""
+    test, rng, floors = cohort.split == TEST, np.random.default_rng(0), {}
+    for attribute, groups in zip(cohort.attributes, cohort.groups[test].T, strict=True):
+        gaps = []
+        for label in range(len(cohort.label.classes))[cohort.label.task == "binary" :]:
+            for positive, rate in enumerate(NOMINAL_RATES):
+                sizes = np.bincount(groups[(groups >= 0) & ((cohort.y[test] == label) == positive)])
+                sizes = sizes[sizes >= cohort.spec.min_group, None]
+                if len(sizes) > 1:
+                    gaps.append(
+                        pairwise_gap(ratio(rng.binomial(sizes, rate, (len(sizes), 500)), sizes)).mean()
+                    )
+        if gaps:
+            floors[f"eo.{attribute.name}"] = round(float(np.mean(gaps)), 4)
+    return floors

@@ -1,0 +1,1 @@
+"""Edges, similar pairs and counterfactual graphs."""

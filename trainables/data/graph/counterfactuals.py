@@ -1,0 +1,36 @@
+"""Other values of the attribute, and the features that would go with them."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from trainables.arrays import Array
+
+MOST_ROTATIONS = 3
+
+
+def rotations(groups: Array, sizes: list[int]) -> Iterator[tuple[int, Array]]:
+    """For each attribute, copies of `groups` in which every node has moved on to another of its groups."""
+    for place, size in enumerate(sizes):
+        for step in np.unique(np.linspace(1, size - 1, MOST_ROTATIONS).round().astype(int)):
+            moved = groups.copy()
+            moved[:, place] = np.where(groups[:, place] < 0, -1, (groups[:, place] + step) % size)
+            yield place, moved
+
+
+def shift(x: Array, before: Array, after: Array, train: Array, ordered: Array) -> Array:
+    """Move each ordered feature to the same quantile in the new group. This assumes that ranks are kept."""
+    shifted = x.copy()
+    for group in np.unique(before[before >= 0]):
+        rows = before == group
+        source, target = (np.sort(x[train & (before == g)], axis=0) for g in (group, after[rows][0]))
+        if len(source) and len(target):
+            for feature in np.flatnonzero(ordered):
+                below, through = (
+                    np.searchsorted(source[:, feature], x[rows, feature], s) for s in ("left", "right")
+                )
+                rank = (below + through) / 2 / len(source)  # ties take their middle rank
+                shifted[rows, feature] = target[
+                    np.minimum((rank * len(target)).astype(int), len(target) - 1), feature
+                ]
+    return shifted

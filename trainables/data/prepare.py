@@ -1,0 +1,88 @@
+"""From a cohort to a dataset: check it, fit the preprocessing, and build the graph if one is wanted."""
+
+import numpy as np
+
+from trainables.arrays import Array, intersect
+from trainables.data.census import require_measurable_groups
+from trainables.data.cohort import Cohort
+from trainables.data.dataset import Dataset, World
+from trainables.data.leaks import refuse_leaks
+from trainables.data.recipe import Recipe
+from trainables.data.source import origin
+from trainables.errors import BadInput, within
+from trainables.shape import TRAIN, Shape
+
+
+def prepare(cohort: Cohort, graph: bool = False) -> tuple[Dataset, Recipe]:
+    with within(origin(cohort.spec)):
+        require_measurable_groups(cohort)
+        refuse_leaks(cohort)
+        recipe = Recipe.fit(cohort)
+        graph = graph and (cohort.knn or cohort.edges is not None)
+        if graph and recipe.grid:
+            raise BadInput("a graph's nodes cannot be series. Leave out --edges or --time")
+    series = recipe.series(cohort.source.hourly or cohort.events)
+    world = World(recipe.inputs(cohort.features, series), cohort.groups, series)
+    withheld, counterfactuals = None, {}
+    if graph:
+        from trainables.data.graph.build import build_graph  # SciPy's sparse matrices are slow to import
+
+        world, withheld, counterfactuals = build_graph(cohort, recipe, world)
+
+    train, regression = cohort.split == TRAIN, cohort.label.task == "regression"
+    y = np.nan_to_num(cohort.y).astype(np.float64 if regression else np.int64)
+    classes = np.zeros(len(y), np.int64) if regression else y
+    cells, cell_counts = _cells(cohort.groups, classes, train, cohort.spec.min_group)
+    covariates = np.zeros((len(y), len(cohort.source.covariates)))
+    for place, name in enumerate(cohort.source.covariates):
+        covariates[:, place] = cohort.source.table.numbers(name).values
+    hours, channels = (0, 0) if series is None else series.shape[1:]
+    shape = Shape(
+        task=cohort.label.task,
+        features=world.x.shape[1],
+        static=len(recipe.ordered),
+        hours=hours,
+        channels=channels,
+        groups=[len(attribute.groups) for attribute in cohort.attributes],
+        covariates=covariates.shape[1],
+        class_counts=[]
+        if regression
+        else np.bincount(y[train], minlength=len(cohort.label.classes)).tolist(),
+        cell_counts=cell_counts.tolist(),
+        label_mean=float(y[train].mean()) if regression else 0.0,
+        label_scale=float(y[train].std() or 1) if regression else 1.0,
+        train_rows=int(train.sum()),
+        graph=graph,
+        counterfactuals=list(counterfactuals),
+    )
+    names = {attribute.name: attribute.groups for attribute in cohort.attributes}
+    dataset = Dataset(
+        shape=shape,
+        world=world,
+        y=y,
+        split=cohort.split,
+        rows=cohort.rows,
+        person=cohort.person,
+        cells=cells,
+        covariates=covariates,
+        attributes=names,
+        min_group=cohort.spec.min_group,
+        withheld=withheld,
+        counterfactuals=counterfactuals,
+    )
+    return dataset, recipe
+
+
+def _cells(groups: Array, classes: Array, train: Array, fewest: int) -> tuple[Array, Array]:
+    """The partitions that a penalty works on, and their training counts by [partition, class, group]."""
+    cells = groups
+    if groups.shape[1] > 1:
+        joint = intersect(groups)
+        sizes = np.bincount(joint[train & (joint >= 0)], minlength=joint.max() + 1)
+        large = np.flatnonzero(sizes >= max(10 * fewest, train.sum() / 50))
+        cells = np.column_stack([groups, np.where(np.isin(joint, large), np.searchsorted(large, joint), -1)])
+    counts = np.zeros((cells.shape[1], classes[train].max() + 1, cells.max() + 2), np.int64)
+    for partition, codes in enumerate(cells[train].T):
+        np.add.at(counts[partition], (classes[train], codes), 1)  # unknown (−1) lands in the spare column
+    counts = counts[..., :-1]
+    return cells, np.where(counts >= fewest, counts, 0)

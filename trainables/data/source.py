@@ -1,0 +1,48 @@
+"""What a reader returns: the data as published, before any role is given to a column."""
+
+from dataclasses import dataclass, field
+from importlib import import_module
+from pathlib import Path
+
+import pandas as pd
+
+from trainables.arrays import Array
+from trainables.data.catalog import CATALOG
+from trainables.data.files import read_table
+from trainables.data.spec import DataSpec
+from trainables.data.table import Table
+from trainables.errors import within
+
+
+@dataclass(frozen=True)
+class Hourly:
+    """Series on a regular grid, one for each row of the table."""
+
+    values: Array  # [rows, hours, channels], NaN where nothing was measured
+    channels: list[str]
+
+
+@dataclass(frozen=True)
+class Source:
+    table: Table
+    hidden: tuple[str, ...] = ()  # columns that are never features
+    covariates: tuple[str, ...] = ()  # continuous attributes, also never features
+    hourly: Hourly | None = None
+    edges: Array | None = None  # [2, edges] row numbers
+    knn: bool = False  # graph methods link nearest neighbours unless told otherwise
+    twin: "Source | None" = None  # the exact counterfactual, which only a simulation knows
+    notes: dict[str, int] = field(default_factory=dict)  # counts of what the reader left out
+
+
+def origin(spec: DataSpec) -> str:
+    return spec.name or spec.path or "the data frame"
+
+
+def open_source(spec: DataSpec, frame: pd.DataFrame | None = None) -> Source:
+    with within(origin(spec)):
+        if frame is not None:
+            return Source(Table.from_frame(frame))
+        if spec.name is None:
+            return Source(read_table(Path(spec.path or "").expanduser()))
+        module, _, function = CATALOG[spec.name].reader.partition(":")
+        return getattr(import_module(f"trainables.data.sources.{module}"), function)(spec)

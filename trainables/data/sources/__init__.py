@@ -1,0 +1,1 @@
+"""One reader or generator for each named data set."""

@@ -1,0 +1,83 @@
+"""The graphs that NIFTY and FairGNN published: a node table and an edge list each."""
+
+from collections.abc import Callable
+
+import pandas as pd
+
+from trainables.data.catalog import PokecSpec
+from trainables.data.fetch import as_published, fetch
+from trainables.data.graph.edges import read_edges
+from trainables.data.source import Source
+from trainables.data.spec import DataSpec
+from trainables.data.table import Table
+
+PYGDEBIAS = "https://raw.githubusercontent.com/PyGDebias-Team/data/main/2023-7-26"
+FAIRGNN = "https://github.com/EnyanDai/FairGNN/raw/main/dataset/pokec"
+SHA256 = {
+    "bail.csv": "11a7c62be2b7aed7cb069624789755d5f57acc8b69580564e2401b084e2d5faf",
+    "bail_edges.txt": "c43049fb5d9a0a994fcf4931fb34838716e4bf40e4ae30b9e504d9f4362ca0fe",
+    "credit.csv": "5d7a93f25a09dd1648c78b5e0c6a883ca832ee88259d89dfe1062e8c848bfe5d",
+    "credit_edges.txt": "61943da7a807a6347092a7f0e822cdde581555b2d5ab6e81a30a1964c67917fb",
+    "german.csv": "49cc549b1ca3f1650e3bdcd8cfce62313c763abfbcbf785d32b07fb76ae078ca",
+    "german_edges.txt": "404d107384e05a14ce9befe04a710d7df0a7492095569dc35ffb5d47742ee300",
+    "nba.csv": "fe295195cff01f20b785fe9de1e24062123cb146bdae080ce8b3ea8315d45b80",
+    "nba_relationship.txt": "14c73245e5d6b6457cce7504e2bb0ded6b81155e25bf0e7d23793df7c01b4873",
+}
+
+
+def _graph(
+    name: str,
+    base: str,
+    tidy: Callable[[pd.DataFrame], pd.DataFrame],
+    hidden: tuple[str, ...] = (),
+    stem: str | None = None,
+) -> Source:
+    """FairGNN's graphs, which have a `stem`, link user ids; NIFTY's link row numbers."""
+    files = (f"{stem}.csv", f"{stem}_relationship.txt") if stem else (f"{name}.csv", f"{name}_edges.txt")
+    nodes, edges = (fetch(name, file, f"{base}/{file}", SHA256.get(file)) for file in files)
+    with as_published(nodes):
+        table = Table.from_frame(tidy(pd.read_csv(nodes).copy()))
+    with as_published(edges):
+        return Source(table, hidden=hidden, edges=read_edges(edges, table, "user_id" if stem else None))
+
+
+def german(spec: DataSpec) -> Source:
+    return _graph("german", f"{PYGDEBIAS}/german", lambda frame: frame.rename(columns={"Gender": "sex"}))
+
+
+def credit(spec: DataSpec) -> Source:
+    def tidy(frame: pd.DataFrame) -> pd.DataFrame:
+        return frame.assign(Age=frame["Age"].map({1: "<25", 0: ">=25"}), y=frame["NoDefaultNextMonth"])
+
+    return _graph("credit", f"{PYGDEBIAS}/credit", tidy, ("NoDefaultNextMonth",))
+
+
+def bail(spec: DataSpec) -> Source:
+    """`TIME` gives away the label, and `FILE` only says which sample a record came from."""
+
+    def tidy(frame: pd.DataFrame) -> pd.DataFrame:
+        race, sex = frame["WHITE"].map({1: "white", 0: "other"}), frame["MALE"].map({1: "male", 0: "female"})
+        return frame.assign(race=race, sex=sex, PRIORS=frame["PRIORS"].mask(frame["PRIORS"] == -9))
+
+    return _graph("bail", f"{PYGDEBIAS}/bail", tidy, ("TIME", "FILE", "WHITE", "MALE"))
+
+
+def nba(spec: DataSpec) -> Source:
+    def tidy(frame: pd.DataFrame) -> pd.DataFrame:
+        return frame.assign(SALARY=frame["SALARY"].mask(frame["SALARY"] < 0))
+
+    return _graph("nba", f"{PYGDEBIAS}/NBA", tidy, ("user_id",), stem="nba")
+
+
+def pokec(spec: PokecSpec) -> Source:
+    """As in FairGNN, the label is whether the field of work is not field 0."""
+
+    def tidy(frame: pd.DataFrame) -> pd.DataFrame:
+        field = frame["I_am_working_in_field"]
+        frame = frame.rename(columns={"sex": "hobby sex"}).rename(columns={"gender": "sex"})
+        return frame.assign(
+            field=field.mask(field < 0).clip(upper=1), AGE=frame["AGE"].mask(frame["AGE"] == 0)
+        )
+
+    stem = "region_job" if spec.part == "z" else "region_job_2"
+    return _graph("pokec", FAIRGNN, tidy, ("user_id", "I_am_working_in_field"), stem)

@@ -1,0 +1,97 @@
+"""The PhysioNet/CinC Challenge 2012: the first 48 hours of ICU stays."""
+
+import io
+import tarfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from trainables.data.fetch import as_published, fetch, find, own_folder
+from trainables.data.files import read_bytes
+from trainables.data.series import Grid
+from trainables.data.source import Hourly, Source
+from trainables.data.spec import DataSpec
+from trainables.data.table import Table
+from trainables.errors import BadInput
+
+PUBLISHER = "https://www.physionet.org/files/challenge-2012/1.0.0"
+OUTCOMES_SHA256 = {
+    "a": "2613ea60ccda29f87571a7d6b09ad130858a8ccd66325bd073365925026883c2",
+    "b": "1305f29734da374a809483229a99f33a9230aa8d4fa74b1a2d6ad788136423d5",
+}
+STATIC = ["RecordID", "Age", "Gender", "Height", "ICUType"]
+UNITS = {1: "coronary", 2: "cardiac surgery", 3: "medical", 4: "surgical"}
+
+
+def read(spec: DataSpec) -> Source:
+    parts = [_read_set(records, outcomes) for records, outcomes in _files()]
+    events = pa.concat_tables([events for events, _ in parts]).unify_dictionaries().combine_chunks()
+    parameter, value = events["Parameter"].chunk(0), events["Value"].to_numpy()
+    names, code = parameter.dictionary.to_pylist(), parameter.indices.to_numpy()
+    hour = pc.cast(pc.utf8_slice_codeunits(events["Time"], 0, 2), pa.int8()).to_numpy()
+    stay = np.cumsum(code == names.index("RecordID")) - 1  # each record opens with its id
+    value = np.where(value == -1, np.nan, value)
+    stays, grid = stay[-1] + 1, Grid(steps=48, width=1)
+
+    static, series = {}, {}
+    for name in sorted(filter(None, names)):
+        rows = np.flatnonzero(code == names.index(name))
+        if name in STATIC:
+            static[name] = pd.Series(value[rows], stay[rows]).groupby(level=0).first().reindex(range(stays))
+        else:
+            series[name.lower()] = grid.bin(stay[rows], hour[rows], value[rows], stays)
+    frame = pd.DataFrame(
+        {
+            "death": static["RecordID"].map(pd.concat([deaths for _, deaths in parts])),
+            "sex": static["Gender"].map({0: "female", 1: "male"}),
+            "age": static["Age"],
+            "height": static["Height"],
+            "unit": static["ICUType"].map(UNITS),
+        }
+    )
+    return Source(Table.from_frame(frame), hourly=Hourly(np.stack(list(series.values()), 2), list(series)))
+
+
+def _files() -> list[tuple[Path, Path]]:
+    folder = own_folder("physionet2012")
+    found = {s: folder and find(folder, f"set-{s}.tar", f"set-{s}") for s in "abc"}
+    sets = [s for s in "abc" if found[s] or not folder]
+    if not sets:
+        raise BadInput(f"{folder} holds none of set-a, set-b and set-c. They are published at {PUBLISHER}")
+
+    def file(name: str, sha256: str | None = None) -> Path:
+        return fetch("physionet2012", name, f"{PUBLISHER}/{name}", sha256)
+
+    return [
+        (found[s] or file(f"set-{s}.tar.gz"), file(f"Outcomes-{s}.txt", OUTCOMES_SHA256.get(s))) for s in sets
+    ]
+
+
+def _read_set(records: Path, outcomes: Path) -> tuple[pa.Table, pd.Series]:
+    with as_published(outcomes):
+        deaths = pd.read_csv(outcomes).set_index("RecordID")["In-hospital_death"]
+    with as_published(records):
+        if records.is_dir():
+            texts = {path.name: path.read_bytes() for path in records.glob("*.txt")}
+        else:
+            raw = read_bytes(records)
+            with tarfile.open(fileobj=io.BytesIO(raw)) as archive:
+                texts = {Path(m.name).name: raw[m.offset_data : m.offset_data + m.size] for m in archive}
+        bodies = [texts[name].partition(b"\n")[2] for name in sorted(texts) if name[:1].isdigit()]
+        if len(bodies) < len(deaths):
+            raise BadInput(f"it has {len(bodies):,} stays, and {outcomes.name} has {len(deaths):,}")
+        types = {
+            "Time": pa.string(),
+            "Parameter": pa.dictionary(pa.int32(), pa.string()),
+            "Value": pa.float64(),
+        }
+        events = pyarrow.csv.read_csv(
+            io.BytesIO(b"\n".join(bodies)),
+            pyarrow.csv.ReadOptions(column_names=list(types)),
+            convert_options=pyarrow.csv.ConvertOptions(column_types=types),
+        )
+    return events, deaths
