@@ -1,0 +1,66 @@
+"""Networks from [rows, hours, channels] to [rows, width]."""
+
+import torch
+from torch import Tensor, nn
+
+from trainables.encoders.unet import Unet
+from trainables.settings import EncoderSettings
+
+MOST_HOURS = 48  # no grid is longer
+
+
+class Pooled(nn.Module):
+    """The mean and the last of the hidden states, which `states` gives as [rows, hours, width]."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.pool = nn.Linear(2 * width, width)
+
+    def states(self, series: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def forward(self, series: Tensor) -> Tensor:
+        states = self.states(series)
+        return self.pool(torch.cat([states.mean(1), states[:, -1]], 1))
+
+
+class Recurrent(Pooled):
+    def __init__(self, cell: nn.RNNBase) -> None:
+        super().__init__(cell.hidden_size)
+        self.cell = cell
+
+    def states(self, series: Tensor) -> Tensor:
+        return self.cell(series)[0]
+
+
+class Cnn(Pooled):
+    def __init__(self, channels: int, width: int) -> None:
+        super().__init__(width)
+        first, second = nn.Conv1d(channels, width, 3, 2, padding=1), nn.Conv1d(width, width, 3, 2, padding=1)
+        self.layers = nn.Sequential(first, nn.ReLU(), second, nn.ReLU())
+
+    def states(self, series: Tensor) -> Tensor:
+        return self.layers(series.transpose(1, 2)).transpose(1, 2)
+
+
+class Transformer(Pooled):
+    def __init__(self, channels: int, width: int) -> None:
+        super().__init__(width)
+        self.embed = nn.Linear(channels, width)
+        self.position = nn.Parameter(0.02 * torch.randn(MOST_HOURS, width))
+        heads = 2 if width % 2 == 0 else 1
+        layers = [nn.TransformerEncoderLayer(width, heads, 2 * width, 0, batch_first=True, norm_first=True)]
+        self.layers = nn.Sequential(*layers, nn.LayerNorm(width))
+
+    def states(self, series: Tensor) -> Tensor:
+        return self.layers(self.embed(series) + self.position[: series.shape[1]])
+
+
+def sequence_network(settings: EncoderSettings, channels: int) -> nn.Module:
+    if settings.encoder == "unet":
+        return Unet(channels, settings.channels, settings.width)
+    if settings.encoder in ("lstm", "rnn"):
+        return Recurrent(
+            (nn.LSTM if settings.encoder == "lstm" else nn.RNN)(channels, settings.width, batch_first=True)
+        )
+    return (Cnn if settings.encoder == "cnn" else Transformer)(channels, settings.width)

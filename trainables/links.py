@@ -1,0 +1,55 @@
+"""An undirected graph as a sparse matrix, so that no step holds a vector for each edge."""
+
+import warnings
+from typing import Any
+
+import torch
+from torch import Tensor
+
+
+class Links:
+    """Both directions of each edge and a self-loop on each node, sorted by receiving node."""
+
+    def __init__(self, edges: Tensor, nodes: int) -> None:
+        loops = torch.arange(nodes, device=edges.device)
+        row, column = torch.cat([edges[0], edges[1], loops]), torch.cat([edges[1], edges[0], loops])
+        order = (row * nodes + column).argsort()
+        self.row, self.column = row[order], column[order]
+        self.degree = torch.bincount(self.row, minlength=nodes)
+        self.start = torch.cat([self.degree.new_zeros(1), self.degree.cumsum(0)])
+        self.mirror = self.column.argsort(stable=True)  # where each entry's transpose is
+
+    def matrix(self, values: Tensor) -> Tensor:
+        with warnings.catch_warnings(action="ignore"):  # torch calls its CSR layout a beta
+            size = (len(self.degree),) * 2
+            return torch.sparse_csr_tensor(self.start, self.column, values, size, check_invariants=False)
+
+    def weighted_sum(self, weights: Tensor, x: Tensor) -> Tensor:
+        """Σ_j weights_ij · x_j, with gradients for both."""
+        return _WeightedSum.apply(self, weights, x)
+
+    def smooth(self, x: Tensor, rounds: int) -> Tensor:
+        """Average each node with its neighbours, again and again."""
+        mean = self.matrix(1 / self.degree[self.row].to(x.dtype))
+        for _ in range(rounds):
+            x = mean @ x
+        return x
+
+    def neighbour(self, nodes: Tensor, uniform: Tensor) -> Tensor:
+        """A random neighbour of each node, or the node itself."""
+        degree = self.degree[nodes]
+        return self.column[self.start[nodes] + torch.minimum((uniform * degree).long(), degree - 1)]
+
+
+class _WeightedSum(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, links: Links, weights: Tensor, x: Tensor) -> Tensor:
+        context.links = links
+        context.save_for_backward(weights, x)
+        return links.matrix(weights) @ x
+
+    @staticmethod
+    def backward(context: Any, grad: Tensor) -> tuple[None, Tensor, Tensor]:
+        links, (weights, x), grad = context.links, context.saved_tensors, grad.contiguous()
+        by_weight = torch.sparse.sampled_addmm(links.matrix(torch.zeros_like(weights)), grad, x.T).values()
+        return None, by_weight, links.matrix(weights[links.mirror]) @ grad
