@@ -1,0 +1,65 @@
+"""What the three estimators of ξ = I(u; Z | Y) share. `u` is the prediction, standardised over the batch."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from trainables.layers import indicators, mlp
+from trainables.rows import Batch
+from trainables.shape import Shape
+
+
+class Estimate(NamedTuple):
+    penalty: Tensor  # weights the (label, group) cells equally; its gradient reaches only `u`
+    xi: Tensor  # weights them as the population does, so it is the mutual information
+    head_loss: Tensor | float = 0.0  # its gradient reaches only the heads
+
+
+class Cells(nn.Module):
+    """The (partition, label, group) cells that are large enough to estimate, and have a rival."""
+
+    def __init__(self, shape: Shape) -> None:
+        super().__init__()
+        counts = torch.tensor(shape.cell_counts, dtype=torch.float32)
+        counts = counts * ((counts > 0).sum(2, keepdim=True) > 1)
+        valid = (counts > 0).float()
+        self.size = counts.shape
+        # Sums over cells run over partitions, so each partition's weights add up to one.
+        self.equal = nn.Buffer(valid / valid.sum((1, 2), keepdim=True).clamp(min=1), persistent=False)
+        self.population = nn.Buffer(counts / counts.sum((1, 2), keepdim=True).clamp(min=1), persistent=False)
+        self.regression = shape.task == "regression"
+
+    def of(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        """[rows, partitions]: each row's cell numbers, and whether it is in that cell."""
+        partitions, labels, groups = self.size
+        codes, label = batch.cells, 0 if self.regression else batch.y[:, None]
+        cell = (torch.arange(partitions, device=codes.device) * labels + label) * groups + codes.clamp(min=0)
+        return cell, ((codes >= 0) & (self.equal.flatten()[cell] > 0)).float()
+
+    def row_weights(self, batch: Batch) -> Tensor:
+        """[rows]: under these weights a mean over rows counts every cell alike."""
+        cell, member = self.of(batch)
+        return ((self.equal / self.population.clamp(min=1e-9)).flatten()[cell] * member).mean(1)
+
+
+def label_inputs(y: Tensor, shape: Shape) -> Tensor:
+    return indicators(y, shape.classes) if shape.classes else y[:, None]
+
+
+def attribute_inputs(batch: Batch) -> Tensor:
+    """Z: every group's indicator and any continuous attributes, so intersections are covered too."""
+    return torch.cat([batch.attribute, batch.covariates], 1)
+
+
+class Head(nn.Module):
+    """A flow's field on x_t = (1 − t)·n + t·x: that of a standard normal x, plus a damped network."""
+
+    def __init__(self, size: int, context: int, width: int) -> None:
+        super().__init__()
+        self.network = mlp(size + context + 1, width, width, size, silent=True)
+
+    def forward(self, x_t: Tensor, t: Tensor, context: Tensor) -> Tensor:
+        variance = t.square() + (1 - t).square()
+        learned = self.network(torch.cat([x_t * variance.rsqrt(), 4 * t - 2, context], -1))
+        return ((2 * t - 1) * x_t + (1 - t) * learned) / variance

@@ -1,0 +1,73 @@
+"""CI-CFM: flow matching to the label, plus λ·ξ on the prediction that is deployed."""
+
+from typing import ClassVar
+
+import torch
+from torch import Tensor, nn
+
+from trainables.cicfm.binned import Binned
+from trainables.cicfm.generator import Generator
+from trainables.cicfm.settings import CicfmSettings
+from trainables.cicfm.velocity import Velocity
+from trainables.encoders.encoder import Encoder
+from trainables.layers import standardise
+from trainables.method import Loss, Method
+from trainables.rows import Batch
+from trainables.shape import Shape
+
+LATEST = 0.98  # the flow is trained up to this time
+
+
+class Cicfm(Method[CicfmSettings]):
+    Settings = CicfmSettings
+    faster: ClassVar = {"estimator": 3.0}  # heads that lag are exploited by the generator
+
+    def __init__(self, settings: CicfmSettings, shape: Shape) -> None:
+        super().__init__(settings, shape)
+        self.encoder = Encoder(settings, shape)
+        self.generator = Generator(self.encoder, shape, settings.width)
+        self.estimator = _estimator(settings, shape)
+
+    def together(self, device: torch.device) -> bool:
+        return self.settings.estimator != "likelihood" and super().together(device)  # torchdiffeq has no vmap
+
+    def loss(self, batch: Batch) -> Loss:
+        h, y, noise = self.encoder(batch), batch.y, batch.noise
+        y1 = self.generator.target(y)
+        y0, t = noise.normal(*y1.shape), LATEST * noise.uniform(len(y), 1)
+        mean = self.generator.mean(h)
+        # Flow matching at t = 0, where the mean prediction is read, and at a random time. For a number,
+        # the weight turns the endpoint's error into the velocity's.
+        endpoint = self.generator.endpoint((1 - t) * y0 + t * y1, h, t)
+        weight = None if self.shape.classes else (1 - t[:, 0]) ** -2
+        fit = (self.task_loss(mean, y) + self.task_loss(endpoint, y, weight)) / 2
+
+        deployed = mean if self.settings.prediction == "mean" else self._sample(y0, h)
+        estimate = self.estimator(standardise(deployed), batch)
+        lam = self.settings.weight(batch.progress)
+        penalised = fit + lam * estimate.penalty
+        logs = {"monitor": penalised, "xi": estimate.xi, "lam": torch.full_like(fit, lam)}
+        return {"loss": penalised + estimate.head_loss} | logs
+
+    def score(self, batch: Batch) -> Tensor:
+        h = self.encoder(batch)
+        if self.settings.prediction == "mean":
+            return self.generator.mean(h)
+        return self._sample(batch.noise.row_normal(batch.index, self.shape.outputs), h)
+
+    def quantile(self, batch: Batch, level: float) -> Tensor:
+        """Of a numeric label. A flow in one dimension keeps order, so it carries quantile to quantile."""
+        h = self.encoder(batch)
+        y0 = torch.special.ndtri(torch.full_like(h[:, :1], level))
+        return self.generator.sample(y0, h, 32, "heun")
+
+    def _sample(self, y0: Tensor, h: Tensor) -> Tensor:
+        return self.generator.sample(y0, h, self.settings.ode_steps, self.settings.solver)
+
+
+def _estimator(settings: CicfmSettings, shape: Shape) -> nn.Module:
+    if settings.estimator == "likelihood":
+        from trainables.cicfm.likelihood import Likelihood  # torchdiffeq is slow to import
+
+        return Likelihood(settings, shape)
+    return (Binned if settings.estimator_for(shape) == "binned" else Velocity)(settings, shape)
