@@ -1,0 +1,78 @@
+"""The GAT that SI-Fair builds on, by itself and with smoothed logits."""
+
+from typing import Any, ClassVar
+
+import torch
+from torch import Tensor, nn
+
+from trainables.baselines.settings import SharedGatSettings, SmoothedGatSettings
+from trainables.encoders.gat import Gat
+from trainables.method import Loss, Method
+from trainables.rows import Batch, Rows
+from trainables.shape import Shape
+from trainables.sifair.settings import GatSettings
+
+
+class Backbone(Method[Any]):
+    """Trained once for each seed and setting, and then shared. The fair GNNs subclass it."""
+
+    Settings: ClassVar[type[GatSettings]] = GatSettings
+    spectral = False
+
+    def __init__(self, settings: GatSettings, shape: Shape) -> None:
+        super().__init__(settings, shape)
+        inputs = shape.features + sum(shape.groups) * settings.read_attribute
+        self.gat = Gat(inputs, settings.width, settings.dropout, self.spectral)
+        self.head = nn.Linear(settings.width, shape.outputs)
+
+    def inputs(self, rows: Rows) -> Tensor:
+        return torch.cat([rows.x, rows.attribute], 1) if self.settings.read_attribute else rows.x
+
+    def embed(self, rows: Rows, batch: Batch | None = None) -> Tensor:
+        """[nodes, width]."""
+        return self.gat(self.inputs(rows), rows.edges, batch.noise if batch is not None else None)
+
+    def shared_embedding(self, rows: Rows) -> Tensor:
+        """Of a trained backbone, computed once on each worker."""
+        key = b"".join(parameter.detach().cpu().numpy().tobytes() for parameter in self.parameters())
+        with torch.no_grad():
+            return rows.memo(key, lambda: self.eval().embed(rows))
+
+    def loss(self, batch: Batch) -> Loss:
+        return self.task_loss(self.score(batch), batch.y)
+
+    def score(self, batch: Batch) -> Tensor:
+        return self.head(self.represent(batch))
+
+    def represent(self, batch: Batch) -> Tensor:
+        return self.embed(batch.all, batch)[batch.index]
+
+
+class SharedGat(Method[Any]):
+    """The unconstrained graph model (Veličković et al., ICLR 2018): the shared backbone as it is."""
+
+    Settings: ClassVar[type[GatSettings]] = SharedGatSettings
+    parent: Backbone
+
+    def __init__(self, settings: GatSettings, shape: Shape) -> None:
+        super().__init__(settings, shape)
+        self.parent = Backbone(settings, shape)
+
+    def logits(self, rows: Rows) -> Tensor:
+        return self.parent.head(self.parent.shared_embedding(rows))
+
+    def score(self, batch: Batch) -> Tensor:
+        return self.logits(batch.all)[batch.index]
+
+    def represent(self, batch: Batch) -> Tensor:
+        return self.parent.shared_embedding(batch.all)[batch.index]
+
+
+class SmoothedGat(SharedGat):
+    """The control for SI-Fair's SND: the same smoothing over similar pairs, applied to the GAT's logits."""
+
+    Settings = SmoothedGatSettings
+
+    def logits(self, rows: Rows) -> Tensor:
+        logits = super().logits(rows)
+        return logits.lerp(rows.pairs.smooth(logits, self.settings.hops), self.settings.smoothing)
