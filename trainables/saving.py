@@ -1,7 +1,9 @@
 """Files that are written whole or not at all, for their owner alone."""
 
 import os
+import shutil
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 
 import pyarrow as pa
@@ -19,6 +21,19 @@ def write_whole(path: Path, content: bytes | str) -> None:
     except BaseException:
         Path(temporary).unlink(missing_ok=True)
         raise
+
+
+def write_folder(path: Path, files: Mapping[str, bytes | str]) -> None:
+    """Replaces any folder that is there."""
+    temporary = Path(tempfile.mkdtemp(dir=path.parent, prefix=UNFINISHED))
+    try:
+        for name, content in files.items():
+            write_whole(temporary / name, content)
+        if path.exists():
+            shutil.rmtree(path)
+        temporary.rename(path)
+    finally:
+        shutil.rmtree(temporary, ignore_errors=True)
 
 
 def parquet_bytes(table: pa.Table) -> bytes:

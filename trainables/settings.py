@@ -25,7 +25,7 @@ class Settings(BaseModel):
     patience: int | None = Field(None, ge=1, description="Stop after this many checks without a gain.")
 
     unconstrained: ClassVar[bool] = False  # ignores fairness, so it sets the reference for the others
-    on_graphs: ClassVar[bool] = False
+    on_graphs: ClassVar[bool] = False  # is trained and measured on a graph
     ladder: ClassVar[tuple[str, ...]] = ()  # the settings that trade accuracy for fairness
 
     @property
@@ -46,6 +46,10 @@ class Settings(BaseModel):
     @property
     def uses_trees(self) -> bool:
         return False
+
+    @property
+    def uses_edges(self) -> bool:
+        return self.on_graphs
 
     def parent(self) -> tuple[str, dict[str, Any]] | None:
         """A method, with its settings, that is trained once per seed and shared among trials."""

@@ -107,6 +107,10 @@ class SmoothedGatSettings(SharedGatSettings):
 class MlpSettings(GatSettings):
     unconstrained = True
 
+    @property
+    def uses_edges(self) -> bool:
+        return False
+
     def check(self, shape: Shape) -> None:
         require_classes(shape)
 

@@ -26,11 +26,16 @@ class Attribute(BaseModel):
         with within(f"--sensitive {text}"):
             parts = [Part(text)] if text in table else [Part.parse(piece) for piece in text.split("*")]
             parts = [Part(table.key(part.column), part.cuts) for part in parts]
-            column = _groups(table, parts)
-            groups = [column.levels[code] for code in np.unique(column.values[~column.missing])]
-            if len(groups) < 2:
-                raise BadInput(f"the attribute has only one group ({listing(groups) or 'all are missing'})")
-        return cls(name="*".join(part.column for part in parts), parts=parts, groups=groups)
+            return cls.of(table, parts)
+
+    @classmethod
+    def of(cls, table: Table, parts: list[Part]) -> "Attribute":
+        """With the groups that this table has."""
+        name, column = "*".join(part.column for part in parts), _groups(table, parts)
+        groups = [column.levels[code] for code in np.unique(column.values[~column.missing])]
+        if len(groups) < 2:
+            raise BadInput(f"attribute '{name}' has only one group ({listing(groups) or 'all are missing'})")
+        return cls(name=name, parts=parts, groups=groups)
 
     def read(self, table: Table) -> Array:
         """Group numbers; −1 where the attribute is missing or the group was not seen in the sweep."""

@@ -15,7 +15,7 @@ def accuracy_metrics(tally: Tally, y: Array, score: Array, decision: Array, rank
     lower = negatives.cumsum(0) - negatives / 2  # negatives that score lower, with ties counted as half
     hits, alerts = positives[::-1].cumsum(0), (positives + negatives)[::-1].cumsum(0)
     tn, fp, fn, tp = tally(2 * y + decision, 4)
-    level = np.minimum((score * CALIBRATION_BINS).astype(np.int64), CALIBRATION_BINS - 1)
+    level = np.clip(score * CALIBRATION_BINS, 0, CALIBRATION_BINS - 1).astype(np.int64)
     f1 = 2 * tp / np.maximum(2 * tp + fp + fn, 1e-9)
     return {
         "auroc": ratio((positives * lower).sum(0), (tp + fn) * (tn + fp)),

@@ -39,12 +39,12 @@ class Panel:
         if not self.classes:
             error = scores.score[:, 0] - self.y
             values = {"rmse": np.sqrt(self.tally.mean(error**2)), "mae": self.tally.mean(np.abs(error))}
-            return values | self._dependence(0, scores.score[:, 0])
+            return values | (self._dependence(0, scores.score[:, 0]) if self.attributes else {})
         each = []
         for place, label in enumerate(self._labels):
             score = scores.score[:, place].astype(np.float64)
             each.append(self._one_class(place, score, (scores.decision == label).astype(np.int64)))
-            each[-1] |= self._dependence(place, score) if dependence else {}
+            each[-1] |= self._dependence(place, score) if dependence and self.attributes else {}
         values = {name: mean_defined([found[name] for found in each]) for name in each[0]}
         values["accuracy"] = self.tally.mean(scores.decision == self.y)
         if self.classes == 2:
@@ -90,7 +90,7 @@ class Panel:
         gaps = [
             g.decision_gaps(decision) | g.score_gaps(score, ranks) for g in partitions[: len(self.attributes)]
         ]
-        for name in gaps[0]:
+        for name in gaps[0] if gaps else ():
             values |= self._by_attribute(name, [found[name] for found in gaps])
         if len(partitions) > 1:
             values["eo_joint"] = partitions[-1].decision_gaps(decision)["eo_max"]

@@ -1,0 +1,59 @@
+"""What the commands share: exit codes, consoles and the options that describe data."""
+
+import sys
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import typer
+from rich.console import Console
+
+from trainables.errors import BadInput
+
+# Users' names are printed as they are, never read as markup.
+out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
+
+
+class Failure(RuntimeError):
+    """The input was fine, but the work could not be done. Commands print the message and exit with 1."""
+
+
+def _data(text: str, metavar: str = "COLUMN") -> Any:
+    return typer.Option(help=text, metavar=metavar, rich_help_panel="Columns of the data", show_default=False)
+
+
+Label = Annotated[str | None, _data("The column to predict.")]
+Positive = Annotated[str | None, _data("The label's positive value.", "VALUE")]
+Sensitive = Annotated[
+    list[str] | None, _data("An attribute: sex, age:40,65 (bands) or sex*race. Repeatable.")
+]
+Drop = Annotated[list[str] | None, _data("Not a feature. Repeatable.")]
+Keep = Annotated[list[str] | None, _data("A feature, though it looks like a leak or an id. Repeatable.")]
+Categorical = Annotated[list[str] | None, _data("Categories, though they look like numbers. Repeatable.")]
+Split = Annotated[str | None, _data("Holds train, val or test.")]
+Id = Annotated[str | None, _data("Whose row it is. A person never spans two splits.")]
+Time = Annotated[str | None, _data("With --id: the rows are series in long form.")]
+Edges = Annotated[str | None, _data("An edge list of row numbers or ids, or knn.", "FILE|knn")]
+TrustCode = Annotated[bool, typer.Option("--trust-code", help="Run the code in another user's model.")]
+Set = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Override, as in data.split_seed=1. Repeatable."),
+]
+
+
+def given(**options: Any) -> dict[str, Any]:
+    return {key: value for key, value in options.items() if value is not None}
+
+
+def main(*commands: Callable[..., None]) -> None:
+    """Exit with 2 for bad input, 130 for Ctrl-C, and 1 for any other failure."""
+    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode="markdown")
+    for command in commands:
+        app.command(command.__name__.removesuffix("_command"))(command)
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        app()
+    except (BadInput, Failure, OSError) as error:
+        err.print(f"Error: {error}")
+        sys.exit(2 if isinstance(error, BadInput) else 1)

@@ -1,0 +1,1 @@
+"""Fronts, intervals and comparisons, from run folders alone."""
