@@ -1,0 +1,40 @@
+"""`describe` for the terminal."""
+
+from typing import Any
+
+from platform.cli import out
+from platform.reporting.data_tables import counts_table
+from platform.reporting.table import Cell, Number, Table
+
+
+def print_description(found: dict[str, Any]) -> None:
+    splits = ", ".join(f"{count:,} {name}" for name, count in found["splits"].items())
+    out.print(f"{found['rows']:,} rows ({splits}). Fingerprint {found['fingerprint']}")
+    classes = found["classes"]
+    about = f"positive: {classes[1]}" if found["task"] == "binary" else ", ".join(classes) or "a number"
+    out.print(f"Label '{found['label']}': {found['task']} ({about})")
+    if found["edges"] is not None:
+        out.print(f"Edges: {found['edges']}. Unlabelled nodes: {found['unlabelled_nodes']:,}")
+    for reason, count in found["left_out"].items():
+        out.print(f"Left out: {count:,} {reason}")
+    rows: list[list[Cell]] = [
+        [
+            name,
+            column["role"],
+            column.get("type", ""),
+            Number(column["missing"], digits=0) if "missing" in column else "",
+        ]
+        for name, column in found["columns"].items()
+    ]
+    for table in (Table("", "Columns", "", ["Column", "Role", "Type", "Missing"], rows), counts_table(found)):
+        out.print(table.terminal())
+    for name, floor in found["noise_floor"].items():
+        out.print(
+            f"Noise floor: a perfectly fair model would show {name} of about {floor:.3f} on the test rows"
+        )
+    for attribute, proxies in found["proxies"].items():
+        if proxies:
+            strongest = ", ".join(f"{name} ({skill:.0%})" for name, skill in proxies.items())
+            out.print(f"Strongest proxies of {attribute}, by balanced accuracy: {strongest}")
+    for warning in found["warnings"]:
+        out.print(f"Warning: {warning}")
