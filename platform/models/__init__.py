@@ -1,0 +1,1 @@
+"""Picking a model from a run, and using it."""

@@ -1,0 +1,41 @@
+"""A model folder: JSON and safetensors, and no pickle."""
+
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from platform.store.folder import read_versioned
+from platform.store.records import FORMAT
+from trainables.data.recipe import Recipe
+from trainables.errors import BadInput
+from trainables.metrics.calibration import Calibration
+from trainables.metrics.thresholds import Decider
+from trainables.shape import Shape
+
+MODEL, MODEL_TREES, CODE, CARD = "model.json", "trees.json", "method.py", "CARD.md"
+
+
+class SavedModel(BaseModel):
+    """The mean of its seeds' calibrated scores, and one decision rule for that mean."""
+
+    format: int = FORMAT
+    trial: str
+    method: str
+    settings: dict[str, Any]
+    reads_attribute: bool
+    fingerprint: str
+    min_group: int
+    shape: Shape
+    recipe: Recipe
+    calibrations: list[Calibration]
+    decider: Decider
+    metrics: dict[str, dict[str, tuple[float | None, ...]]]  # by split: value, low, high
+
+    @classmethod
+    def open(cls, folder: Path) -> "SavedModel":
+        content = read_versioned(folder / MODEL, "model")
+        try:
+            return cls(**content)
+        except ValueError:
+            raise BadInput(f"{folder / MODEL} is damaged") from None
