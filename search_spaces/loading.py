@@ -1,12 +1,12 @@
 """From a space's name or file, and the command line's overrides, to a checked `Space`."""
 
 import copy
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from search_spaces.schema import Space, SpaceFile
-from search_spaces.syntax import MAX_BYTES, parse_override, parse_yaml
+from search_spaces.syntax import MAX_BYTES, parse_yaml
 from trainables.data.catalog import CATALOG, locate
 from trainables.errors import BadInput, unknown, within
 
@@ -16,7 +16,7 @@ SHIPPED = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.yaml
 def load_space(
     space: str | Path | Mapping[str, Any],
     data: Mapping[str, Any] | None = None,
-    overrides: Iterable[str] | Mapping[str, Any] = (),
+    overrides: Mapping[str, Any] | None = None,
 ) -> Space:
     """`data` holds keys of the `data` block. If they name other data, the space's own block is set aside."""
     if isinstance(space, Mapping):
@@ -32,8 +32,7 @@ def load_space(
         if not isinstance(values, dict):
             raise BadInput("a space is a mapping with at least the key 'methods'")
         values["data"] = _data_block(values.get("data"), dict(data or {}), beside)
-        pairs = overrides.items() if isinstance(overrides, Mapping) else map(parse_override, overrides)
-        for key, value in pairs:
+        for key, value in (overrides or {}).items():
             _override(values, key, value)
         return Space.parse(name, values, beside)
 

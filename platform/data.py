@@ -1,0 +1,74 @@
+"""`python -m platform.data`: list the named data sets, or show how some data is understood."""
+
+import json as json_module
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from platform import cli
+from search_spaces.syntax import parse_override
+from trainables.data.catalog import CATALOG, data_spec, locate
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def describe(data: "str | Path | pd.DataFrame", **columns: Any) -> dict[str, Any]:
+    """What `describe --json` prints. `columns` are keys of a space's `data` block."""
+    named = isinstance(data, str | os.PathLike)
+    spec = data_spec((locate(str(data)) if named else {}) | cli.given(**columns))
+
+    from trainables.data import describe as described
+    from trainables.data.cohort import load_cohort
+
+    return described.describe(load_cohort(spec, None if named else data))
+
+
+def list_command() -> None:
+    """List the named data sets. They come from $FAIRSWEEP_DATA/NAME, or else from their publisher.
+
+    Example: `python -m platform.data list`
+    """
+    for name, entry in CATALOG.items():
+        cli.out.print(f"{name:15} {entry.about}. Attributes: {', '.join(entry.defaults['sensitive'])}")
+
+
+def describe_command(
+    data: Annotated[str, typer.Argument(metavar="NAME|PATH", help="A named data set, or a file.")],
+    json: Annotated[
+        bool, typer.Option("--json", help="Print JSON, in which two readings can be compared.")
+    ] = False,
+    set: cli.Set = None,
+    label: cli.Label = None,
+    positive: cli.Positive = None,
+    sensitive: cli.Sensitive = None,
+    drop: cli.Drop = None,
+    keep: cli.Keep = None,
+    categorical: cli.Categorical = None,
+    split: cli.Split = None,
+    id: cli.Id = None,
+    time: cli.Time = None,
+    edges: cli.Edges = None,
+) -> None:
+    """Show what a sweep would make of the data: roles, types, counts, the noise floor, leaks and proxies.
+
+    Example: `python -m platform.data describe cohort.csv --label died --sensitive sex --sensitive age:65`
+    """
+    options = {key: value for key, value in locals().items() if key not in ("json", "set")}
+    found = describe(
+        **options | {key.removeprefix("data."): value for key, value in map(parse_override, set or ())}
+    )
+    if json:
+        print(json_module.dumps(found, indent=1))
+        for warning in found["warnings"]:
+            cli.err.print(f"Warning: {warning}")
+    else:
+        from platform.reporting.description import print_description
+
+        print_description(found)
+
+
+if __name__ == "__main__":
+    cli.main(list_command, describe_command)

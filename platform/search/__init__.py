@@ -1,0 +1,1 @@
+"""Choosing trials and running them on Ray."""

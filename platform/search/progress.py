@@ -1,0 +1,70 @@
+"""The live display: trials done, time left and the best front so far."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from datetime import timedelta
+
+from rich.console import Group
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+from rich.text import Text
+
+from platform.cli import err
+from platform.fronts import pareto
+from platform.search.plan import Plan
+from trainables.metrics.names import title
+
+SHOWN = 10  # rows of the front
+LOG_SECONDS = 10  # between lines, when the output is no terminal
+
+
+class Progress:
+    def __init__(self, plan: Plan) -> None:
+        self.plan, self.objectives = plan, plan.run.info.objectives
+        self.total = sum(search.budget + len(search.study.ablations) for search in plan.all_searches)
+        self._first: tuple[float, int] | None = None  # when the first result came, and the count then
+        self._before, self._drawn, self._pause = self._count(), time.monotonic(), 0.5
+        self._live: Live | None = None
+
+    def _count(self) -> int:
+        finished = sum(trial.status != "stopped" for trial in self.plan.run.trials.values())
+        return min(finished - 1, self.total)  # the constant predictor is no trial
+
+    @contextmanager
+    def shown(self) -> Iterator[None]:
+        with (
+            Live(console=err, transient=True, auto_refresh=False)
+            if err.is_terminal
+            else nullcontext() as self._live
+        ):
+            yield
+
+    def update(self) -> None:
+        now = time.monotonic()
+        if now - self._drawn < (self._pause if self._live else max(self._pause, LOG_SECONDS)):
+            return
+        done, left = self._count(), "estimating"
+        if done > self._before and self._first is None:
+            self._first = (now, done)
+        if self._first and done > self._first[1]:
+            rate = (now - self._first[0]) / (done - self._first[1])
+            left = str(timedelta(seconds=round(rate * (self.total - done))))
+        failed = sum(trial.status == "failed" for trial in self.plan.run.trials.values())
+        line = f"{done}/{self.total} trials done, {failed} failed; time left: {left}"
+        searched = (trial for search in self.plan.all_searches for trial in search.trials.values())
+        front = pareto.front(searched, self.objectives)
+        if self._live:
+            table = Table(
+                "Front so far (validation)", *(Text(title(name)) for name in self.objectives), box=None
+            )
+            for trial in front[:: len(front) // SHOWN + 1]:
+                table.add_row(trial.name, *(f"{trial.mean('val', name):.4f}" for name in self.objectives))
+            self._live.update(
+                Group(ProgressBar(self.total, done, 40), Text(f"\n{line}"), table), refresh=True
+            )
+        else:
+            err.print(f"{line}; {len(front)} on the front")
+        self._drawn = time.monotonic()
+        self._pause = max(0.5, 50 * (self._drawn - now))  # drawing never takes over 2% of the driver's time
