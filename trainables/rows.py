@@ -60,6 +60,10 @@ class Rows:
         return self.tensor(self.world.prior)
 
     @cached_property
+    def probes(self) -> Tensor:
+        return self.tensor(self.world.probes)
+
+    @cached_property
     def series(self) -> Tensor:
         """[records, hours, 2·channels]: each channel's latest value (0 before the first), then the mask."""
         values = self.tensor(self.world.series)
@@ -140,7 +144,7 @@ class Batch:
         return self.index.shape[0]
 
     def __getitem__(self, name: str) -> Tensor:
-        return self.extras[name][self.index]
+        return self.extras[name].index_select(0, self.index)
 
     def at(self, index: Tensor) -> "Batch":
         return replace(self, index=index)
@@ -148,37 +152,41 @@ class Batch:
     @property
     def x(self) -> Tensor:
         """[rows, features]: static columns, then the summaries of any series."""
-        return self.all.x[self.index]
+        return self.all.x.index_select(0, self.index)
 
     @property
     def series(self) -> Tensor:
-        return self.all.series[self.index]
+        return self.all.series.index_select(0, self.index)
 
     @property
     def prior(self) -> Tensor:
-        return self.all.prior[self.index]
+        return self.all.prior.index_select(0, self.index)
+
+    @property
+    def probes(self) -> Tensor:
+        return self.all.probes.index_select(0, self.index)
 
     @property
     def y(self) -> Tensor:
-        return self.all.y[self.index]
+        return self.all.y.index_select(0, self.index)
 
     @property
     def groups(self) -> Tensor:
         """[rows, attributes]: group numbers, −1 if unknown."""
-        return self._sensitive().groups[self.index]
+        return self._sensitive().groups.index_select(0, self.index)
 
     @property
     def attribute(self) -> Tensor:
-        return self._sensitive().attribute[self.index]
+        return self._sensitive().attribute.index_select(0, self.index)
 
     @property
     def cells(self) -> Tensor:
         """[rows, partitions]: the groups, then their large intersections; −1 if in none."""
-        return self._sensitive().cells[self.index]
+        return self._sensitive().cells.index_select(0, self.index)
 
     @property
     def covariates(self) -> Tensor:
-        return self._sensitive().covariates[self.index]
+        return self._sensitive().covariates.index_select(0, self.index)
 
     def _sensitive(self) -> Rows:
         if self.blind:

@@ -3,7 +3,7 @@
 import math
 from typing import Any, ClassVar, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from trainables.errors import BadInput
 from trainables.shape import Shape
@@ -16,10 +16,10 @@ class Settings(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
-    steps: int = Field(200, ge=1, description="Optimiser steps.")
+    steps: int = Field(100, ge=1, description="Optimiser steps.")
     epochs: int | None = Field(None, ge=1, description="Passes over the training rows; replaces `steps`.")
     batch_size: int = Field(512, ge=2)
-    lr: float = Field(5e-3, gt=0, description="AdamW's peak rate; it decays to a tenth along a cosine.")
+    lr: float = Field(0.01, gt=0, description="AdamW's peak rate; it decays to a tenth along a cosine.")
     weight_decay: float = Field(0.01, ge=0)
     checks: int = Field(8, ge=1, description="How often the validation loss is measured.")
     patience: int | None = Field(None, ge=1, description="Stop after this many checks without a gain.")
@@ -72,9 +72,25 @@ class EncoderSettings(Settings):
     """For methods on tables and series."""
 
     encoder: Literal["mlp", "summary", "boosted", "unet", "transformer", "lstm", "rnn", "cnn"] = "boosted"
+    narrow: bool = Field(True, description="`boosted` reads a few linear probes, not every column.")
     width: int = Field(32, ge=2, le=4096, description="Size of the hidden layers and of the encoding.")
     channels: int = Field(16, ge=1, le=512, description="Channels in the first level of `unet`.")
     dropout: float = Field(0.0, ge=0, lt=1)
+
+    slowness: ClassVar[int] = 1  # more for methods that must learn a latent space first
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_usual_schedule(cls, values: dict[str, Any]) -> dict[str, Any]:
+        return cls.usual_schedule(values) | values
+
+    @classmethod
+    def usual_schedule(cls, values: dict[str, Any]) -> dict[str, Any]:
+        """Defaults for `steps`, `batch_size` and `lr`. Adjusting the trees' score takes few, large steps."""
+        encoder = values.get("encoder", "boosted")
+        if encoder == "boosted" and values.get("narrow", True):
+            return {"steps": 60 * cls.slowness, "batch_size": 2048 // cls.slowness, "lr": 0.02}
+        return {"steps": 400, "batch_size": 128 if encoder in SEQUENCE_ENCODERS else 256, "lr": 0.003}
 
     @property
     def uses_trees(self) -> bool:

@@ -30,6 +30,10 @@ class Shape:
         return len(self.class_counts)
 
     @property
+    def probes(self) -> int:
+        return sum(1 if size == 2 else size for size in self.groups) + self.covariates + self.outputs
+
+    @property
     def outputs(self) -> int:
         """Width of a score: one logit for two classes, one for each of several, or one number."""
         return self.classes if self.task == "multiclass" else 1

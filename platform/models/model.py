@@ -1,6 +1,5 @@
 """A picked model at work."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -49,7 +48,7 @@ class Applied:
         try:
             if settings.uses_trees:
                 trees = Trees.model_validate_json((folder / MODEL_TREES).read_bytes())
-                world = replace(world, prior=trees.score(world.x))
+                world = trees.scored(world)
             self.rows = Rows(world, saved.shape, torch.device("cpu"))
             self.models = load_models(method, saved.settings, self.rows, (folder / WEIGHTS).read_bytes())
         except (OSError, ValueError, SafetensorError) as error:

@@ -48,6 +48,7 @@ class FfvaeSettings(EncoderSettings):
     gamma: float = Field(10.0, ge=0, description="Weight of the total correlation.")
     label_weight: float = Field(100.0, gt=0, description="Weight of the label loss.")
 
+    slowness = 4
     ladder = ("gamma", "alpha")
 
 
@@ -56,6 +57,7 @@ class FarconvaeSettings(EncoderSettings):
     beta: float = Field(0.01, ge=0, description="Weight of the KL term.")
     gamma: float = Field(0.5, ge=0, description="Weight of the reconstruction with `z_x` swapped.")
 
+    slowness = 4
     ladder = ("alpha",)
 
     @property
@@ -67,6 +69,7 @@ class FairehrSettings(EncoderSettings):
     alpha: float = Field(0.3, ge=0, lt=1, description="The contrastive term's share of the loss.")
     temperature: float = Field(0.5, gt=0)
 
+    slowness = 4
     ladder = ("alpha",)
 
     @property
@@ -78,6 +81,7 @@ class FlmdSettings(EncoderSettings):
     lam: float = Field(1.0, ge=0, description="Weight of the change under swapped demographics.")
     stage_one: float = Field(0.3, gt=0, lt=1, description="The share of training that fits the confounder.")
 
+    slowness = 4
     ladder = ("lam",)
 
     @property
@@ -140,6 +144,7 @@ class CausalgnnSettings(GatSettings):
 class BridgeSettings(TransportSettings):
     counterfactual_weight: float = Field(0.0, ge=0, le=1)
     smoothing: float = Field(0.0, ge=0, le=1)
+    invariance: float = Field(0.0, ge=0)
     iterations: int = Field(3, ge=1, description="Rounds of bridge matching.")
 
     ladder = ("smoothing", "counterfactual_weight", "sigma_scale")

@@ -32,9 +32,10 @@ class Generator(nn.Module):
         """The score of E[y1 | h], in one step."""
         return self.head(h)
 
-    def endpoint(self, y_t: Tensor, h: Tensor, t: Tensor) -> Tensor:
+    def endpoint(self, y_t: Tensor, h: Tensor, t: Tensor, mean: Tensor | None = None) -> Tensor:
         """The score of E[y1 | y_t, h]; `t` is [rows, 1]."""
-        mean, learned = self.head(h), t * self.field(torch.cat([y_t, h, t], 1))
+        mean = self.head(h) if mean is None else mean
+        learned = t * self.field(torch.cat([y_t, h, t], 1))
         if self.log_spread is None:
             return mean + learned + (2 if self.shape.task == "binary" else 1) * t * y_t / (1 - t).square()
         variance = (2 * self.log_spread).exp()

@@ -15,6 +15,7 @@ from trainables.method import Loss, Method
 from trainables.rows import Batch
 from trainables.shape import Shape
 
+FLOW_ROWS = 128  # of a batch train the flow at t > 0, unless a sample is what is deployed
 LATEST = 0.98  # the flow is trained up to this time
 
 
@@ -33,14 +34,15 @@ class Cicfm(Method[CicfmSettings]):
 
     def loss(self, batch: Batch) -> Loss:
         h, y, noise = self.encoder(batch), batch.y, batch.noise
-        y1 = self.generator.target(y)
-        y0, t = noise.normal(*y1.shape), LATEST * noise.uniform(len(y), 1)
+        few = max(FLOW_ROWS, len(y) // 8) if self.settings.prediction == "mean" else len(y)
+        y1 = self.generator.target(y[:few])
+        y0, t = noise.normal(*y1.shape), LATEST * noise.uniform(len(y1), 1)
         mean = self.generator.mean(h)
         # Flow matching at t = 0, where the mean prediction is read, and at a random time. For a number,
         # the weight turns the endpoint's error into the velocity's.
-        endpoint = self.generator.endpoint((1 - t) * y0 + t * y1, h, t)
+        endpoint = self.generator.endpoint((1 - t) * y0 + t * y1, h[:few], t, mean[:few])
         weight = None if self.shape.classes else (1 - t[:, 0]) ** -2
-        fit = (self.task_loss(mean, y) + self.task_loss(endpoint, y, weight)) / 2
+        fit = (self.task_loss(mean, y) + self.task_loss(endpoint, y[:few], weight)) / 2
 
         deployed = mean if self.settings.prediction == "mean" else self._sample(y0, h)
         estimate = self.estimator(standardise(deployed), batch)

@@ -1,6 +1,6 @@
 """CI-CFM's settings."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -26,7 +26,7 @@ class PenaltySettings(EncoderSettings):
 
 
 class CicfmSettings(PenaltySettings):
-    ema_beta: float = Field(0.9, ge=0, lt=1, description="β, which averages the densities over steps.")
+    ema_beta: float = Field(0.0, ge=0, lt=1, description="β, which averages the densities over steps.")
     estimator: Literal["auto", "binned", "velocity", "likelihood"] = "auto"
     prediction: Literal["mean", "sample"] = "mean"
     ode_steps: int = Field(8, ge=1, description="Steps of a sampled prediction and of a log-density.")
@@ -35,6 +35,16 @@ class CicfmSettings(PenaltySettings):
     probes: int = Field(0, ge=0, description="`likelihood`: Hutchinson probes; 0 is the exact trace.")
     read_q_at: Literal["same", "permuted"] = Field("same", description="`likelihood`: where Q is read.")
     head_width: int = Field(64, ge=2, le=4096, description="Hidden width of the learned heads.")
+
+    @classmethod
+    def usual_schedule(cls, values: dict[str, Any]) -> dict[str, Any]:
+        usual = super().usual_schedule(values)
+        learned_heads = values.get("estimator") in ("velocity", "likelihood")
+        return (
+            usual | {"steps": 240, "batch_size": 256, "lr": 0.01}
+            if learned_heads and usual["steps"] < 240
+            else usual
+        )
 
     def estimator_for(self, shape: Shape) -> str:
         if self.estimator != "auto":

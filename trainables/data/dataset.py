@@ -16,6 +16,7 @@ class World:
     groups: Array  # [records, attributes], −1 if unknown
     series: Array | None = None  # [records, hours, channels], NaN where nothing was measured
     prior: Array | None = None  # [records, outputs], the boosted trees' score; out of fold on training rows
+    probes: Array | None = None  # [records, probes], linear read-outs of groups and label; likewise
     edges: Array | None = None  # [2, edges], each undirected edge once
     pairs: Array | None = None  # [2, pairs], the half of the similar pairs that methods may use
 

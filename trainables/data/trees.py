@@ -1,4 +1,4 @@
-"""The boosted trees of the `boosted` encoder: fitted once per data set, and saved as text."""
+"""What the `boosted` encoder reads: trees and linear probes, fitted once per data set and saved as text."""
 
 import os
 from concurrent.futures import ThreadPoolExecutor
@@ -8,17 +8,19 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel
 
-from trainables.arrays import Array
+from trainables.arrays import Array, one_hot
 from trainables.data.dataset import Dataset, World
 
 FOLDS = 4
 MOST_ROUNDS = 400
+RIDGE = 0.02  # for each row
 
 
 class Trees(BaseModel):
     """One model for each fold. A training row is scored by the one that has not seen it; others by all."""
 
     models: list[str]
+    probes: list[list[list[float]]]  # [folds, features + 1, probes]
 
     @classmethod
     def fit(cls, data: Dataset) -> "Trees":
@@ -49,32 +51,57 @@ class Trees(BaseModel):
             return lightgbm.train(settings, fit, MOST_ROUNDS, [out], callbacks=[stop]).model_to_string()
 
         with ThreadPoolExecutor(min(FOLDS, os.cpu_count() or 1)) as pool:
-            return cls(models=list(pool.map(grow, range(FOLDS))))
+            return cls(models=list(pool.map(grow, range(FOLDS))), probes=_fit_probes(data, fold))
 
-    def score(self, x: Array, fold: Array | None = None) -> Array:
-        """[rows, outputs] logits, or standardised values. `fold` is −1 for rows outside training."""
+    def scored(self, world: World, fold: Array | None = None) -> World:
+        """The world with the trees' score and the probes. `fold` is −1 for rows outside training."""
         import lightgbm
 
-        fold = np.full(len(x), -1) if fold is None else fold
-        share, total = np.where(fold < 0, 1 / len(self.models), 1.0)[:, None], None
-        for held, text in enumerate(self.models):
+        fold = np.full(len(world.x), -1) if fold is None else fold
+        share, total = np.where(fold < 0, 1 / FOLDS, 1.0)[:, None], None
+        for held, (text, probes) in enumerate(zip(self.models, np.float32(self.probes), strict=True)):
             rows = (fold < 0) | (fold == held)
-            scores = lightgbm.Booster(model_str=text).predict(x if rows.all() else x[rows], raw_score=True)
-            scores = np.reshape(scores, (rows.sum(), -1))
-            total = np.zeros((len(x), scores.shape[1])) if total is None else total
-            total[rows] += scores
-        return (total * share).astype(np.float32)
+            x = world.x if rows.all() else world.x[rows]
+            scores = lightgbm.Booster(model_str=text).predict(x, raw_score=True)
+            found = np.hstack([np.reshape(scores, (len(x), -1)), x @ probes[:-1] + probes[-1]])
+            total = np.zeros((len(fold), found.shape[1])) if total is None else total
+            total[rows] += found
+        prior, probed = np.hsplit((total * share).astype(np.float32), [-probes.shape[1]])
+        return replace(world, prior=prior, probes=probed)
 
     def attach(self, data: Dataset) -> Dataset:
-        """The dataset with the trees' score in every world."""
         fold = np.full(len(data.y), -1)
         fold[data.index("train")] = _folds(data)
+        worlds = {
+            kind: [self.scored(w, fold) for w in worlds] for kind, worlds in data.counterfactuals.items()
+        }
+        return replace(data, world=self.scored(data.world, fold), counterfactuals=worlds)
 
-        def scored(world: World) -> World:
-            return replace(world, prior=self.score(world.x, fold))
 
-        worlds = {kind: list(map(scored, worlds)) for kind, worlds in data.counterfactuals.items()}
-        return replace(data, world=scored(data.world), counterfactuals=worlds)
+def _fit_probes(data: Dataset, fold: Array) -> list[list[list[float]]]:
+    """Ridge regressions of the groups, any continuous attributes and the label on the features.
+
+    They span the directions in which moving a score changes its dependence on the attribute. Each is scaled
+    to unit variance.
+    """
+    shape, train = data.shape, data.index("train")
+    groups = [
+        one_hot(codes, size)[:, int(size == 2) :]
+        for codes, size in zip(data.world.groups[train].T, shape.groups, strict=True)
+    ]
+    label = (
+        one_hot(data.y[train], shape.classes)[:, -shape.outputs :] if shape.classes else data.y[train, None]
+    )
+    targets = np.hstack([*groups, data.covariates[train], label])
+    targets, x = (targets - targets.mean(0)).astype(np.float32), data.world.x[train]
+    center = x.mean(0)
+    x -= center
+    parts = [(x[fold == held], targets[fold == held]) for held in range(FOLDS)]
+    grams, crosses = np.float64([a.T @ a for a, _ in parts]), np.float64([a.T @ b for a, b in parts])
+    ridge = RIDGE * len(x) * np.eye(x.shape[1])
+    weights = np.linalg.solve(grams.sum(0) - grams + ridge, crosses.sum(0) - crosses)
+    weights /= (x @ np.float32(weights.mean(0))).std(0) + 1e-9
+    return np.concatenate([weights, -center[None] @ weights], 1).tolist()
 
 
 def _folds(data: Dataset) -> Array:

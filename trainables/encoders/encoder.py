@@ -23,14 +23,17 @@ class Encoder(nn.Module):
             sequence_network(settings, 2 * shape.channels) if self.kind in SEQUENCE_ENCODERS else None
         )
         self.reads_series = bool(self.sequence or (self.kind == "mlp" and shape.hours))
-        self.inputs = 2 * shape.channels if self.reads_series else shape.features  # last axis of `read`
+        self.narrow = bool(self.boosted and settings.narrow)
+        columns = shape.probes if self.narrow else shape.features
+        self.inputs = 2 * shape.channels if self.reads_series else columns  # the last axis of `read`
         first = width if self.sequence else self.inputs * (shape.hours if self.reads_series else 1)
-        self.hidden = nn.Linear(first + (shape.static if self.reads_series else self.boosted), width)
+        self.hidden = nn.Linear(first + shape.static * self.reads_series, width)
+        self.trees = nn.Parameter(torch.randn(self.boosted, width) / 8) if self.boosted else None
         self.out = nn.Linear(width, width)
 
     def read(self, batch: Batch) -> Tensor:
-        """The input proper: the series with its mask, or the columns."""
-        return batch.series if self.reads_series else batch.x
+        """The input proper: the series with its mask, the probes, or the columns."""
+        return batch.series if self.reads_series else batch.probes if self.narrow else batch.x
 
     def forward(self, batch: Batch, inputs: Tensor | None = None) -> Tensor:
         """`inputs` stands in for `read(batch)`."""
@@ -39,10 +42,11 @@ class Encoder(nn.Module):
         if self.reads_series:
             x = self.sequence(x) if self.sequence else x.flatten(1)
             x = torch.cat([batch.noise.dropout(x, rate), batch.x[:, : self.shape.static]], 1)
-        elif self.boosted:
+        h = self.hidden(x)
+        if self.trees is not None:
             prior = batch.prior
-            x = torch.cat([x, prior], 1)
-        h = self.out(batch.noise.dropout(self.hidden(x).relu(), rate)).relu()
+            h = h + prior @ self.trees
+        h = self.out(batch.noise.dropout(h.relu(), rate)).relu()
         return torch.cat([h, prior], 1) if self.boosted else h
 
     @torch.no_grad()

@@ -3,17 +3,19 @@
 import numpy as np
 from pydantic import BaseModel
 
-from trainables.arrays import Array, one_hot
+from trainables.arrays import Array
 from trainables.shape import Shape
 
 
 def _softmax(logits: Array) -> Array:
-    odds = np.exp(logits - logits.max(1, keepdims=True))
-    return odds / odds.sum(1, keepdims=True)
+    odds = np.exp(logits - logits.max(0))
+    return odds / odds.sum(0)
 
 
 def _per_class(logits: Array) -> Array:
-    return np.hstack([np.zeros_like(logits), logits]) if logits.shape[1] == 1 else logits
+    """[classes, rows], since NumPy is slow to sum along a short last axis."""
+    z = np.ascontiguousarray(logits.T, np.float64)
+    return np.vstack([np.zeros_like(z), z]) if len(z) == 1 else z
 
 
 class Calibration(BaseModel):
@@ -26,38 +28,38 @@ class Calibration(BaseModel):
         """Newton's method on the log loss. For regression it only undoes the label's standardisation."""
         if shape.task == "regression":
             return cls(slope=shape.label_scale, bias=[shape.label_mean], regression=True)
-        z = _per_class(logits.astype(np.float64))
-        center, classes = z.mean(0), z.shape[1]
+        z = _per_class(logits)
+        center, classes = z.mean(1, keepdims=True), len(z)
         spread = (z - center).std() or 1.0
         z = (z - center) / spread
         # Half a row of doubt keeps the slope finite when the classes are separable.
-        target = (one_hot(y, classes) * len(y) + 0.5 / classes) / (len(y) + 0.5)
+        target = ((np.arange(classes)[:, None] == y) * len(y) + 0.5 / classes) / (len(y) + 0.5)
 
-        def loss(theta: Array) -> float:
-            return float(-(target * np.log(_softmax(theta[0] * z + theta[1:]) + 1e-300)).sum())
+        def evaluate(theta: Array) -> tuple[Array, float]:
+            p = _softmax(theta[0] * z + theta[1:, None])
+            return p, -(target * np.log(p + 1e-300)).sum()
 
-        theta = np.r_[0.0, np.log(target.mean(0))]
+        theta = np.r_[0.0, np.log(target.mean(1))]
+        p, loss = evaluate(theta)
         for _ in range(50):
-            p = _softmax(theta[0] * z + theta[1:])
-            pull = p * (z - (p * z).sum(1, keepdims=True))
+            pull = p * (z - (p * z).sum(0))
             hessian = np.empty((classes + 1, classes + 1))
-            hessian[0, 0], hessian[1:, 1:] = (pull * z).sum(), np.diag(p.sum(0)) - p.T @ p
-            hessian[0, 1:] = hessian[1:, 0] = pull.sum(0)
-            gradient = np.r_[((p - target) * z).sum(), (p - target).sum(0)]
+            hessian[0, 0], hessian[1:, 1:] = (pull * z).sum(), np.diag(p.sum(1)) - p @ p.T
+            hessian[0, 1:] = hessian[1:, 0] = pull.sum(1)
+            gradient = np.r_[((p - target) * z).sum(), (p - target).sum(1)]
             step = np.linalg.solve(hessian + 1e-6 * np.eye(classes + 1), gradient)
-            if step @ gradient < 1e-7:
+            if step @ gradient < 1e-6:
                 break
-            now = -(target * np.log(p + 1e-300)).sum()
-            while loss(theta - step) > now + 1e-9:
+            while (found := evaluate(theta - step))[1] > loss + 1e-6:
                 step /= 2
-            theta -= step
+            theta, (p, loss) = theta - step, found
         if theta[0] < 1e-3:  # never reverse a model's ranking
-            theta = np.r_[1e-3, np.log(target.mean(0))]
-        return cls(slope=theta[0] / spread, bias=(theta[1:] - theta[0] * center / spread).tolist())
+            theta = np.r_[1e-3, np.log(target.mean(1))]
+        return cls(slope=theta[0] / spread, bias=(theta[1:] - theta[0] * center[:, 0] / spread).tolist())
 
     def __call__(self, logits: Array) -> Array:
         """[rows, outputs]. Probabilities are rounded to 32 bits, as they are stored."""
         if self.regression:
             return self.slope * logits.astype(np.float64) + self.bias
-        p = _softmax(self.slope * _per_class(logits.astype(np.float64)) + self.bias)
-        return p[:, -logits.shape[1] :].astype(np.float32)
+        p = _softmax(self.slope * _per_class(logits) + np.array(self.bias)[:, None])
+        return np.ascontiguousarray(p[-logits.shape[1] :].T, np.float32)

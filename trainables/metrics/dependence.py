@@ -8,7 +8,7 @@ from trainables.arrays import Array, mean_defined, ratio
 from trainables.metrics.tally import Tally
 
 LABEL_BINS = 5
-MOST_BANDWIDTHS = 40  # values further than this from the median are drawn in
+MOST_BANDWIDTHS = 12  # values further than this from the median are drawn in
 
 
 def median_gap(values: Array) -> float:

@@ -26,7 +26,7 @@ def generate(spec: SimulationSpec) -> Source:
     x *= amplitude
     x += 0.1 * rng.standard_normal(x.shape, np.float32)
     # Each row's own offset hides its group's, so the channels hint at the group and do not reveal it.
-    x[..., LEAKING] += spec.leak * (0.1 * s[:, None, None] + rng.normal(0, 0.3, (rows, 1, 6)))
+    x[..., LEAKING] += spec.leak * (0.2 * s[:, None, None] + rng.normal(0, 0.3, (rows, 1, 6)))
 
     spectrum = np.abs(np.fft.rfft(x, axis=1)[:, : HOURS // 4]).mean(1)
     h = np.hstack([spectrum, x.mean(1), x.std(1)])
@@ -37,9 +37,9 @@ def generate(spec: SimulationSpec) -> Source:
     z = STRENGTH * (y[:, None] * w_z + s[:, None] * direction / np.linalg.norm(direction))
     z += rng.normal(0, 0.08, z.shape)
 
+    if spec.binary:  # with noise, or the classes would be all but separable and no model could be unfair
+        y = (y + rng.normal(0, 1, rows) > np.median(y)).astype(int)
     covariates = {} if spec.binary else {f"z{place}": column for place, column in enumerate(z.T)}
-    frame = pd.DataFrame(
-        {"y": (y > np.median(y)).astype(int) if spec.binary else y, "group": group, **covariates}
-    )
+    frame = pd.DataFrame({"y": y, "group": group, **covariates})
     hourly = Hourly(x, [f"x{channel}" for channel in range(CHANNELS)])
     return Source(Table.from_frame(frame), covariates=tuple(covariates), hourly=hourly)
