@@ -17,7 +17,7 @@ from trainables.sifair.settings import GatSettings, TransportSettings
 from trainables.sifair.target import TARGET_NOISE, fair_target, world_weights
 
 CHUNK = 2048  # nodes that are transported at once
-CLASSIFIER_ROWS = 20_000
+CLASSIFIER_ROWS, PENALTY_ROWS = 20_000, 2000
 SMALLEST_SPREAD = 0.2
 
 
@@ -62,20 +62,44 @@ class Pipeline(Method[Any]):
         x0, x1, context = pairs[batch.index, world].split([size, size, size + self.layout.attribute], 1)
         return x0, x1 + TARGET_NOISE * batch.noise.normal(*x1.shape), context
 
-    def represent(self, batch: Batch) -> Tensor:
-        x0, context = self._state(batch.all)
+    def _noise(self, batch: Batch) -> Tensor:
         noise = batch.noise.normal(self.settings.transport_steps, self.settings.draws, 1, self.layout.size)
-        noise = torch.cat([noise, -noise], 1)
-        return torch.cat(
-            [self.transport(x0[nodes], context[nodes], noise) for nodes in batch.index.split(CHUNK)]
-        )
+        return torch.cat([noise, -noise], 1)
+
+    def _transported(self, rows: Rows, nodes: Tensor, noise: Tensor) -> Tensor:
+        x0, context = self._state(rows)
+        return torch.cat([self.transport(x0[chunk], context[chunk], noise) for chunk in nodes.split(CHUNK)])
+
+    def represent(self, batch: Batch) -> Tensor:
+        return self._transported(batch.all, batch.index, self._noise(batch))
 
     def score(self, batch: Batch) -> Tensor:
         return self.classifier(self.represent(batch))
 
     def finish(self, batch: Batch) -> None:
-        batch = batch.at(batch.index[:: math.ceil(len(batch) / CLASSIFIER_ROWS)])
-        self.classifier.fit(self.represent(batch), batch.y, self.settings.ridge)
+        """Fit the classifier, and steer it from the directions in which the transported state still differs
+        between similar nodes, or between a node and its counterfactual. A plain fit would lean on them.
+        """
+        settings, rows = self.settings, batch.all
+        nodes = batch.index[:: math.ceil(len(batch) / CLASSIFIER_ROWS)]
+        stride, penalty = (
+            math.ceil(len(nodes) / PENALTY_ROWS),
+            settings.ridge * torch.eye(self.layout.size, device=rows.device),
+        )
+        few = nodes[::stride]
+        noise = self._noise(batch)  # drawn first, as it is when scoring
+        similar = rows.pairs.neighbour(few, batch.noise.uniform(len(few)))
+        x, others = self._transported(rows, torch.cat([nodes, similar]), noise).split([len(nodes), len(few)])
+        gaps = [(settings.smoothing, (x[::stride] - others)[similar != few])]
+        if settings.invariance * settings.counterfactual_weight:
+            moved = [
+                x[::stride] - self._transported(world, few, noise)
+                for world in rows.counterfactuals[settings.counterfactual]
+            ]
+            gaps.append((settings.counterfactual_weight, torch.cat(moved)))
+        for weight, gap in gaps:
+            penalty += settings.invariance * weight * gap.T @ gap / max(len(gap), 1)
+        self.classifier.fit(x, rows.y[nodes], penalty)
 
     def stages(self, batch: Batch) -> Iterator[float]:
         """With the classifier fitted afresh at each time, so each point is a model that could be used."""

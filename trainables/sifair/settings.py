@@ -52,19 +52,22 @@ class TransportSettings(Settings):
     backbone_width: int = Field(64, ge=2, le=4096)
     backbone_steps: int = Field(80, ge=1)
     backbone_lr: float = Field(0.02, gt=0)
-    components: int = Field(8, ge=1, description="Principal directions of the embedding that are kept.")
+    components: int = Field(32, ge=1, description="Principal directions of the embedding that are kept.")
     disentangle: bool = Field(True, description="Split off the part that covaries with the attribute.")
     counterfactual: Literal["shift", "flip", "true"] = Field("shift", description="Which one to train on.")
     counterfactual_weight: float = Field(1.0, ge=0, le=1)
     smoothing: float = Field(0.8, ge=0, le=1, description="How far a node moves to its similar nodes.")
     hops: int = Field(8, ge=1, le=64, description="Rounds of averaging over similar pairs.")
-    sigma_scale: float = Field(0.2, gt=0)
+    sigma_scale: float = Field(0.1, gt=0)
     transport_steps: int = Field(8, ge=1)
     draws: int = Field(1, ge=1, description="Antithetic pairs of SDE paths that a prediction averages.")
-    ridge: float = Field(0.01, gt=0, description="L2 penalty of the classifier.")
+    ridge: float = Field(0.001, gt=0, description="L2 penalty of the classifier.")
+    invariance: float = Field(
+        5.0, ge=0, description="The classifier's penalty on what transport left unfair."
+    )
 
     on_graphs = True
-    ladder = ("smoothing", "counterfactual_weight")
+    ladder = ("smoothing", "counterfactual_weight", "invariance")
 
     @property
     def reads_attribute(self) -> bool:
