@@ -10,4 +10,5 @@ methods:
     sigma_scale: {log: [0.05, 1]}
     smoothing: {uniform: [0, 1]}
     counterfactual_weight: {uniform: [0, 1]}
+    invariance: {log: [0.3, 30]}
   gat: {}

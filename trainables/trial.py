@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,6 +12,7 @@ from trainables.data.dataset import Dataset
 from trainables.inference import model_outputs
 from trainables.job import PREDICTIONS, WEIGHTS, Job, Outcome
 from trainables.loop import Training, to_bytes
+from trainables.metrics.rule import Rule
 from trainables.registry import MethodRef
 from trainables.rows import Rows
 from trainables.scoring import Scorer
@@ -26,17 +28,24 @@ class Runner:
         self._job: Job | None = None
         self._seconds = 0.0
 
+    def job(
+        self, method: MethodRef, settings: dict[str, Any], seeds: Sequence[int], threshold: str = "f1"
+    ) -> Job:
+        """A trial to `advance`, with any parent that it needs trained here and now."""
+        parents = []
+        if parent := method.settings(settings).parent():
+            for seed in seeds:
+                outcome = self.advance(Job("parent", parent[0], MethodRef(parent[0]), parent[1], (seed,)))
+                if outcome.error:
+                    raise RuntimeError(f"the shared {parent[0]} failed: {outcome.error}")
+                parents.append(outcome.files[WEIGHTS])
+        return Job(
+            "trial", method.name, method, settings, tuple(seeds), Rule.parse(threshold), tuple(parents)
+        )
+
     def train(self, method: str, seeds: int = 1, **settings: Any) -> Outcome:
-        """One trial from start to end, with any parent that it needs."""
-        job = Job("trial", method, MethodRef.find(method), settings, tuple(range(seeds)))
-        if parent := job.method.settings(settings).parent():
-            shared = [
-                self.advance(Job("parent", "", MethodRef(parent[0]), parent[1], (s,))) for s in job.seeds
-            ]
-            if failed := [outcome for outcome in shared if outcome.error]:
-                return failed[0]
-            job = replace(job, parents=tuple(outcome.files[WEIGHTS] for outcome in shared))
-        return self.advance(job)
+        """One trial from start to end."""
+        return self.advance(self.job(MethodRef.find(method), settings, range(seeds)))
 
     def advance(self, job: Job, seconds: float = math.inf) -> Outcome:
         """Work on the job for about this long. If that returns a checkpoint, call again with the same job."""

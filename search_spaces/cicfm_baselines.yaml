@@ -1,0 +1,37 @@
+# Every method for tables and series, with the same encoder choices and the same budget.
+# To give them all another encoder: --set '*.encoder=lstm'
+data: {name: simulation}
+trials: 24
+seeds: 3
+methods:
+  cicfm:
+    narrow: &narrow {choice: [true, false]}
+    lam: {log: [0.1, 30]}
+    warmup: {uniform: [0, 0.5]}
+    ema_beta: {choice: [0, 0.8]}
+  plain:
+    narrow: *narrow
+  mmd:
+    narrow: *narrow
+    lam: {log: [0.1, 30]}
+    warmup: {uniform: [0, 0.5]}
+  ffvae:
+    narrow: *narrow
+    alpha: {log: [10, 1000]}
+    gamma: {log: [10, 100]}
+    label_weight: {log: [10, 300]}
+  farconvae:
+    narrow: *narrow
+    alpha: {log: [0.01, 3]}
+    beta: {log: [0.001, 0.2]}
+    gamma: {uniform: [0, 1]}
+  fairehr_clp:
+    narrow: *narrow
+    alpha: {uniform: [0.02, 0.9]}
+    temperature: {log: [0.1, 1]}
+  flmd:
+    narrow: *narrow
+    lam: {log: [0.01, 30]}
+    stage_one: {uniform: [0.1, 0.5]}
+  thresholds:
+    gap: {log: [0.003, 0.2]}

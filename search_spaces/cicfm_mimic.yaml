@@ -1,0 +1,34 @@
+# CI-CFM's Table 2 and Figure 3, with appendix C's grids and schedule and appendix B.2's widths. It needs GPUs.
+# The other three quarters of the table: --data mimic4, and --label readmission.
+data: {name: mimic3}
+objectives: [auroc, eo]
+sampler: grid
+trials: 36
+seeds: 3
+methods:
+  transformer: &backbone
+    <<: &schedule
+      width: 128
+      epochs: 100
+      checks: 100
+      patience: 10
+      batch_size: 128
+      weight_decay: 0
+      dropout: {choice: [0, 0.1, 0.2, 0.3]}
+      lr: {choice: [1e-4, 5e-5, 1e-5]}
+    method: plain
+    encoder: transformer
+  lstm: {<<: *backbone, encoder: lstm}
+  rnn: {<<: *backbone, encoder: rnn}
+  cnn: {<<: *backbone, encoder: cnn}
+  fairehr_clp: {<<: *schedule, encoder: transformer, alpha: {choice: [0.1, 0.3, 0.6]}}
+  flmd: {<<: *schedule, encoder: transformer, lam: {choice: [0.1, 1, 10]}}
+  ffvae: {<<: *schedule, encoder: transformer, gamma: {choice: [10, 30, 100]}}
+  farconvae: {<<: *schedule, encoder: transformer, alpha: {choice: [0.03, 0.3, 1]}}
+  cicfm:
+    <<: *schedule
+    encoder: unet
+    channels: 52
+    warmup: 0.2
+    ema_beta: 0.99
+    lam: {choice: [0.1, 0.2, 0.5]}
