@@ -14,7 +14,7 @@ TRAINING_EPS = 0.1
 def run(out: str | Path = "runs/bound", steps: int = 2000) -> None:
     """Writes the paper's Figure 1 (over training) and Table 2 (over ε), each as a figure and a table."""
     from platform.reporting.canvas import Canvas, look, styled
-    from platform.reporting.table import Number, Table
+    from platform.reporting.table import Cell, Number, Table
     from trainables.saving import write_whole
     from trainables.sifair.bound import END, START, check_bound, learned_fields
 
@@ -25,17 +25,14 @@ def run(out: str | Path = "runs/bound", steps: int = 2000) -> None:
     folder = Path(out).expanduser()
     folder.mkdir(parents=True, exist_ok=True)
     names = ["Actual KL", "Printed bound", "Corrected bound", "Tightness"]
-    caption = (
-        f"On Gaussian mixtures, for t from {START} to {END}. Tightness is the KL over the corrected bound."
-    )
+    caption = f"On Gaussian mixtures, for t from {START} to {END}. Tightness is the KL over the corrected bound."
     for name, axis, checks in (
         ("training", f"Training step (ε = {TRAINING_EPS})", over_training),
         ("eps", "ε", over_eps),
     ):
         values = [[*check, check.tightness] for check in checks.values()]
-        rows = [
-            [f"{x:g}", *(Number(value, digits=4) for value in row)]
-            for x, row in zip(checks, values, strict=True)
+        rows: list[list[Cell]] = [
+            [f"{x:g}", *(Number(value, digits=4) for value in row)] for x, row in zip(checks, values, strict=True)
         ]
         table = Table(f"bound_{name}", "The KL bound", caption, [axis, *names], rows)
         with styled():
@@ -47,16 +44,15 @@ def run(out: str | Path = "runs/bound", steps: int = 2000) -> None:
                 ticks.set_minor_formatter("")
             canvas.axes.set(xlabel=axis, ylabel="Nats, or their ratio")
             picture = canvas.picture(table.name, caption)
-        for file, content in {**table.files(), **picture.files()}.items():
+        files: dict[str, str | bytes] = {**table.files(), **picture.files()}
+        for file, content in files.items():
             write_whole(folder / file, content)
         cli.out.print(table.terminal())
     cli.out.print(f"Figures and tables: {folder}")
 
 
 def bound_command(
-    out: Annotated[Path, typer.Option(metavar="DIR", help="For the figures and tables.")] = Path(
-        "runs/bound"
-    ),
+    out: Annotated[Path, typer.Option(metavar="DIR", help="For the figures and tables.")] = Path("runs/bound"),
     steps: Annotated[int, typer.Option(min=1, help="Training steps.")] = 2000,
 ) -> None:
     """Plot the actual KL, SI-Fair's printed bound, the corrected one and the tightness, over training and ε.

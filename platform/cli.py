@@ -24,9 +24,7 @@ def _data(text: str, metavar: str = "COLUMN") -> Any:
 
 Label = Annotated[str | None, _data("The column to predict.")]
 Positive = Annotated[str | None, _data("The label's positive value.", "VALUE")]
-Sensitive = Annotated[
-    list[str] | None, _data("An attribute: sex, age:40,65 (bands) or sex*race. Repeatable.")
-]
+Sensitive = Annotated[list[str] | None, _data("An attribute: sex, age:40,65 (bands) or sex*race. Repeatable.")]
 Drop = Annotated[list[str] | None, _data("Not a feature. Repeatable.")]
 Keep = Annotated[list[str] | None, _data("A feature, though it looks like a leak or an id. Repeatable.")]
 Categorical = Annotated[list[str] | None, _data("Categories, though they look like numbers. Repeatable.")]
@@ -36,8 +34,7 @@ Time = Annotated[str | None, _data("With --id: the rows are series in long form.
 Edges = Annotated[str | None, _data("An edge list of row numbers or ids, or knn.", "FILE|knn")]
 TrustCode = Annotated[bool, typer.Option("--trust-code", help="Run the code in another user's model.")]
 Set = Annotated[
-    list[str] | None,
-    typer.Option("--set", metavar="KEY=VALUE", help="Override, as in data.split_seed=1. Repeatable."),
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override, as in data.split_seed=1. Repeatable.")
 ]
 
 

@@ -39,9 +39,7 @@ def contract_command(
     """
     results = run(method, **dict(map(parse_override, set or ())))
     for name, cause in results.items():
-        cli.out.print(
-            f"{'FAILED' if cause else 'ok':6} {name.replace('_', ' ')}{f': {cause}' if cause else ''}"
-        )
+        cli.out.print(f"{'FAILED' if cause else 'ok':6} {name.replace('_', ' ')}{f': {cause}' if cause else ''}")
     if any(results.values()):
         raise cli.Failure(f"{method} breaks the contract")
 

@@ -36,9 +36,7 @@ def run(run: str | Path, tensorboard_port: int = 6006, optuna_port: int = 8080) 
     from tensorboard.program import TensorBoard
 
     board = TensorBoard()
-    board.configure(
-        logdir=str(folder / "tune"), host=LOOPBACK, port=_free(tensorboard_port), load_fast="false"
-    )
+    board.configure(logdir=str(folder / "tune"), host=LOOPBACK, port=_free(tensorboard_port), load_fast="false")
     cli.out.print(f"TensorBoard: {board.launch()}")
     port = _free(optuna_port)
     cli.out.print(f"Optuna: http://{LOOPBACK}:{port}/\nCtrl-C stops both.")

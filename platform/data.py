@@ -37,9 +37,7 @@ def list_command() -> None:
 
 def describe_command(
     data: Annotated[str, typer.Argument(metavar="NAME|PATH", help="A named data set, or a file.")],
-    json: Annotated[
-        bool, typer.Option("--json", help="Print JSON, in which two readings can be compared.")
-    ] = False,
+    json: Annotated[bool, typer.Option("--json", help="Print JSON, in which two readings can be compared.")] = False,
     set: cli.Set = None,
     label: cli.Label = None,
     positive: cli.Positive = None,
@@ -57,9 +55,7 @@ def describe_command(
     Example: `python -m platform.data describe cohort.csv --label died --sensitive sex --sensitive age:65`
     """
     options = {key: value for key, value in locals().items() if key not in ("json", "set")}
-    found = describe(
-        **options | {key.removeprefix("data."): value for key, value in map(parse_override, set or ())}
-    )
+    found = describe(**options | {key.removeprefix("data."): value for key, value in map(parse_override, set or ())})
     if json:
         print(json_module.dumps(found, indent=1))
         for warning in found["warnings"]:

@@ -50,20 +50,14 @@ def run(
         if threshold is not None or positive is not None:
             raise BadInput("--threshold and --positive go with --scores: a model has its own")
         target = saved.recipe.label.model_copy(update=cli.given(column=label))
-        attributes = attributes or [
-            Attribute.of(table, attribute.parts) for attribute in saved.recipe.attributes
-        ]
+        attributes = attributes or [Attribute.of(table, attribute.parts) for attribute in saved.recipe.attributes]
         name, found = saved.trial, Applied(folder, saved, records, edges, id, trust_code).scores()
         id, min_group = id or saved.recipe.id, saved.min_group
     else:
         if not attributes:
             raise BadInput("name at least one sensitive attribute with --sensitive")
         target = Label.infer(table, spec)
-        name, found, min_group = (
-            str(scores),
-            column_scores(records, str(scores), target, threshold),
-            spec.min_group,
-        )
+        name, found, min_group = (str(scores), column_scores(records, str(scores), target, threshold), spec.min_group)
         id = id and table.key(id)
     return group_report(
         name, records, found, target, attributes, id, min_group, Path(out).expanduser() if out else None
@@ -71,13 +65,9 @@ def run(
 
 
 def evaluate_command(
-    paths: Annotated[
-        list[str], typer.Argument(metavar="[MODEL] FILE", help="A picked model, and a labelled cohort.")
-    ],
+    paths: Annotated[list[str], typer.Argument(metavar="[MODEL] FILE", help="A picked model, and a labelled cohort.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="For the page and its tables.")],
-    scores: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="Judge this column, not a model.")
-    ] = None,
+    scores: Annotated[str | None, typer.Option(metavar="COLUMN", help="Judge this column, not a model.")] = None,
     threshold: Annotated[float | None, typer.Option(help="With --scores: where alerts begin (0.5).")] = None,
     label: cli.Label = None,
     positive: cli.Positive = None,

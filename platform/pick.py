@@ -38,9 +38,7 @@ def run(
         raise unknown("metric", best, metrics)
     chosen = choosing.choose(opened, trials, constraints, best, upper_bound)
     reason = f"the best {best or opened.info.objectives[0]}" if constraints or best else "the knee"
-    reason += f" with {' and '.join(map(str, constraints))}{' at the 95% bound' * upper_bound}" * bool(
-        constraints
-    )
+    reason += f" with {' and '.join(map(str, constraints))}{' at the 95% bound' * upper_bound}" * bool(constraints)
     model = export(opened, chosen, "by name" if trial else reason, Path(out).expanduser())
     for name in dict.fromkeys([*opened.info.objectives, *(constraint.metric for constraint in constraints)]):
         (value, *_), (test, low, high) = model.metrics["val"][name], model.metrics["test"][name]
@@ -54,17 +52,11 @@ def run(
 def pick_command(
     folder: Annotated[Path, typer.Argument(metavar="RUN", help="A run folder.")],
     out: Annotated[Path, typer.Option(metavar="MODEL", help="A new folder for the model.")],
-    where: Annotated[
-        list[str] | None, typer.Option(help="A constraint, such as 'eo<=0.05'. Repeatable.")
-    ] = None,
+    where: Annotated[list[str] | None, typer.Option(help="A constraint, such as 'eo<=0.05'. Repeatable.")] = None,
     method: Annotated[str | None, typer.Option(help="Only this method's trials.")] = None,
     trial: Annotated[str | None, typer.Option(help="This very trial.")] = None,
-    best: Annotated[
-        str | None, typer.Option(metavar="METRIC", help="By default, the first objective.")
-    ] = None,
-    upper_bound: Annotated[
-        bool, typer.Option("--upper-bound", help="The whole 95% interval must comply.")
-    ] = False,
+    best: Annotated[str | None, typer.Option(metavar="METRIC", help="By default, the first objective.")] = None,
+    upper_bound: Annotated[bool, typer.Option("--upper-bound", help="The whole 95% interval must comply.")] = False,
 ) -> None:
     """Choose the best model that meets the constraints on validation; with no constraint, the knee.
 

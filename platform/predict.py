@@ -39,9 +39,7 @@ def run(
     applied = Applied(folder, saved, records, edges, id, trust_code)
     frame = prediction_frame(records, saved.recipe, applied.scores())
     if interval:
-        frame = frame.assign(
-            low=applied.quantile((1 - interval) / 2), high=applied.quantile((1 + interval) / 2)
-        )
+        frame = frame.assign(low=applied.quantile((1 - interval) / 2), high=applied.quantile((1 + interval) / 2))
     if extra:
         columns = {f"r{place}": column for place, column in enumerate(applied.representations().T)}
         write_frame(type(frame)({"row": records.rows, **columns}), extra)
@@ -56,12 +54,8 @@ def predict_command(
     out: Annotated[Path, typer.Option(metavar="FILE", help="Ends in .csv or .parquet.")],
     edges: cli.Edges = None,
     id: cli.Id = None,
-    representations: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Also write these here.")
-    ] = None,
-    interval: Annotated[
-        float | None, typer.Option(help="Add CI-CFM's predictive interval, such as 0.9.")
-    ] = None,
+    representations: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write these here.")] = None,
+    interval: Annotated[float | None, typer.Option(help="Add CI-CFM's predictive interval, such as 0.9.")] = None,
     trust_code: cli.TrustCode = False,
 ) -> None:
     """Score new records. The output has the columns row, score and decision.

@@ -18,9 +18,7 @@ def run(*runs: str | Path, out: str | Path | None = None) -> "pd.DataFrame":
     from platform.store.folder import Run
 
     opened = [Run.open(path) for path in runs]
-    folder = (
-        Path(out).expanduser() if out else opened[0].path if len(runs) == 1 else Path("runs", "comparison")
-    )
+    folder = Path(out).expanduser() if out else opened[0].path if len(runs) == 1 else Path("runs", "comparison")
     if (folder / "run.json").exists() and (len(runs) > 1 or not folder.samefile(opened[0].path)):
         raise BadInput(f"{folder} holds a run, whose own report this would replace. Choose another --out")
     return build_report(opened, folder)
@@ -28,9 +26,7 @@ def run(*runs: str | Path, out: str | Path | None = None) -> "pd.DataFrame":
 
 def report_command(
     runs: Annotated[list[Path], typer.Argument(metavar="RUN...", help="Run folders, finished or not.")],
-    out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="By default the run, or runs/comparison.")
-    ] = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="By default the run, or runs/comparison.")] = None,
 ) -> None:
     """Rebuild the page, figures and tables from run folders alone. Several runs on one split are compared.
 

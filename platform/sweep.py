@@ -42,9 +42,7 @@ def run(
     named = isinstance(data, str | os.PathLike)
     source = {} if data is None else locate(str(data)) if named else {"path": None}
     overrides = dict(set) if isinstance(set, Mapping) else dict(map(parse_override, set))
-    checked = load_space(
-        space, source | cli.given(**columns), overrides | cli.given(trials=trials, seeds=seeds)
-    )
+    checked = load_space(space, source | cli.given(**columns), overrides | cli.given(trials=trials, seeds=seeds))
 
     from platform.search.driver import sweep  # after the checks, so that a bad space is refused at once
 
@@ -54,21 +52,15 @@ def run(
 def sweep_command(
     space: Annotated[str, typer.Option(metavar="NAME|FILE", help=f"A YAML file, or: {', '.join(SHIPPED)}.")],
     data: Annotated[str | None, typer.Option(metavar="NAME|PATH", help="Replaces the space's data.")] = None,
-    trials: Annotated[
-        int | None, typer.Option(help="For each method. A larger number extends a run.")
-    ] = None,
+    trials: Annotated[int | None, typer.Option(help="For each method. A larger number extends a run.")] = None,
     seeds: Annotated[int | None, typer.Option(help="Trained together in each trial.")] = None,
     set: cli.Set = None,
     out: Annotated[Path | None, typer.Option(metavar="RUN", help="By default, a folder under runs/.")] = None,
     address: Annotated[str | None, typer.Option(help="A Ray cluster, such as auto.")] = None,
     cpus: Annotated[int | None, typer.Option(help="How many trials run at once, at most.")] = None,
-    gpus_per_trial: Annotated[
-        float | None, typer.Option(help="0 to 1. By default 0.25 if there are GPUs.")
-    ] = None,
+    gpus_per_trial: Annotated[float | None, typer.Option(help="0 to 1. By default 0.25 if there are GPUs.")] = None,
     max_time: Annotated[str | None, typer.Option(metavar="DURATION", help="Such as 90s or 1h30m.")] = None,
-    dashboard: Annotated[
-        bool, typer.Option("--dashboard", help="Start Ray's dashboard on loopback.")
-    ] = False,
+    dashboard: Annotated[bool, typer.Option("--dashboard", help="Start Ray's dashboard on loopback.")] = False,
     label: cli.Label = None,
     positive: cli.Positive = None,
     sensitive: cli.Sensitive = None,

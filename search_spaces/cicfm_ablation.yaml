@@ -4,9 +4,9 @@ data: {name: simulation}
 trials: 4
 methods:
   cicfm: &common
-    steps: 240
+    steps: 400
     batch_size: 256
-    lr: 0.01
+    lr: 0.0015
     ema_beta: 0.8
     lam: {log: [0.3, 10]}
   cicfm_likelihood: {<<: *common, method: cicfm, estimator: likelihood, ode_steps: 4}

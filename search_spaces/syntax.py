@@ -7,6 +7,7 @@ from typing import Any
 import yaml
 
 from trainables.errors import BadInput
+from trainables.text import decode
 
 MAX_BYTES = 1 << 18
 MAX_DEPTH = 16
@@ -42,6 +43,8 @@ def parse_yaml(text: str | bytes) -> Any:
     if len(text) > MAX_BYTES:
         raise BadInput(f"a space may have at most {MAX_BYTES:,} bytes")
     try:
+        if isinstance(text, bytes):
+            text = decode(text)
         _check_size(text)
         return _copied(yaml.load(text, _Loader))
     except BadInput:
@@ -50,7 +53,7 @@ def parse_yaml(text: str | bytes) -> Any:
         raise BadInput(f"not valid YAML: {' '.join(str(error).split())[:300]}") from None
 
 
-def _check_size(text: str | bytes) -> None:
+def _check_size(text: str) -> None:
     """Refuse deep nesting, and aliases that expand without bound, before anything is built."""
     total = 0
     open_nodes: list[tuple[str | None, int]] = []

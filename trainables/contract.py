@@ -30,19 +30,13 @@ class Broken(AssertionError):
 
 
 def small_dataset(graph: bool) -> Dataset:
-    options = (
-        {"name": "gaussian_graph", "nodes": 500, "degree": 8}
-        if graph
-        else {"name": "simulation", "rows": 700}
-    )
+    options = {"name": "gaussian_graph", "nodes": 500, "degree": 8} if graph else {"name": "simulation", "rows": 700}
     data = prepare(load_cohort(data_spec(options | {"min_group": 3})), graph)[0]
     return Trees.fit(data).attach(data)
 
 
 class Contract:
-    def __init__(
-        self, method: MethodRef, settings: dict[str, Any], data: Dataset, device: str = "cpu"
-    ) -> None:
+    def __init__(self, method: MethodRef, settings: dict[str, Any], data: Dataset, device: str = "cpu") -> None:
         self.method, self.settings, self.data, self.device = method, settings, data, device
         self.runner = Runner(data, device)
         shared = {"backbone_steps": SHORT} if "backbone_steps" in method.settings_class.model_fields else {}
@@ -80,15 +74,11 @@ class Contract:
         self._same(scores(again), scores(self.first), "two runs differ. Draw randomness from batch.noise")
 
     def seeds_differ(self) -> None:
-        _require(
-            not np.array_equal(scores(self.first, 0), scores(self.first, 1)), "two seeds give one result"
-        )
+        _require(not np.array_equal(scores(self.first, 0), scores(self.first, 1)), "two seeds give one result")
 
     def ignores_other_seeds(self) -> None:
         alone = self._run(self.runner.job(self.method, self.short, (1,)))
-        self._same(
-            scores(alone, 1), scores(self.first, 1), "a seed's result depends on the other seeds", 2e-3
-        )
+        self._same(scores(alone, 1), scores(self.first, 1), "a seed's result depends on the other seeds", 2e-3)
 
     def ignores_test_labels(self) -> None:
         runner = Runner(
@@ -113,12 +103,7 @@ class Contract:
             (slice(None), "the saved model differs"),
             (slice(5, 0, -2), "a score depends on its batch"),
         ):
-            self._same(
-                calibrate(raw_scores(model, 0, rows, val[part].copy()))[val[part], 0],
-                stored[part],
-                cause,
-                1e-4,
-            )
+            self._same(calibrate(raw_scores(model, 0, rows, val[part].copy()))[val[part], 0], stored[part], cause, 1e-4)
 
 
 def scores(outcome: Outcome, seed: int | None = None) -> Array:

@@ -17,9 +17,7 @@ from trainables.scoring import Outputs, Scorer
 CHUNK = 2048
 
 
-def load_models(
-    method: MethodRef, values: Mapping[str, Any], rows: Rows, weights: bytes
-) -> dict[int, Method[Any]]:
+def load_models(method: MethodRef, values: Mapping[str, Any], rows: Rows, weights: bytes) -> dict[int, Method[Any]]:
     tensors = safetensors.torch.load(weights)
     seeds = sorted({int(name.partition(".")[0].removeprefix("seed")) for name in tensors})
     models = {seed: build(method, values, rows, seed).eval() for seed in seeds}

@@ -21,13 +21,11 @@ Weights = dict[str, Tensor]
 
 def build(method: MethodRef, values: Mapping[str, Any], rows: Rows, seed: int) -> Method[Any]:
     torch.manual_seed(seed)
-    return method.load()(method.settings(values), rows.shape).to(rows.device)
+    return method.load()(method.settings(values, rows.shape), rows.shape).to(rows.device)
 
 
 def to_bytes(tensors: Mapping[str, Tensor]) -> bytes:
-    return safetensors.torch.save(
-        {name: t.detach().cpu().contiguous().clone() for name, t in tensors.items()}
-    )
+    return safetensors.torch.save({name: t.detach().cpu().contiguous().clone() for name, t in tensors.items()})
 
 
 def under(prefix: str, tensors: Mapping[str, Tensor]) -> Weights:
@@ -110,9 +108,7 @@ class Training:
         logs = {name: value for name, value in logs.items() if name != "monitor"} | {"val_loss": loss}
         for place, seed in enumerate(stack.seeds):
             if active[place]:
-                self.curves.append(
-                    {"seed": seed, "step": self.step} | {n: float(v[place]) for n, v in logs.items()}
-                )
+                self.curves.append({"seed": seed, "step": self.step} | {n: float(v[place]) for n, v in logs.items()})
                 if not (loss[place] + logs["loss"][place]).isfinite() and seed not in self.diverged:
                     self.diverged.append(seed)
         if self.step >= self.settings.warmup_share * stack.steps:
@@ -125,9 +121,7 @@ class Training:
     def _finish(self, stack: Stack) -> None:
         for place, seed in enumerate(stack.seeds):
             model = self.models[self.finished + place].eval()
-            model.load_state_dict(
-                {n: t[place] for n, t in under("weights.", self._best).items()}, strict=False
-            )
+            model.load_state_dict({n: t[place] for n, t in under("weights.", self._best).items()}, strict=False)
             if seed not in self.diverged:
                 with torch.no_grad():
                     model.finish(scoring_batch(self.rows, self.rows.train, seed))
@@ -148,9 +142,7 @@ class Training:
 
     def restore(self, checkpoint: bytes) -> None:
         saved = safetensors.torch.load(checkpoint)
-        self.finished, step, self.together, self.diverged, self.curves = json.loads(
-            saved["state"].numpy().tobytes()
-        )
+        self.finished, step, self.together, self.diverged, self.curves = json.loads(saved["state"].numpy().tobytes())
         for seed, model in zip(self.seeds, self.models[: self.finished], strict=False):
             model.eval().load_state_dict(under(f"seed{seed}.", saved))
         stack = self._start()
@@ -161,7 +153,5 @@ class Training:
 
     def _live(self, stack: Stack) -> Weights:
         return (
-            prefixed("now.", stack.weights)
-            | prefixed("adam.", stack.optimiser.state)
-            | prefixed("best.", self._best)
+            prefixed("now.", stack.weights) | prefixed("adam.", stack.optimiser.state) | prefixed("best.", self._best)
         )

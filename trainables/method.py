@@ -17,12 +17,12 @@ Loss = Tensor | dict[str, Tensor]
 
 class Method(nn.Module, Generic[S]):
     Settings: ClassVar[type[base.Settings]] = base.EncoderSettings
-    faster: ClassVar[dict[str, float]] = {}  # submodules that learn at a multiple of `lr`
     parent: nn.Module  # if the settings name a parent, it is built here and its shared weights are loaded
 
     def __init__(self, settings: S, shape: Shape) -> None:
         super().__init__()
         self.settings, self.shape = settings, shape
+        self.faster: dict[str, float] = {}  # submodules that learn at a multiple of `lr`
 
     def loss(self, batch: Batch) -> Loss:
         """A number to minimise; or a dict with it under `loss`, and other numbers to log.

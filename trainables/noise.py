@@ -17,9 +17,7 @@ class Noise:
     Under `vmap`, every seed's values are drawn and `place` picks out this seed's.
     """
 
-    def __init__(
-        self, seeds: Sequence[int], step: int, device: torch.device, place: Tensor | None = None
-    ) -> None:
+    def __init__(self, seeds: Sequence[int], step: int, device: torch.device, place: Tensor | None = None) -> None:
         self._generators = [torch.Generator(device).manual_seed(stream(seed, step)) for seed in seeds]
         self._device, self._place = device, place
 
@@ -34,11 +32,7 @@ class Noise:
 
     def row_normal(self, index: Tensor, width: int) -> Tensor:
         """[rows, width] normal values that depend on the row's number, not on its batch."""
-        key = (
-            index[:, None] * width
-            + torch.arange(width, device=self._device)
-            + (self.uniform(1) * 2**24).long()
-        )
+        key = index[:, None] * width + torch.arange(width, device=self._device) + (self.uniform(1) * 2**24).long()
         for _ in range(3):
             key = ((key ^ (key >> 16)) * 0x45D9F3B) & 0xFFFFFFFF
         return torch.special.ndtri(((key >> 9) + 0.5) / 2**23)

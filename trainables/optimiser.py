@@ -9,16 +9,11 @@ from torch.optim.adamw import adamw
 
 class AdamW:
     def __init__(
-        self,
-        parameters: Mapping[str, Tensor],
-        weight_decay: float = 0.0,
-        faster: Mapping[str, float] | None = None,
+        self, parameters: Mapping[str, Tensor], weight_decay: float = 0.0, faster: Mapping[str, float] | None = None
     ) -> None:
         """`faster` multiplies the rate of the parameters under some top-level names."""
         self.parameters, self.weight_decay, self.faster = dict(parameters), weight_decay, faster or {}
-        self.state = {
-            f"{kind}.{name}": torch.zeros_like(p) for kind in "mv" for name, p in parameters.items()
-        }
+        self.state = {f"{kind}.{name}": torch.zeros_like(p) for kind in "mv" for name, p in parameters.items()}
         self.state |= {f"t.{name}": torch.zeros((), device=p.device) for name, p in parameters.items()}
 
     def step(self, loss: Tensor, rate: float) -> None:

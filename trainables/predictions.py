@@ -49,20 +49,13 @@ def predictions_bytes(splits: dict[str, Split], attributes: dict[str, list[str]]
         shared |= {f"mean_change.{name}": column for name, column in split.mean_changes.items()}
         for seed, scores in split.seeds.items():
             key = {"seed": np.full(count, seed), "split": pa.repeat(list(splits)[place], count)}
-            own = {
-                "row": split.rows,
-                "y": panel.y,
-                **score_columns(scores.score),
-                "decision": scores.decision,
-            }
+            own = {"row": split.rows, "y": panel.y, **score_columns(scores.score), "decision": scores.decision}
             changes = {f"change.{name}": column for name, column in scores.changes.items()}
             blocks.append(pa.table(key | own | shared | changes))
     return parquet_bytes(pa.concat_tables(blocks))
 
 
-def read_split(
-    path: Path, split: str, attributes: dict[str, list[str]], classes: int, min_group: int
-) -> Split:
+def read_split(path: Path, split: str, attributes: dict[str, list[str]], classes: int, min_group: int) -> Split:
     table = pq.ParquetFile(path, page_checksum_verification=True).read(use_threads=False)
     table = table.filter(pc.equal(table["split"], split))
     seeds = np.unique(table["seed"].to_numpy())
@@ -77,14 +70,10 @@ def read_split(
         return Scores(score, block["decision"].to_numpy(), columns(block, "change."))
 
     first = table.slice(0, count)
-    groups = [
-        pc.index_in(first[f"group.{a}"], pa.array(names)).fill_null(-1) for a, names in attributes.items()
-    ]
+    groups = [pc.index_in(first[f"group.{a}"], pa.array(names)).fill_null(-1) for a, names in attributes.items()]
     covariates = np.reshape(list(columns(first, "covariate.").values()), (-1, count)).T
     return Split(
-        panel=Panel(
-            first["y"].to_numpy(), np.stack(groups, 1), list(attributes), classes, covariates, min_group
-        ),
+        panel=Panel(first["y"].to_numpy(), np.stack(groups, 1), list(attributes), classes, covariates, min_group),
         rows=first["row"].to_numpy(),
         person=first["person"].to_numpy(),
         seeds={int(seed): scores(table.slice(place * count, count)) for place, seed in enumerate(seeds)},

@@ -13,6 +13,7 @@ from trainables.baselines import settings as baselines
 from trainables.cicfm.settings import CicfmSettings
 from trainables.errors import BadInput, unknown, validated
 from trainables.settings import Settings
+from trainables.shape import Shape
 from trainables.sifair.settings import GatSettings, SifairSettings
 
 if TYPE_CHECKING:
@@ -78,8 +79,10 @@ class MethodRef:
     def settings_class(self) -> type[Settings]:
         return METHODS[self.name][1] if self.name in METHODS else self.load().Settings
 
-    def settings(self, values: Mapping[str, Any]) -> Settings:
-        return validated(self.settings_class, values)
+    def settings(self, values: Mapping[str, Any], shape: Shape | None = None) -> Settings:
+        """With the data's shape, defaults that depend on it are filled in too."""
+        usual = self.settings_class.usual(values, shape) if shape else {}
+        return validated(self.settings_class, {**usual, **values})
 
 
 def _run(name: str, source: str) -> ModuleType:

@@ -83,9 +83,7 @@ class Rows:
     @cached_property
     def y(self) -> Tensor:
         """Class numbers, or standardised values. Test labels are blanked, so no method can see them."""
-        y = np.where(
-            self.data.split == TEST, 0, (self.data.y - self.shape.label_mean) / self.shape.label_scale
-        )
+        y = np.where(self.data.split == TEST, 0, (self.data.y - self.shape.label_mean) / self.shape.label_scale)
         return self.tensor(y, torch.float32 if self.shape.task == "regression" else torch.long)
 
     @cached_property
@@ -190,7 +188,5 @@ class Batch:
 
     def _sensitive(self) -> Rows:
         if self.blind:
-            raise ValueError(
-                "score() reads the attribute, so the method's settings must say `reads_attribute`"
-            )
+            raise ValueError("score() reads the attribute, so the method's settings must say `reads_attribute`")
         return self.all

@@ -41,9 +41,7 @@ class Scorer:
         self.held_out = np.concatenate(list(self.index.values()))
         self.needed = self.held_out  # and the far end of each withheld pair that touches them
         if data.withheld is not None:
-            self.needed = np.union1d(
-                self.held_out, data.withheld[:, np.isin(data.withheld, self.held_out).any(0)]
-            )
+            self.needed = np.union1d(self.held_out, data.withheld[:, np.isin(data.withheld, self.held_out).any(0)])
         names, classes = list(data.attributes), data.shape.classes
         self.panels = {
             split: Panel(data.y[i], data.world.groups[i], names, classes, data.covariates[i], data.min_group)
@@ -75,22 +73,18 @@ class Scorer:
             for split, rows in self.index.items()
         }
 
-    def score(
-        self, outputs: Mapping[int, Outputs], rule: Rule, gap: float | None
-    ) -> tuple[dict[str, Any], bytes]:
+    def score(self, outputs: Mapping[int, Outputs], rule: Rule, gap: float | None) -> tuple[dict[str, Any], bytes]:
         """A trial's results and calibrations, and its predictions file."""
         calibrations = {seed: self.calibration(found) for seed, found in outputs.items()}
         calibrated = {seed: found.calibrated(calibrations[seed]) for seed, found in outputs.items()}
-        details, file = self._tabulate(
-            calibrated, {s: self.decide(c, rule, gap) for s, c in calibrated.items()}
-        )
+        details, file = self._tabulate(calibrated, {s: self.decide(c, rule, gap) for s, c in calibrated.items()})
         return details | {"calibrations": [c.model_dump() for c in calibrations.values()]}, file
 
     def constant(self, seeds: int) -> tuple[dict[str, Any], bytes]:
         """The predictor that knows only the training labels: their shares and majority, or their mean."""
         shape = self.data.shape
         counts = np.array(shape.class_counts)
-        value = np.float32(counts / counts.sum())[-shape.outputs :] if shape.classes else [shape.label_mean]
+        value = (counts / counts.sum()).astype(np.float32)[-shape.outputs :] if shape.classes else [shape.label_mean]
         score = np.tile(value, (len(self.data.y), 1))
         outputs = Outputs(score, {kind: [score] for kind in shape.counterfactuals})
         decision = counts.argmax() if shape.classes else shape.label_mean
@@ -104,8 +98,7 @@ class Scorer:
         self, outputs: Mapping[int, Outputs], scores: Mapping[int, dict[str, Scores]]
     ) -> tuple[dict[str, Any], bytes]:
         results = [
-            {"seed": seed, "split": split}
-            | {n: float(v[0]) for n, v in self.panels[split].measure(found).items()}
+            {"seed": seed, "split": split} | {n: float(v[0]) for n, v in self.panels[split].measure(found).items()}
             for seed, splits in scores.items()
             for split, found in splits.items()
         ]
@@ -125,9 +118,6 @@ class Scorer:
 
 def _mean(outputs: list[Outputs]) -> Outputs:
     worlds = {
-        kind: list(np.mean([found.counterfactual[kind] for found in outputs], 0))
-        for kind in outputs[0].counterfactual
+        kind: list(np.mean([found.counterfactual[kind] for found in outputs], 0)) for kind in outputs[0].counterfactual
     }
-    return replace(
-        outputs[0], observed=np.mean([found.observed for found in outputs], 0), counterfactual=worlds
-    )
+    return replace(outputs[0], observed=np.mean([found.observed for found in outputs], 0), counterfactual=worlds)

@@ -1,9 +1,10 @@
 """The typed settings that every method has. No torch here, so that a space is checked at once."""
 
 import math
+from collections.abc import Mapping
 from typing import Any, ClassVar, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field
 
 from trainables.errors import BadInput
 from trainables.shape import Shape
@@ -27,6 +28,11 @@ class Settings(BaseModel):
     unconstrained: ClassVar[bool] = False  # ignores fairness, so it sets the reference for the others
     on_graphs: ClassVar[bool] = False  # is trained and measured on a graph
     ladder: ClassVar[tuple[str, ...]] = ()  # the settings that trade accuracy for fairness
+
+    @classmethod
+    def usual(cls, values: Mapping[str, Any], shape: Shape) -> dict[str, Any]:
+        """Defaults that depend on the other settings, or on the data."""
+        return {}
 
     @property
     def reads_attribute(self) -> bool:
@@ -79,13 +85,8 @@ class EncoderSettings(Settings):
 
     slowness: ClassVar[int] = 1  # more for methods that must learn a latent space first
 
-    @model_validator(mode="before")
     @classmethod
-    def _with_usual_schedule(cls, values: dict[str, Any]) -> dict[str, Any]:
-        return cls.usual_schedule(values) | values
-
-    @classmethod
-    def usual_schedule(cls, values: dict[str, Any]) -> dict[str, Any]:
+    def usual(cls, values: Mapping[str, Any], shape: Shape) -> dict[str, Any]:
         """Defaults for `steps`, `batch_size` and `lr`. Adjusting the trees' score takes few, large steps."""
         encoder = values.get("encoder", "boosted")
         if encoder == "boosted" and values.get("narrow", True):

@@ -45,12 +45,8 @@ class Stack:
         return self._order[:, place * size : (place + 1) * size]
 
     def _losses(self, index: Tensor, step: int, progress: float) -> dict[str, Tensor]:
-        def one(
-            weights: dict[str, Tensor], extras: dict[str, Tensor], index: Tensor, place: Tensor | None
-        ) -> Any:
-            batch = Batch(
-                self.rows, index, Noise(self.seeds, step, self.rows.device, place), progress, extras
-            )
+        def one(weights: dict[str, Tensor], extras: dict[str, Tensor], index: Tensor, place: Tensor | None) -> Any:
+            batch = Batch(self.rows, index, Noise(self.seeds, step, self.rows.device, place), progress, extras)
             return functional_call(self.model, weights, (batch,), tie_weights=False)
 
         torch.default_generator.manual_seed(stream(0, step))  # for methods that use torch's own dropout

@@ -58,9 +58,5 @@ class Trial(tune.Trainable):
         outcome = self.runner.advance(self.job, self.slice_seconds)
         if outcome.checkpoint is None:
             self.job = None
-        worker = {
-            "node": ray.get_runtime_context().get_node_id()[:8],
-            "pid": os.getpid(),
-            "gpus": ray.get_gpu_ids(),
-        }
+        worker = {"node": ray.get_runtime_context().get_node_id()[:8], "pid": os.getpid(), "gpus": ray.get_gpu_ids()}
         return {"outcome": Parcel((outcome, worker))}

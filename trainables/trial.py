@@ -16,6 +16,7 @@ from trainables.metrics.rule import Rule
 from trainables.registry import MethodRef
 from trainables.rows import Rows
 from trainables.scoring import Scorer
+from trainables.settings import Settings
 
 SMALLER = "Lower batch_size or width, train fewer seeds, or raise --gpus-per-trial"
 
@@ -28,20 +29,16 @@ class Runner:
         self._job: Job | None = None
         self._seconds = 0.0
 
-    def job(
-        self, method: MethodRef, settings: dict[str, Any], seeds: Sequence[int], threshold: str = "f1"
-    ) -> Job:
+    def job(self, method: MethodRef, settings: dict[str, Any], seeds: Sequence[int], threshold: str = "f1") -> Job:
         """A trial to `advance`, with any parent that it needs trained here and now."""
         parents = []
-        if parent := method.settings(settings).parent():
+        if parent := method.settings(settings, self.rows.shape).parent():
             for seed in seeds:
                 outcome = self.advance(Job("parent", parent[0], MethodRef(parent[0]), parent[1], (seed,)))
                 if outcome.error:
                     raise RuntimeError(f"the shared {parent[0]} failed: {outcome.error}")
                 parents.append(outcome.files[WEIGHTS])
-        return Job(
-            "trial", method.name, method, settings, tuple(seeds), Rule.parse(threshold), tuple(parents)
-        )
+        return Job("trial", method.name, method, settings, tuple(seeds), Rule.parse(threshold), tuple(parents))
 
     def train(self, method: str, seeds: int = 1, **settings: Any) -> Outcome:
         """One trial from start to end."""
@@ -55,7 +52,7 @@ class Runner:
         try:
             outcome = self._work(job, seconds)
         except Exception as error:
-            outcome = Outcome(error=_cause(error, job))
+            outcome = Outcome(error=_cause(error, job.method.settings(job.settings, self.rows.shape)))
         self._seconds += time.monotonic() - start
         if outcome.checkpoint is None:
             self._job = self._training = None
@@ -75,23 +72,20 @@ class Runner:
         training = self._training
         if not training.advance(seconds):
             return Outcome(curves=list(training.curves), checkpoint=training.checkpoint())
-        files, details, diverged = {WEIGHTS: to_bytes(training.weights())}, {}, set(training.diverged)
+        files, diverged = {WEIGHTS: to_bytes(training.weights())}, set(training.diverged)
+        details: dict[str, Any] = {}
         if job.kind == "trial":
             models = zip(job.seeds, training.models, strict=True)
             outputs = {s: model_outputs(m, s, self.rows, self.scorer) for s, m in models if s not in diverged}
             diverged |= {seed for seed, found in outputs.items() if not found.finite}
             if sound := {seed: found for seed, found in outputs.items() if seed not in diverged}:
-                details, files[PREDICTIONS] = self.scorer.score(
-                    sound, job.rule, training.settings.allowed_gap
-                )
-        error = (
-            f"seeds {sorted(diverged)} diverged (not finite). Lower lr or the penalty" if diverged else None
-        )
+                details, files[PREDICTIONS] = self.scorer.score(sound, job.rule, training.settings.allowed_gap)
+        error = f"seeds {sorted(diverged)} diverged (not finite). Lower lr or the penalty" if diverged else None
         return Outcome(error, details=details, files=files, curves=training.curves)
 
 
-def _cause(error: Exception, job: Job) -> str:
+def _cause(error: Exception, settings: Settings) -> str:
     if isinstance(error, MemoryError | torch.OutOfMemoryError) or "can't allocate memory" in str(error):
-        sizes = job.method.settings(job.settings).model_dump(include={"batch_size", "width"})
+        sizes = settings.model_dump(include={"batch_size", "width"})
         return f"out of memory at {', '.join(f'{key}={value}' for key, value in sizes.items())}. {SMALLER}"
     return f"{type(error).__name__}: {str(error)[:500]}"

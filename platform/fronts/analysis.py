@@ -54,13 +54,9 @@ class Analysis:
         for run in runs[1:]:
             for key, what in (("fingerprint", "data"), ("split_fingerprint", "splits")):
                 if run.info.data[key] != self.info.data[key]:
-                    raise BadInput(
-                        f"{runs[0].path} and {run.path} have different {what}, so they cannot be paired"
-                    )
+                    raise BadInput(f"{runs[0].path} and {run.path} have different {what}, so they cannot be paired")
             if (run.info.min_group, run.info.shape.graph) != (self.info.min_group, self.info.shape.graph):
-                raise BadInput(
-                    f"{runs[0].path} and {run.path} differ in min_group or edges, so they cannot be paired"
-                )
+                raise BadInput(f"{runs[0].path} and {run.path} differ in min_group or edges, so they cannot be paired")
         self.objectives = self.info.objectives
         self._samples: dict[tuple[int, str], dict[str, Array]] = {}
         self._bootstrap: Bootstrap | None = None
@@ -128,11 +124,7 @@ class Analysis:
     def box(self) -> pareto.Box:
         """Without the constant predictor's trial, the least accurate one stands in."""
         lasts = [entry.front[-1] for entry in self.everyone]
-        worst = (
-            self.constant.knee
-            if self.constant
-            else lasts[pareto.costs(lasts, self.objectives)[:, 0].argmax()]
-        )
+        worst = self.constant.knee if self.constant else lasts[pareto.costs(lasts, self.objectives)[:, 0].argmax()]
         return pareto.Box.between(worst, self.baseline[1], self.objectives)
 
     def validation_volume(self, trials: Sequence[Trial]) -> float:

@@ -19,9 +19,7 @@ RATES = {
 ERRORS = {"rmse": "RMSE", "mae": "MAE"}
 
 
-def group_performance(
-    panel: Panel, seeds: Sequence[Scores], names: dict[str, list[str]]
-) -> list[dict[str, Any]]:
+def group_performance(panel: Panel, seeds: Sequence[Scores], names: dict[str, list[str]]) -> list[dict[str, Any]]:
     """A record for each group, "unknown" included. A figure that would rest on too few rows is NaN."""
     records = []
     for place, (attribute, groups) in enumerate(names.items()):
@@ -31,9 +29,7 @@ def group_performance(
                 continue
             values = dict.fromkeys(RATES if panel.classes else ERRORS, np.nan)
             if len(rows) >= panel.min_group:
-                own = Panel(
-                    panel.y[rows], panel.groups[rows, :0], [], panel.classes, panel.covariates[rows], 1
-                )
+                own = Panel(panel.y[rows], panel.groups[rows, :0], [], panel.classes, panel.covariates[rows], 1)
                 found = [own.measure(Scores(scores.score[rows], scores.decision[rows])) for scores in seeds]
                 values = {name: float(mean_defined([each[name] for each in found])[0]) for name in values}
                 if panel.classes == 2:

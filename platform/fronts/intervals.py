@@ -36,9 +36,7 @@ class Bootstrap:
             weights[:, 1 + replicate] = np.bincount(rng.integers(0, count, count), minlength=count)[index]
         self.panel, self._resampled = panel, replace(panel, tally=Tally(weights))
 
-    def samples(
-        self, seeds: Iterable[Scores], exact: list[dict[str, float]] | None = None
-    ) -> dict[str, Array]:
+    def samples(self, seeds: Iterable[Scores], exact: list[dict[str, float]] | None = None) -> dict[str, Array]:
         """For each metric, [seeds, 1 + replicates]: its value, then its value on each replicate."""
         seeds = list(seeds)
         exact = exact or [{n: float(v[0]) for n, v in self.panel.measure(scores).items()} for scores in seeds]
@@ -62,9 +60,7 @@ def interval(samples: Array, statistic: Callable[[Array], Array] = lambda mean: 
         both = mean_defined((left_out[:, 1:] - left_out[:, :1]).var(0))
         by_seeds = (seeds - 1) * max(left_out[:, 0].var() - float(np.nan_to_num(both)), 0)
     variance = by_rows + by_seeds
-    freedom = (
-        variance**2 / (by_rows**2 / REPLICATES + by_seeds**2 / max(seeds - 1, 1)) if variance > 1e-30 else 1
-    )
+    freedom = variance**2 / (by_rows**2 / REPLICATES + by_seeds**2 / max(seeds - 1, 1)) if variance > 1e-30 else 1
     reach = float(stdtrit(freedom, 0.975) * np.sqrt(variance))
     return Interval(float(values[0]), float(values[0] - reach), float(values[0] + reach))
 

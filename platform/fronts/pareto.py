@@ -76,6 +76,4 @@ def attainment(points: Array) -> tuple[Array, Array]:
     sets = np.repeat(np.arange(1, len(points) + 1), points.shape[1])
     defined = np.isfinite(flat := points.reshape(-1, 2)).all(1)
     surfaces = moocore.eaf(flat[defined], sets[defined])
-    return surfaces[surfaces[:, 2] == surfaces[:, 2].min(), :2], surfaces[
-        surfaces[:, 2] == surfaces[:, 2].max(), :2
-    ]
+    return surfaces[surfaces[:, 2] == surfaces[:, 2].min(), :2], surfaces[surfaces[:, 2] == surfaces[:, 2].max(), :2]

@@ -9,9 +9,7 @@ from platform.store.records import RunInfo
 from trainables.metrics.names import is_metric, title
 
 
-def metrics_table(
-    columns: Mapping[str, Mapping[str, Interval]], floor: Mapping[str, float], caption: str
-) -> Table:
+def metrics_table(columns: Mapping[str, Mapping[str, Interval]], floor: Mapping[str, float], caption: str) -> Table:
     rows: list[list[Cell]] = []
     for name in filter(is_metric, next(iter(columns.values()))):
         digits = digits_for([found[name].value for found in columns.values()])
@@ -36,8 +34,7 @@ def model_card(
     facts = {
         "Predicts": target,
         "Method": f"{model.method}, the mean of {len(model.calibrations)} seeds",
-        "Settings": ", ".join(f"{key}={setting_text(value)}" for key, value in config.items())
-        or "the defaults",
+        "Settings": ", ".join(f"{key}={setting_text(value)}" for key, value in config.items()) or "the defaults",
         "Chosen on validation": chosen_by,
         "Decision": rule,
         "Data": f"{info.data_name}, {data['rows']:,} rows, fingerprint {data['fingerprint']}",

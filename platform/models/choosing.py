@@ -42,9 +42,7 @@ def eligible(run: Run, method: str | None, name: str | None) -> list[Trial]:
         raise unknown("finished trial", name, trials)
     if method is not None and method not in run.info.methods:
         raise unknown("method", method, run.info.methods)
-    return (
-        [trials[name]] if name else [t for t in trials.values() if t.searched and method in (None, t.method)]
-    )
+    return [trials[name]] if name else [t for t in trials.values() if t.searched and method in (None, t.method)]
 
 
 def candidates(run: Run, trials: Sequence[Trial], dependence: bool) -> Iterator[Candidate]:
@@ -57,7 +55,7 @@ def candidates(run: Run, trials: Sequence[Trial], dependence: bool) -> Iterator[
             decider = Decider.fit(val.mean_score, panel, rule, gap)
             values = panel.measure(Candidate(trial, decider).scores(val), dependence)
             results = [{"split": "val"} | {name: float(value[0]) for name, value in values.items()}]
-            yield Candidate(Trial(**trial.model_dump() | {"results": results, "variant": ""}), decider)
+            yield Candidate(trial.but(results=results, variant=""), decider)
 
 
 def choose(
@@ -89,9 +87,7 @@ def choose(
 
     checked = []
     for candidate in sorted(found, key=lambda candidate: sign(goal) * candidate.trial.mean("val", goal)):
-        for bounded in [False, True][
-            : 1 + upper_bound
-        ]:  # a bound is only worth computing if the value passes
+        for bounded in [False, True][: 1 + upper_bound]:  # a bound is only worth computing if the value passes
             numbers = values(candidate, bounded)
             if not all(constraint.met(number) for constraint, number in zip(where, numbers, strict=True)):
                 checked.append((not bounded, shortfall(numbers), candidate))
@@ -99,9 +95,7 @@ def choose(
         else:
             return candidate
     nearest = min(checked, key=lambda item: item[:2])[2]
-    reached = ", ".join(
-        f"{c.metric} {v:.4g}" for c, v in zip(where, values(nearest, upper_bound), strict=True)
-    )
+    reached = ", ".join(f"{c.metric} {v:.4g}" for c, v in zip(where, values(nearest, upper_bound), strict=True))
     raise BadInput(
         f"no model meets {' and '.join(map(str, where))} on validation{' at the 95% bound' * upper_bound}. "
         f"The nearest is {nearest.trial.name}, with {reached}. Relax --where, or run more trials"

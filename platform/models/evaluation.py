@@ -39,9 +39,7 @@ def column_scores(records: Records, column: str, label: Label, threshold: float 
     if label.task == "regression":
         return Scores(score[:, None], score)
     if threshold is None and (score.min() < 0 or score.max() > 1):
-        raise BadInput(
-            f"column '{column}' holds no probabilities, so say where alerts begin with --threshold"
-        )
+        raise BadInput(f"column '{column}' holds no probabilities, so say where alerts begin with --threshold")
     return Scores(score[:, None], (score >= (0.5 if threshold is None else threshold)).astype(np.int64))
 
 
@@ -61,11 +59,7 @@ def group_report(
     rows = np.flatnonzero(~np.isnan(y))
     if len(np.unique(y[rows])) < 2:
         raise BadInput(f"label '{label.column}' has only one class in {records.name}")
-    person = (
-        read_ids(table, id_column)
-        if id_column and id_column in table and not records.people
-        else records.rows
-    )
+    person = read_ids(table, id_column) if id_column and id_column in table and not records.people else records.rows
     names = {attribute.name: attribute.groups for attribute in attributes}
     y = y[rows].astype(np.int64 if label.classes else np.float64)
     panel = Panel(

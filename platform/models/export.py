@@ -36,12 +36,8 @@ def export(run: Run, chosen: Candidate, chosen_by: str, out: Path) -> SavedModel
     scores = chosen.scores(test)
     columns = {"Validation": intervals["val"], "Test": intervals["test"]}
     tables = [
-        metrics_table(
-            columns, noise_floor(test.panel, scores), "Of this very model, with 95% intervals over rows."
-        ),
-        groups_table(
-            {trial.name: group_performance(test.panel, [scores], info.data["attributes"])}, "On test rows."
-        ),
+        metrics_table(columns, noise_floor(test.panel, scores), "Of this very model, with 95% intervals over rows."),
+        groups_table({trial.name: group_performance(test.panel, [scores], info.data["attributes"])}, "On test rows."),
     ]
     files: dict[str, bytes | str] = {
         MODEL: model.model_dump_json(indent=1),

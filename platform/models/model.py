@@ -1,6 +1,7 @@
 """A picked model at work."""
 
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import torch
@@ -10,6 +11,7 @@ from platform.models.records import Records
 from platform.models.saved import CODE, MODEL_TREES, SavedModel
 from platform.models.trust import require_trusted
 from trainables.arrays import Array
+from trainables.cicfm.method import Cicfm
 from trainables.data.trees import Trees
 from trainables.errors import BadInput
 from trainables.inference import load_models, raw_scores
@@ -34,9 +36,7 @@ class Applied:
         trust_code: bool,
     ) -> None:
         self.saved = saved
-        method = MethodRef(
-            saved.method, (folder / CODE).read_text("utf-8") if (folder / CODE).exists() else None
-        )
+        method = MethodRef(saved.method, (folder / CODE).read_text("utf-8") if (folder / CODE).exists() else None)
         if not trust_code:
             require_trusted(method, folder / CODE)
         settings = method.settings(saved.settings)
@@ -57,9 +57,7 @@ class Applied:
     def scores(self) -> Scores:
         everyone = np.arange(len(self.rows))
         each = zip(self.models.items(), self.saved.calibrations, strict=True)
-        score = average(
-            [calibrate(raw_scores(model, seed, self.rows, everyone)) for (seed, model), calibrate in each]
-        )
+        score = average([calibrate(raw_scores(model, seed, self.rows, everyone)) for (seed, model), calibrate in each])
         return Scores(score, self.saved.decider(score, self.rows.world.groups))
 
     @torch.no_grad()
@@ -78,8 +76,10 @@ class Applied:
         chunks = torch.arange(len(self.rows)).split(2048)
         each = [
             calibrate(
-                torch.cat([model.quantile(scoring_batch(self.rows, c, seed), level) for c in chunks]).numpy()
-            )  # type: ignore[operator]
+                torch.cat(
+                    [cast("Cicfm", model).quantile(scoring_batch(self.rows, c, seed), level) for c in chunks]
+                ).numpy()
+            )
             for (seed, model), calibrate in zip(self.models.items(), self.saved.calibrations, strict=True)
         ]
         return average(each)[:, 0]

@@ -20,10 +20,7 @@ def output_path(out: str | Path, *inputs: object) -> Path:
     path = Path(out).expanduser()
     if path.suffix.lower() not in {".csv", *PARQUET} or path.is_dir():
         raise BadInput(f"{path}: the output must be a file that ends in .csv or .parquet")
-    if any(
-        isinstance(other, str | Path) and Path(other).expanduser().resolve() == path.resolve()
-        for other in inputs
-    ):
+    if any(isinstance(other, str | Path) and Path(other).expanduser().resolve() == path.resolve() for other in inputs):
         raise BadInput(f"{path} is already used by this command. Choose another name for the output")
     return path
 
@@ -33,9 +30,7 @@ def prediction_frame(records: Records, recipe: Recipe, scores: Scores) -> pd.Dat
     classes = recipe.label.classes
     decision = pd.Categorical.from_codes(scores.decision, classes) if len(classes) > 2 else scores.decision
     columns = score_columns(scores.score, classes)
-    frame = pd.DataFrame(
-        {"row": records.rows, "score": columns.pop("score"), "decision": decision, **columns}
-    )
+    frame = pd.DataFrame({"row": records.rows, "score": columns.pop("score"), "decision": decision, **columns})
     if records.people and recipe.id:
         ids = records.source.table.text(recipe.id).take(records.rows)
         frame["id"] = pd.Categorical.from_codes(ids.values, ids.levels)
@@ -46,9 +41,7 @@ def write_frame(frame: pd.DataFrame, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     if path.suffix.lower() in PARQUET:
         return write_whole(path, parquet_bytes(pa.Table.from_pandas(frame, preserve_index=False)))
-    safe = frame.assign(
-        **{name: frame[name].map(spreadsheet_safe) for name in frame.select_dtypes("category")}
-    )
+    safe = frame.assign(**{name: frame[name].map(spreadsheet_safe) for name in frame.select_dtypes("category")})
     text = pa.BufferOutputStream()
     text.write(frame[:0].to_csv(index=False, lineterminator="\n").encode())
     pyarrow.csv.write_csv(

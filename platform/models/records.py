@@ -59,9 +59,7 @@ class Records:
             events = Events.read(table, people, recipe.time, {c.name: c.read(table) for c in recipe.channels})
         series = recipe.series(self.source.hourly or events)
         unknown = np.full((len(self.rows), len(recipe.attributes)), -1)
-        return World(
-            recipe.inputs(columns, series), self.groups(recipe.attributes) if with_groups else unknown, series
-        )
+        return World(recipe.inputs(columns, series), self.groups(recipe.attributes) if with_groups else unknown, series)
 
     def edges(self, recipe: Recipe, edges: str | Path | None, id_column: str | None) -> Array | None:
         """None stands for nearest neighbours."""

@@ -23,6 +23,4 @@ def require_trusted(method: MethodRef, file: Path) -> None:
         and not _mark(method).exists()
         and not (method.source and MethodRef.find(method.name) == method)
     ):
-        raise BadInput(
-            f"this model runs the code of '{method.name}'. Read it in {file}, then pass --trust-code"
-        )
+        raise BadInput(f"this model runs the code of '{method.name}'. Read it in {file}, then pass --trust-code")

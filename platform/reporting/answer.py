@@ -27,9 +27,7 @@ def answer(analysis: Analysis) -> list[str]:
         f"On {data}, {leader.name} takes {moves}, {price} {abs(change.value):.3f} in {title(accuracy)} "
         f"({value(accuracy, baseline[1])} to {value(accuracy)}) against {baseline[0].name}.",
         "These are test values at the knee of the validation front. Paired changes, with 95% intervals: "
-        + "; ".join(
-            f"{title(n)} {Number(*c, digits=digits_for([c.value]), signed=True)}" for n, c in changes.items()
-        )
+        + "; ".join(f"{title(n)} {Number(*c, digits=digits_for([c.value]), signed=True)}" for n, c in changes.items())
         + ".",
     ]
     for name in gaps:
@@ -37,17 +35,11 @@ def answer(analysis: Analysis) -> list[str]:
             sentences.append(f"The change in {title(name)} is within noise.")
         if floor := analysis.floor.get(name):
             shown = Number(floor, digits=digits_for([floor]))
-            sentences.append(
-                f"A perfectly fair model would show {title(name)} of about {shown} on this many rows."
-            )
+            sentences.append(f"A perfectly fair model would show {title(name)} of about {shown} on this many rows.")
     if rivals := [entry for entry in analysis.entries if entry is not leader]:
         rival = max(rivals, key=lambda entry: analysis.validation_volume(entry.front))
         lead = analysis.lead(leader, rival)
-        verdict = (
-            ("is ahead of" if lead.value > 0 else "is behind")
-            if lead.excludes_zero
-            else "cannot be told from"
-        )
+        verdict = ("is ahead of" if lead.value > 0 else "is behind") if lead.excludes_zero else "cannot be told from"
         sentences.append(f"By test hypervolume it {verdict} its nearest rival, {rival.name}.")
     if leader.knee.reads_attribute:
         sentences.append(f"{leader.name} reads the attribute at prediction time.")

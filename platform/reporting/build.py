@@ -31,9 +31,7 @@ def build_report(runs: Sequence[Run], folder: Path) -> pd.DataFrame:
     else:
         sentences, tables, pictures = ["No trial has finished."], [counts_table(analysis.info.data)], []
     _replace(folder / "tables", {name: text for table in tables for name, text in table.files().items()})
-    _replace(
-        folder / "figures", {name: image for picture in pictures for name, image in picture.files().items()}
-    )
+    _replace(folder / "figures", {name: image for picture in pictures for name, image in picture.files().items()})
     page = report_page(runs, analysis if analysis.entries else None, sentences, tables, pictures)
     write_whole(folder / "report.html", page)
     for run in runs:

@@ -46,11 +46,7 @@ class Picture:
 
 
 def look(place: int) -> dict[str, Any]:
-    return {
-        "color": COLOURS[place % len(COLOURS)],
-        "marker": MARKERS[place % len(MARKERS)],
-        "ls": LINES[place % 4],
-    }
+    return {"color": COLOURS[place % len(COLOURS)], "marker": MARKERS[place % len(MARKERS)], "ls": LINES[place % 4]}
 
 
 @contextmanager
@@ -63,9 +59,7 @@ def styled() -> Iterator[None]:
 class Canvas:
     """Axes with a legend above them. Margins are fixed, since a layout engine doubles the time to draw."""
 
-    def __init__(
-        self, labels: list[str], height: float = 1.9, left: float = 0.58, polar: bool = False
-    ) -> None:
+    def __init__(self, labels: list[str], height: float = 1.9, left: float = 0.58, polar: bool = False) -> None:
         longest = max(map(len, labels), default=1)
         self._columns = max(1, min(len(labels), 4, int(WIDTH / (0.4 + 0.057 * longest))))
         top, bottom = 0.12 + 0.145 * -(-len(labels) // self._columns) + 0.2 * polar, 0.3 if polar else 0.42
@@ -75,10 +69,7 @@ class Canvas:
         self.axes: Axes = self.figure.add_axes(place, polar=polar)
         self.axes.yaxis.set_major_locator(MaxNLocator(5))
         self.axes.xaxis.set_major_locator(MaxNLocator(5))
-        self.labels, self.handles = (
-            [label if len(label) < 48 else label[:45] + "…" for label in labels],
-            list[Any](),
-        )
+        self.labels, self.handles = ([label if len(label) < 48 else label[:45] + "…" for label in labels], list[Any]())
 
     def picture(self, name: str, caption: str) -> Picture:
         """`handles` must by now match the labels."""

@@ -14,17 +14,13 @@ def counts_table(described: Mapping[str, Any]) -> Table:
             r["group"],
             r["label"],
             *(Number(r[split], digits=0) for split in ("train", "val", "test")),
+            "" if r["measured"] else "too few" if r["known"] else "in no gap",
         ]
-        + ["" if r["measured"] else "too few" if r["known"] else "in no gap"]
         for r in described["counts"]
     ]
     header = ["Attribute", "Group", "Label", "Train", "Validation", "Test", "Note"]
     return Table(
-        "counts",
-        "Rows by group and label",
-        "A group with too few rows is left out of that rate.",
-        header,
-        rows,
+        "counts", "Rows by group and label", "A group with too few rows is left out of that rate.", header, rows
     )
 
 
@@ -38,6 +34,4 @@ def groups_table(models: Mapping[str, list[dict[str, Any]]], caption: str) -> Ta
             names = [group["attribute"], group["group"], Number(group["rows"], digits=0), model]
             rows.append([*names, *(Number(records[place][name]) for name in titles)])
     header = ["Attribute", "Group", "Rows", "Model", *titles.values()]
-    return Table(
-        "groups", "Each group's own performance", f"{caption} A dash means too few rows.", header, rows
-    )
+    return Table("groups", "Each group's own performance", f"{caption} A dash means too few rows.", header, rows)

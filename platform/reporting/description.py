@@ -29,9 +29,7 @@ def print_description(found: dict[str, Any]) -> None:
     for table in (Table("", "Columns", "", ["Column", "Role", "Type", "Missing"], rows), counts_table(found)):
         out.print(table.terminal())
     for name, floor in found["noise_floor"].items():
-        out.print(
-            f"Noise floor: a perfectly fair model would show {name} of about {floor:.3f} on the test rows"
-        )
+        out.print(f"Noise floor: a perfectly fair model would show {name} of about {floor:.3f} on the test rows")
     for attribute, proxies in found["proxies"].items():
         if proxies:
             strongest = ", ".join(f"{name} ({skill:.0%})" for name, skill in proxies.items())

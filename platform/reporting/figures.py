@@ -20,11 +20,7 @@ def all_figures(analysis: Analysis) -> list[Picture]:
         pictures = [tradeoff(analysis, name) for name in analysis.fairness_metrics]
         pictures += by_attribute(analysis)
         for entry in analysis.entries:
-            pictures += [
-                *by_sigma(analysis, entry),
-                *along_transport(entry),
-                *settings_that_matter(analysis, entry),
-            ]
+            pictures += [*by_sigma(analysis, entry), *along_transport(entry), *settings_that_matter(analysis, entry)]
         return [*pictures, volume_over_time(analysis)]
 
 
@@ -58,13 +54,9 @@ def by_sigma(analysis: Analysis, entry: Entry) -> Iterator[Picture]:
     schedules = sorted({trial.settings["sigma"] for trial in entry.trials})
     canvas = Canvas([*(f"σ {name}" for name in schedules), analysis.baseline[0].name, "constant"])
     for place, name in enumerate(schedules):
-        front = pareto.front(
-            (trial for trial in entry.trials if trial.settings["sigma"] == name), ["snd", "cpd"]
-        )
+        front = pareto.front((trial for trial in entry.trials if trial.settings["sigma"] == name), ["snd", "cpd"])
         canvas.handles += canvas.axes.plot(*pareto.costs(front, ["snd", "cpd"], "test").T, **look(place))
-    canvas.handles += canvas.axes.plot(
-        *pareto.costs([analysis.baseline[1]], ["snd", "cpd"], "test").T, "k*", ms=7
-    )
+    canvas.handles += canvas.axes.plot(*pareto.costs([analysis.baseline[1]], ["snd", "cpd"], "test").T, "k*", ms=7)
     canvas.handles += canvas.axes.plot(0, 0, "X", color="0.3", mfc="w", ms=6)
     canvas.axes.set(xlabel="SND (test)", ylabel="CPD (test)")
     yield canvas.picture(
@@ -90,18 +82,14 @@ def settings_that_matter(analysis: Analysis, entry: Entry) -> Iterator[Picture]:
         return
     shares = np.array([[importance(entry.trials, key, name) for name in objectives] for key in keys])
     order, thickness = shares.sum(1).argsort(), 0.8 / len(objectives)
-    canvas = Canvas(
-        [title(name) for name in objectives], 0.3 + 0.3 * len(keys), 0.2 + 0.056 * max(map(len, keys))
-    )
+    canvas = Canvas([title(name) for name in objectives], 0.3 + 0.3 * len(keys), 0.2 + 0.056 * max(map(len, keys)))
     for place, hatch in enumerate(("", "////", "....")[: len(objectives)]):
         y = np.arange(len(keys)) + 0.4 - (place + 0.5) * thickness
         style = {"color": look(place)["color"], "hatch": hatch, "edgecolor": "w", "lw": 0}
         canvas.handles.append(canvas.axes.barh(y, shares[order, place], thickness, **style))
     canvas.axes.set_yticks(range(len(keys)), [keys[place] for place in order])
     canvas.axes.set(xlabel="Share of variance explained alone", xlim=(0, 1))
-    caption = (
-        f"Which settings of {entry.name} matter, on validation. The search's own choices can confound them."
-    )
+    caption = f"Which settings of {entry.name} matter, on validation. The search's own choices can confound them."
     yield canvas.picture(f"importance_{slug(entry.name)}", caption)
 
 
@@ -118,9 +106,6 @@ def volume_over_time(analysis: Analysis) -> Picture:
             times, [*volumes, volumes[-1]], where="post", markevery=[0, -1], **look(place)
         )
     canvas.axes.set(
-        xlabel="Seconds since the sweep began",
-        ylabel="Hypervolume (validation)",
-        xlim=(0, None),
-        ylim=(0, None),
+        xlabel="Seconds since the sweep began", ylabel="Hypervolume (validation)", xlim=(0, None), ylim=(0, None)
     )
     return canvas.picture("hypervolume_time", "Hypervolume against time. The constant predictor's is 0.")

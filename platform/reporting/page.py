@@ -29,23 +29,14 @@ def render(heading: str, sentences: Sequence[str], tables: Sequence[Table], **se
 
 
 def report_page(
-    runs: Sequence[Run],
-    analysis: Analysis | None,
-    sentences: list[str],
-    tables: list[Table],
-    pictures: list[Picture],
+    runs: Sequence[Run], analysis: Analysis | None, sentences: list[str], tables: list[Table], pictures: list[Picture]
 ) -> str:
-    problems = [
+    problems: list[tuple[str, str, str]] = [
         (t.name, t.status, t.error or "") for run in runs for t in run.trials.values() if t.status != "ok"
     ]
     problems += [(name, "damaged", cause) for run in runs for name, cause in run.damaged.items()]
-    audits = [
-        (entry.knee.name, entry.run.audit(entry.knee.name))
-        for entry in (analysis.entries if analysis else [])
-    ]
-    problems += [
-        (name, "audit failed", audit["error"]) for name, audit in audits if audit and "error" in audit
-    ]
+    audits = [(entry.knee.name, entry.run.audit(entry.knee.name)) for entry in (analysis.entries if analysis else [])]
+    problems += [(name, "audit failed", audit["error"]) for name, audit in audits if audit and "error" in audit]
     return render(
         f"{' and '.join(dict.fromkeys(run.info.name for run in runs))} on {runs[0].info.data_name}",
         sentences,
@@ -56,10 +47,7 @@ def report_page(
         problems=problems,
         warnings=runs[0].info.data["warnings"],
         runs=[
-            (
-                run,
-                yaml.safe_dump(run.info.space, sort_keys=False, allow_unicode=True, default_flow_style=None),
-            )
+            (run, yaml.safe_dump(run.info.space, sort_keys=False, allow_unicode=True, default_flow_style=None))
             for run in runs
         ],
     )
@@ -76,22 +64,14 @@ def _plot(analysis: Analysis) -> dict[str, Any]:
     names = [analysis.objectives[0], *analysis.fairness_metrics]
 
     def point(entry: Entry, trial: Trial, on_front: bool) -> dict[str, Any]:
-        values = {
-            n: analysis.interval(entry, trial, n) if on_front else [trial.mean("test", n)] for n in names
-        }
+        values = {n: analysis.interval(entry, trial, n) if on_front else [trial.mean("test", n)] for n in names}
         settings = [f"{key} = {setting_text(value)}" for key, value in entry.run.config(trial).items()]
-        command = (
-            f"python -m platform.pick {shlex.quote(str(entry.run.path))} --trial {trial.name} --out model"
-        )
+        command = f"python -m platform.pick {shlex.quote(str(entry.run.path))} --trial {trial.name} --out model"
         command = "" if entry is analysis.constant else command
         notes = ["only predicts the majority"] * trial.majority + ["the knee"] * (trial is entry.knee)
         return {
-            "values": {
-                n: [round(v, 7) if math.isfinite(v) else None for v in found] for n, found in values.items()
-            },
-            "text": "<br>".join(
-                escape(line, quote=False) for line in [trial.name, *notes, *settings, command]
-            ),
+            "values": {n: [round(v, 7) if math.isfinite(v) else None for v in found] for n, found in values.items()},
+            "text": "<br>".join(escape(line, quote=False) for line in [trial.name, *notes, *settings, command]),
             "command": command,
             "knee": trial is entry.knee,
         }
@@ -108,9 +88,7 @@ def _plot(analysis: Analysis) -> dict[str, Any]:
             "others": [point(entry, trial, False) for trial in entry.trials if trial.name not in chosen],
         })  # fmt: skip
     floor = {name: value for name, value in analysis.floor.items() if math.isfinite(value)}
-    metrics = [
-        {"name": name, "title": title(name), "label": escape(title(name), quote=False)} for name in names
-    ]
+    metrics = [{"name": name, "title": title(name), "label": escape(title(name), quote=False)} for name in names]
     return {
         "accuracy": metrics[0],
         "gaps": metrics[1:],

@@ -141,14 +141,7 @@ class Table:
         lines = ["| " + " | ".join(map(cell, row)) + " |" for row in [self.header, *self.rows]]
         rule = "|" + "".join("---:|" if numeric else "---|" for numeric in self.numeric)
         return "\n".join(
-            [
-                f"**{markdown_text(self.title)}.** {markdown_text(self.caption)}",
-                "",
-                lines[0],
-                rule,
-                *lines[1:],
-                "",
-            ]
+            [f"**{markdown_text(self.title)}.** {markdown_text(self.caption)}", "", lines[0], rule, *lines[1:], ""]
         )
 
     def csv(self) -> str:
@@ -168,9 +161,7 @@ class Table:
         return text.getvalue()
 
     def terminal(self) -> RichTable:
-        table = RichTable(
-            title=Text(self.title), caption=Text(self.caption), box=box.SIMPLE_HEAD, pad_edge=False
-        )
+        table = RichTable(title=Text(self.title), caption=Text(self.caption), box=box.SIMPLE_HEAD, pad_edge=False)
         for name, numeric in zip(self.header, self.numeric, strict=True):
             table.add_column(Text(name), justify="right" if numeric else "left", overflow="fold")
         for row in self.rows:
@@ -178,8 +169,4 @@ class Table:
         return table
 
     def files(self) -> dict[str, str]:
-        return {
-            f"{self.name}.tex": self.latex(),
-            f"{self.name}.md": self.markdown(),
-            f"{self.name}.csv": self.csv(),
-        }
+        return {f"{self.name}.tex": self.latex(), f"{self.name}.md": self.markdown(), f"{self.name}.csv": self.csv()}

@@ -25,9 +25,7 @@ def headline_metrics(analysis: Analysis) -> list[str]:
         usual = ["auroc", "accuracy", "macro_f1", "snd", "cpd", "sakl"]
     elif shape.task == "regression":
         usual = ["rmse", "mae", "eddi_cont", "partial_corr", "hsic"]
-    return sorted(
-        dict.fromkeys(usual + analysis.objectives), key=lambda name: metric(name).kind != "accuracy"
-    )
+    return sorted(dict.fromkeys(usual + analysis.objectives), key=lambda name: metric(name).kind != "accuracy")
 
 
 def _heads(names: Sequence[str]) -> list[str]:
@@ -36,9 +34,7 @@ def _heads(names: Sequence[str]) -> list[str]:
 
 def _aligned(rows: list[list[Cell]]) -> list[list[Cell]]:
     """With the same decimals down each column."""
-    digits = [
-        digits_for([c.value for c in column if isinstance(c, Number)]) for column in zip(*rows, strict=True)
-    ]
+    digits = [digits_for([c.value for c in column if isinstance(c, Number)]) for column in zip(*rows, strict=True)]
     return [
         [
             replace(c, digits=d) if isinstance(c, Number) and c.digits == 3 else c
@@ -81,9 +77,7 @@ def front_table(analysis: Analysis) -> Table:
             rows.append([entry.label(trial), name, settings, *values])
     rows.append(["noise floor", "", "", *_floor_row(analysis, analysis.objectives)])
     caption = "Chosen on validation; test values with 95% intervals over rows and seeds."
-    return _table(
-        "front", "The front", caption, ["Method", "Trial", "Settings", *_heads(analysis.objectives)], rows
-    )
+    return _table("front", "The front", caption, ["Method", "Trial", "Settings", *_heads(analysis.objectives)], rows)
 
 
 def methods_table(analysis: Analysis) -> Table:
@@ -94,14 +88,9 @@ def methods_table(analysis: Analysis) -> Table:
     places = np.where((better < 2) & np.isfinite(costs) & (len(entries) > better + 1), better + 1, 0)
     rows: list[list[Cell]] = []
     for entry, place, rank in zip(entries, places, (better + (equal + 1) / 2).mean(1), strict=True):
-        values = [
-            Number(*analysis.interval(entry, entry.knee, n), place=p)
-            for n, p in zip(names, place, strict=True)
-        ]
+        values = [Number(*analysis.interval(entry, entry.knee, n), place=p) for n, p in zip(names, place, strict=True)]
         rows.append([entry.label(entry.knee), *values, Number(rank, digits=1)])
-    rows += [
-        [*row, ""] for row in [*_constant_row(analysis, names), ["noise floor", *_floor_row(analysis, names)]]
-    ]
+    rows += [[*row, ""] for row in [*_constant_row(analysis, names), ["noise floor", *_floor_row(analysis, names)]]]
     caption = (
         "Each method at the knee of its validation front; test values with 95% intervals over rows and seeds. "
         "The best is in bold and the second underlined."
@@ -111,16 +100,10 @@ def methods_table(analysis: Analysis) -> Table:
 
 def seeds_table(analysis: Analysis) -> Table:
     names = headline_metrics(analysis)
-    rows: list[list[Cell]] = [
-        [e.label(e.knee), *(_over_seeds(e.knee, n) for n in names)] for e in analysis.entries
-    ]
+    rows: list[list[Cell]] = [[e.label(e.knee), *(_over_seeds(e.knee, n) for n in names)] for e in analysis.entries]
     caption = "Each method at its knee; test mean (min, max) over seeds."
     table = _table(
-        "seeds",
-        "Spread over seeds",
-        caption,
-        ["Method", *_heads(names)],
-        rows + _constant_row(analysis, names),
+        "seeds", "Spread over seeds", caption, ["Method", *_heads(names)], rows + _constant_row(analysis, names)
     )
     return replace(table, bounds=("min", "max"))
 
@@ -134,9 +117,7 @@ def hypervolume_table(analysis: Analysis) -> Table:
             rows.append([*row, "", "leads on validation"])
         else:
             lead = analysis.lead(entry, leader)
-            verdict = (
-                ("ahead" if lead.value > 0 else "behind") if lead.excludes_zero else "not distinguishable"
-            )
+            verdict = ("ahead" if lead.value > 0 else "behind") if lead.excludes_zero else "not distinguishable"
             rows.append([*row, Number(*lead, signed=True), verdict])
     caption = (
         "The share of the box from the reference (the constant predictor's accuracy, and 1.1 times the "
@@ -154,9 +135,7 @@ def ablation_table(analysis: Analysis, entry: Entry) -> Table:
     for trial in sorted(entry.ablations, key=lambda trial: order.index(trial.variant)):
         changes = (analysis.difference((entry, trial), knee, name) for name in names)
         same = " (same as the knee)" if trial.settings == entry.knee.settings else "†" * trial.majority
-        rows.append(
-            [trial.variant + same, *(Number(*c, signed=True, place=int(c.excludes_zero)) for c in changes)]
-        )
+        rows.append([trial.variant + same, *(Number(*c, signed=True, place=int(c.excludes_zero)) for c in changes)])
     caption = (
         f"At the knee, {entry.knee.name}, on the same seeds. Each variant shows its paired test difference from "
         "the full method with a 95% interval, in bold if that excludes zero."
@@ -175,26 +154,16 @@ def setting_tables(analysis: Analysis, entry: Entry) -> Iterator[Table]:
     names = headline_metrics(analysis)
     for key in entry.searched:
         values = list(dict.fromkeys(trial.settings[key] for trial in entry.trials))
-        listed = (
-            "choice" in entry.run.info.space["methods"][entry.knee.method][key] or len(entry.searched) == 1
-        )
+        listed = "choice" in entry.run.info.space["methods"][entry.knee.method][key] or len(entry.searched) == 1
         if listed and 1 < len(values) <= MOST_VALUES:
             rows: list[list[Cell]] = []
             for value in sorted(values, key=lambda v: (0, v) if isinstance(v, int | float) else (1, str(v))):
-                if knee := pareto.knee(
-                    (t for t in entry.trials if t.settings[key] == value), analysis.objectives
-                ):
-                    rows.append(
-                        [setting_text(value) + "†" * knee.majority, *(_over_seeds(knee, n) for n in names)]
-                    )
+                if knee := pareto.knee((t for t in entry.trials if t.settings[key] == value), analysis.objectives):
+                    rows.append([setting_text(value) + "†" * knee.majority, *(_over_seeds(knee, n) for n in names)])
             caption = "For each value, the validation knee of its trials; test mean (min, max) over seeds."
             rows += _constant_row(analysis, names)
             table = _table(
-                f"setting_{slug(entry.name)}_{key}",
-                f"{entry.name} by {key}",
-                caption,
-                [key, *_heads(names)],
-                rows,
+                f"setting_{slug(entry.name)}_{key}", f"{entry.name} by {key}", caption, [key, *_heads(names)], rows
             )
             yield replace(table, bounds=("min", "max"))
 
@@ -204,9 +173,7 @@ def audit_tables(analysis: Analysis) -> Iterator[Table]:
     for entry in analysis.entries:
         if (audit := entry.run.audit(entry.knee.name)) and "xi" in audit:
             xi, reach = audit["xi"], 1.96 * audit["xi_se"]
-            rows.append(
-                [entry.label(), Number(xi, xi - reach, xi + reach, 4), Number(audit["xi_floor"], digits=4)]
-            )
+            rows.append([entry.label(), Number(xi, xi - reach, xi + reach, 4), Number(audit["xi_floor"], digits=4)])
     if rows:
         caption = (
             "ξ = I(score; attribute | label) in nats, for each knee's first seed: density heads are fitted on "
@@ -218,7 +185,7 @@ def audit_tables(analysis: Analysis) -> Iterator[Table]:
             "Held-out dependence",
             caption,
             ["Method", "ξ ↓", "Noise floor"],
-            rows + [["constant", Number(0, digits=4), ""]],
+            [*rows, ["constant", Number(0, digits=4), ""]],
         )
 
 
@@ -227,9 +194,7 @@ def knee_groups_table(analysis: Analysis) -> Table:
     for entry, trial in [analysis.baseline, (analysis.leader, analysis.leader.knee)]:
         split = analysis.test(entry, trial)
         name = entry.name if analysis.baseline[0] is not analysis.leader else trial.name
-        models[name] = group_performance(
-            split.panel, list(split.seeds.values()), analysis.info.data["attributes"]
-        )
+        models[name] = group_performance(split.panel, list(split.seeds.values()), analysis.info.data["attributes"])
     return groups_table(models, "On test rows: the unconstrained model, and the leading method at its knee.")
 
 

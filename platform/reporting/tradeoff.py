@@ -49,14 +49,11 @@ def _band(axes: Axes, front: list[Trial], accuracy: str, fairness: str, colour: 
     if len(front) < 2:
         return
     points = [[trial.values("test", fairness), trial.values("test", accuracy)] for trial in front]
-    best, every = pareto.attainment(np.moveaxis(points, 2, 0) * [1, sign(accuracy)])
+    best, every = pareto.attainment(np.moveaxis(np.array(points), 2, 0) * [1, sign(accuracy)])
     x, lowest = np.unique(np.r_[best[:, 0], every[:, 0]]), max(best[:, 1].max(), every[:, 1].max())
-    edges = [
-        np.r_[lowest, stairs[:, 1]][np.searchsorted(stairs[:, 0], x, side="right")]
-        for stairs in (best, every)
-    ]
+    edges = [np.r_[lowest, stairs[:, 1]][np.searchsorted(stairs[:, 0], x, side="right")] for stairs in (best, every)]
     axes.fill_between(
-        x, *(sign(accuracy) * edge for edge in edges), step="post", color=colour, alpha=0.15, lw=0
+        x, sign(accuracy) * edges[0], sign(accuracy) * edges[1], step="post", color=colour, alpha=0.15, lw=0
     )
 
 

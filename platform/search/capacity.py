@@ -46,11 +46,7 @@ def _possible() -> list[Node]:
         return launched_nodes(launcher)
     config = state.get_cluster_config()
     groups = config.node_group_configs if config else []
-    return [
-        dict(g.resources)
-        for g in groups
-        for _ in range(g.max_count if 0 <= g.max_count < 10_000 else UNBOUNDED)
-    ]
+    return [dict(g.resources) for g in groups for _ in range(g.max_count if 0 <= g.max_count < 10_000 else UNBOUNDED)]
 
 
 def slots_on(nodes: list[Node], gpus: float) -> int:

@@ -29,7 +29,7 @@ def distribution(span: Range) -> dist.BaseDistribution:
         return dist.CategoricalDistribution(span.values)
     if span.kind == "int":
         return dist.IntDistribution(*span.values)
-    return dist.FloatDistribution(*span.values, log=span.kind == "log")
+    return dist.FloatDistribution(span.values[0], span.values[1], log=span.kind == "log")
 
 
 def _spread(index: int) -> float:
@@ -76,7 +76,8 @@ class Chooser:
                 rung = {key: self.ranges[key].at(_spread(index)) for key in self._climbed}
                 yield chance.ask(self.distributions).params | usual | rung
             yield from (chance.ask(self.distributions).params for _ in range(20))
-        yield from self._grid
+        while (params := next(self._grid, None)) is not None:  # `yield from` would close the shared walk
+            yield params
 
     def _informed(self, history: Sequence[Evidence], seed: int) -> optuna.Study:
         """A study of the best and the latest trials. A failed one counts as worse than any other."""
@@ -91,9 +92,7 @@ class Chooser:
             sampler = {
                 "tpe": lambda: samplers.TPESampler(n_startup_trials=2, seed=seed),
                 "gp": lambda: samplers.GPSampler(n_startup_trials=2, seed=seed),
-                "nsga2": lambda: samplers.NSGAIISampler(
-                    population_size=max(2, min(len(kept), 12)), seed=seed
-                ),
+                "nsga2": lambda: samplers.NSGAIISampler(population_size=max(2, min(len(kept), 12)), seed=seed),
             }[self.sampler]()
         study = optuna.create_study(directions=["minimize"] * costs.shape[1], sampler=sampler)
         for place in kept:
@@ -110,9 +109,7 @@ class Chooser:
     def _walk(self) -> Iterator[Params]:
         """Every grid point once, in a scattered order, so that a partial budget still covers the space."""
         size = math.prod(span.grid_size for span in self.ranges.values())
-        stride = next(
-            step for step in range(size * 618 // 1000 + 1, 2 * size + 2) if math.gcd(step, size) == 1
-        )
+        stride = next(step for step in range(size * 618 // 1000 + 1, 2 * size + 2) if math.gcd(step, size) == 1)
         start = random.Random(self.seed).randrange(size)
         for count in range(size):
             number, params = (start + count * stride) % size, {}

@@ -58,9 +58,7 @@ def sweep(space: Space, frame: pd.DataFrame | None, options: Options) -> Sweep:
     if failed and not any(trial.status == "ok" for trial in trials):
         raise Failure(f"every trial failed. The first, {failed[0].name}: {failed[0].error}")
     if failed:
-        err.print(
-            f"{len(failed)} of {len(trials)} trials failed. The first, {failed[0].name}: {failed[0].error}"
-        )
+        err.print(f"{len(failed)} of {len(trials)} trials failed. The first, {failed[0].name}: {failed[0].error}")
     if not plan.done:
         err.print("Stopped at --max-time. The same command resumes.")
     return Sweep(writer.run.results(), front, folder)
@@ -89,9 +87,7 @@ def _search(
             run_on_tune(plan, data, capacity, should_stop, progress.update)
     except OSError as error:
         cause = f"cannot write to {plan.run.path}: {error.strerror or error}"
-        raise Failure(
-            f"{cause}. Finished trials are safe; make room and run the same command again"
-        ) from None
+        raise Failure(f"{cause}. Finished trials are safe; make room and run the same command again") from None
 
 
 @contextmanager

@@ -5,6 +5,7 @@ import math
 import time
 import warnings
 from collections import Counter
+from typing import Literal
 
 import optuna
 from optuna.storages.journal import JournalFileBackend, JournalStorage
@@ -30,7 +31,9 @@ class Logs:
         (run.path / "study.log.lock").unlink(missing_ok=True)
         write_whole(journal, b"")
         storage = JournalStorage(JournalFileBackend(str(journal)))
-        directions = ["maximize" if metric(name).maximise else "minimize" for name in self.objectives]
+        directions: list[Literal["maximize", "minimize"]] = [
+            "maximize" if metric(name).maximise else "minimize" for name in self.objectives
+        ]
         self._studies = {}
         for name in space.studies:
             self._studies[name] = optuna.create_study(storage=storage, study_name=name, directions=directions)
@@ -71,10 +74,7 @@ class Logs:
     def finished(self, trial: Trial, curves: list[dict[str, float]]) -> None:
         """Only validation figures go to the dashboards, where they might sway a choice."""
         self._tell(trial)
-        config = {
-            key: str(v) if v is None or isinstance(v, list) else v
-            for key, v in self.run.config(trial).items()
-        }
+        config = {key: str(v) if v is None or isinstance(v, list) else v for key, v in self.run.config(trial).items()}
         settings = hparams_pb({"method": trial.method, "variant": trial.variant} | config, trial.name)
         objectives = _scalars({f"val/{name}": trial.mean("val", name) for name in self.objectives})
         self.curves(trial, curves, _event(settings), _event(objectives))

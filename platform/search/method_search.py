@@ -12,7 +12,7 @@ from search_spaces.schema import Space, Study, slug
 
 class MethodSearch:
     def __init__(self, study: Study, space: Space, run: Run) -> None:
-        self.study, self.objectives = study, run.info.objectives
+        self.study, self.objectives, self.shape = study, run.info.objectives, run.info.shape
         self.chooser = Chooser(study, space.file.sampler, space.file.sampler_seed)
         self.budget = int(min(space.file.trials, self.chooser.size))
         own = [trial for trial in run.trials.values() if trial.method == study.name and not trial.variant]
@@ -63,19 +63,13 @@ class MethodSearch:
 
     def ablations(self, knee: Trial) -> list[Trial]:
         return [
-            self._trial(
-                f"{knee.name}-{slug(name)}", self.params(knee) | changes, variant=name, base=knee.name
-            )
+            self._trial(f"{knee.name}-{slug(name)}", self.params(knee) | changes, variant=name, base=knee.name)
             for name, changes in self.study.ablations.items()
         ]
 
     def _trial(self, name: str, params: Params, **place: Any) -> Trial:
-        settings = self.study.method.settings(self.study.fixed | params)
+        settings = self.study.method.settings(self.study.fixed | params, self.shape)
         values = settings.model_dump(mode="json")
         return Trial(
-            name=name,
-            method=self.study.name,
-            settings=values,
-            reads_attribute=settings.reads_attribute,
-            **place,
+            name=name, method=self.study.name, settings=values, reads_attribute=settings.reads_attribute, **place
         )

@@ -38,6 +38,4 @@ class Options:
             raise BadInput("--gpus-per-trial must be from 0 to 1: a trial uses one GPU at most")
         if "RAY_JOB_CONFIG_JSON_ENV_VAR" in os.environ:  # submitted as a job, so the cluster is meant
             self.address = self.address or "auto"
-        self.deadline = self.started + (
-            math.inf if self.max_time is None else parse_duration(str(self.max_time))
-        )
+        self.deadline = self.started + (math.inf if self.max_time is None else parse_duration(str(self.max_time)))

@@ -62,14 +62,7 @@ class Plan:
                         self._schedule(trial)
                 if self.space.file.audit and self.run.audit(knee.name) is None:
                     weights = (self.run.folder(knee.name) / WEIGHTS).read_bytes()
-                    job = Job(
-                        "audit",
-                        f"audit-{knee.name}",
-                        search.study.method,
-                        knee.settings,
-                        self.seeds,
-                        self.rule,
-                    )
+                    job = Job("audit", f"audit-{knee.name}", search.study.method, knee.settings, self.seeds, self.rule)
                     self._enqueue(replace(job, saved=weights), knee)
 
     def _enqueue(self, job: Job, trial: Trial | None) -> None:
@@ -84,9 +77,7 @@ class Plan:
             if causes := [self._broken[name] for name in parents if name in self._broken]:
                 return self._finish(trial, Outcome(error=f"its shared {name} failed: {causes[0]}"), {})
             missing = [
-                (s, key)
-                for s, key in zip(self.seeds, parents, strict=True)
-                if not self.writer.parent(key).exists()
+                (s, key) for s, key in zip(self.seeds, parents, strict=True) if not self.writer.parent(key).exists()
             ]
             for seed, key in missing:
                 if key not in self._open:
@@ -94,9 +85,7 @@ class Plan:
             if missing:
                 return self._waiting.append(trial)
         weights = tuple(self.writer.parent(key).read_bytes() for key in parents)
-        return self._enqueue(
-            Job("trial", trial.name, method, trial.settings, self.seeds, self.rule, weights), trial
-        )
+        return self._enqueue(Job("trial", trial.name, method, trial.settings, self.seeds, self.rule, weights), trial)
 
     def record(self, job: Job, outcome: Outcome, worker: dict[str, Any]) -> None:
         """Save first, then tell: nothing counts as finished unless it is on disk."""
@@ -124,13 +113,9 @@ class Plan:
                 self._schedule(trial)
 
     def _finish(self, trial: Trial, outcome: Outcome, worker: dict[str, Any]) -> None:
-        ended = {
-            "error": outcome.error,
-            "seconds": outcome.seconds,
-            "clock": time.monotonic() - self._started,
-        }
+        ended = {"error": outcome.error, "seconds": outcome.seconds, "clock": time.monotonic() - self._started}
         status = {"status": "failed" if outcome.error else "ok", "worker": worker}
-        trial = Trial(**trial.model_dump() | ended | status | outcome.details)
+        trial = trial.but(**ended, **status, **outcome.details)
         self.writer.save_trial(trial, outcome.files)
         if not trial.variant:
             next(s for s in self.all_searches if s.study.name == trial.method).trials[trial.index] = trial
@@ -142,7 +127,5 @@ class Plan:
         if self._losses[job.name] < MOST_LOSSES:
             self._ready.appendleft(job)
         else:
-            error = (
-                f"its worker died {MOST_LOSSES} times. If out of memory, lower batch_size or width. {cause}"
-            )
+            error = f"its worker died {MOST_LOSSES} times. If out of memory, lower batch_size or width. {cause}"
             self.record(job, Outcome(error=error), {})

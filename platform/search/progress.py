@@ -34,11 +34,7 @@ class Progress:
 
     @contextmanager
     def shown(self) -> Iterator[None]:
-        with (
-            Live(console=err, transient=True, auto_refresh=False)
-            if err.is_terminal
-            else nullcontext() as self._live
-        ):
+        with Live(console=err, transient=True, auto_refresh=False) if err.is_terminal else nullcontext() as self._live:
             yield
 
     def update(self) -> None:
@@ -56,14 +52,10 @@ class Progress:
         searched = (trial for search in self.plan.all_searches for trial in search.trials.values())
         front = pareto.front(searched, self.objectives)
         if self._live:
-            table = Table(
-                "Front so far (validation)", *(Text(title(name)) for name in self.objectives), box=None
-            )
+            table = Table("Front so far (validation)", *map(title, self.objectives), box=None)
             for trial in front[:: len(front) // SHOWN + 1]:
                 table.add_row(trial.name, *(f"{trial.mean('val', name):.4f}" for name in self.objectives))
-            self._live.update(
-                Group(ProgressBar(self.total, done, 40), Text(f"\n{line}"), table), refresh=True
-            )
+            self._live.update(Group(ProgressBar(self.total, done, 40), Text(f"\n{line}"), table), refresh=True)
         else:
             err.print(f"{line}; {len(front)} on the front")
         self._drawn = time.monotonic()

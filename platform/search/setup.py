@@ -30,11 +30,7 @@ def load(space: Space, frame: pd.DataFrame | None) -> tuple[Dataset, Recipe, Run
         name: MethodInfo(
             method=study.method.name,
             source=study.method.source,
-            keys=list(
-                dict.fromkeys(
-                    [*study.fixed, *study.ranges, *(k for c in study.ablations.values() for k in c)]
-                )
-            ),
+            keys=list(dict.fromkeys([*study.fixed, *study.ranges, *(k for c in study.ablations.values() for k in c)])),
             searched=list(study.ranges),
             unconstrained=study.method.settings_class.unconstrained,
         )
@@ -64,9 +60,7 @@ def begin(writer: Writer, data: Dataset, recipe: Recipe) -> None:
     write_whole(writer.path / RECIPE, recipe.model_dump_json())
     if CONSTANT not in writer.run.trials:
         details, predictions = Scorer(data).constant(writer.run.info.space["seeds"])
-        writer.save_trial(
-            Trial(name=CONSTANT, method=CONSTANT, status="ok", **details), {PREDICTIONS: predictions}
-        )
+        writer.save_trial(Trial(name=CONSTANT, method=CONSTANT, status="ok", **details), {PREDICTIONS: predictions})
 
 
 def with_trees(writer: Writer, data: Dataset) -> Dataset:

@@ -55,6 +55,9 @@ class Trial(BaseModel):
     calibrations: list[dict[str, Any]] = []
     sizes: dict[str, int] = {}  # of the files beside this one
 
+    def but(self, **changes: Any) -> "Trial":
+        return Trial(**self.model_dump() | changes)
+
     @property
     def searched(self) -> bool:
         """Whether it may be on a front."""

@@ -45,9 +45,7 @@ def _check(path: Path, info: RunInfo) -> Run | None:
     run = Run.open(path)
     ours, theirs = identity(info), identity(run.info)
     if differences := [key for key in ours if digest(ours[key]) != digest(theirs.get(key))]:
-        raise BadInput(
-            f"{path} holds another run, which differs in: {', '.join(differences)}. Choose another --out"
-        )
+        raise BadInput(f"{path} holds another run, which differs in: {', '.join(differences)}. Choose another --out")
     return run
 
 

@@ -68,6 +68,4 @@ class Bridge(Pipeline):
         return (v - (x1 - x0)).square().mean() + (gamma2.sqrt() * score + z).square().mean()
 
     def transport(self, x: Tensor, context: Tensor, noise: Tensor) -> Tensor:
-        return self._simulate(x.expand(noise.shape[1], -1, -1), context, noise, forward=True, live=True).mean(
-            0
-        )
+        return self._simulate(x.expand(noise.shape[1], -1, -1), context, noise, forward=True, live=True).mean(0)

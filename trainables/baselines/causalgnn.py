@@ -24,10 +24,6 @@ class Causalgnn(Backbone):
         logits = self.head(self.embed(rows, batch))
         u = standardise(logits)
         shifted = (self.head(self.embed(other, batch)) - logits) / (logits.std(0) + 1e-4)
-        similar = (u[rows.pairs.row] - u[rows.pairs.column]).square().sum(0) / max(
-            len(rows.pairs.row) - len(rows), 1
-        )
-        penalty = (
-            settings.counterfactual_weight * shifted.square().mean() + settings.smoothing * similar.mean()
-        )
+        similar = (u[rows.pairs.row] - u[rows.pairs.column]).square().sum(0) / max(len(rows.pairs.row) - len(rows), 1)
+        penalty = settings.counterfactual_weight * shifted.square().mean() + settings.smoothing * similar.mean()
         return self.task_loss(logits[batch.index], batch.y) + penalty

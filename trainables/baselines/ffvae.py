@@ -43,8 +43,7 @@ class Ffvae(Method[FfvaeSettings]):
         total_correlation = frozen(self.discriminator, joint).mean()
         shuffled = torch.cat([z, b.sigmoid()[batch.noise.uniform(len(b)).argsort()]], 1)
         adversary = (
-            bce(self.discriminator(joint.detach()), 1).mean()
-            + bce(self.discriminator(shuffled.detach()), 0).mean()
+            bce(self.discriminator(joint.detach()), 1).mean() + bce(self.discriminator(shuffled.detach()), 0).mean()
         )
         label = self.task_loss(self.classifier(z), batch.y)
         own = settings.label_weight * label + settings.gamma * total_correlation

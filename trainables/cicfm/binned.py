@@ -10,11 +10,13 @@ from trainables.shape import Shape
 
 BINS, REACH, WIDTHS = 48, 4.0, (0.15, 0.4, 1.0)
 GRID = 96  # rows are first shared between the two nearest of these points, so no kernel is computed per row
-EMPTY = 1e-4  # added to every density, which bounds the log ratio
+# Sharp kernels and thin tails make a noisy gradient, so the penalty leans on the wide kernel, and adds
+# DAMPING to each bin. Neither moves its zero. The reported ξ uses the sharp kernel, and adds only EMPTY.
+EMPHASIS, DAMPING, EMPTY = (0.1, 0.7, 4.0), 0.02, 1e-4
 
 
 class Binned(nn.Module):
-    """The penalty is Σ_cells KL(cell ‖ even mixture of the label's cells), averaged over three kernel widths.
+    """The penalty is Σ_cells KL(cell ‖ even mixture of the label's cells), summed over three kernel widths.
 
     It is the batch's soft counts times the detached log ratio, whose densities are averaged over steps by β.
     """
@@ -25,6 +27,7 @@ class Binned(nn.Module):
         gaps = torch.linspace(-REACH, REACH, GRID)[:, None, None] - torch.linspace(-REACH, REACH, BINS)
         blur = (-0.5 * (gaps / torch.tensor(WIDTHS)[:, None]).square()).softmax(2)
         self.blur = nn.Buffer(torch.where(blur > 1e-12, blur, 0).flatten(1), persistent=False)
+        self.emphasis = nn.Buffer(torch.tensor(EMPHASIS).repeat_interleave(BINS), persistent=False)
         self.counts = nn.Buffer(torch.zeros(shape.outputs, *self.cells.size, GRID), persistent=False)
 
     def _count(self, u: Tensor, batch: Batch) -> Tensor:
@@ -49,14 +52,12 @@ class Binned(nn.Module):
         held = self.counts if self.training else counts.detach()
         density, seen = self._density(held), (held.sum(-1, keepdim=True) > 0)
 
-        def log_ratio(density: Tensor, weights: Tensor) -> Tensor:
-            mixture = (weights * density).sum(-2, keepdim=True) / weights.sum(-2, keepdim=True).clamp(
-                min=1e-9
-            )
-            return weights * ((density + EMPTY) / (mixture + EMPTY)).log()
+        def log_ratio(density: Tensor, weights: Tensor, floor: float) -> Tensor:
+            mixture = (weights * density).sum(-2, keepdim=True) / weights.sum(-2, keepdim=True).clamp(min=1e-9)
+            return weights * ((density + floor) / (mixture + floor)).log()
 
         equal, population = self.cells.equal[..., None] * seen, self.cells.population[..., None] * seen
-        penalty = (self._density(counts) * log_ratio(density, equal)).sum() / (len(WIDTHS) * u.shape[1])
+        penalty = (self._density(counts) * log_ratio(density, equal, DAMPING) * self.emphasis).sum() / u.shape[1]
         sharpest = density[..., :BINS]  # of the finest partition, ξ is the largest
-        xi = (sharpest * log_ratio(sharpest, population)).sum((2, 3, 4)).mean(0).max()
+        xi = (sharpest * log_ratio(sharpest, population, EMPTY)).sum((2, 3, 4)).mean(0).max()
         return Estimate(penalty, xi)

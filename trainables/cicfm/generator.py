@@ -38,12 +38,8 @@ class Generator(nn.Module):
         learned = t * self.field(torch.cat([y_t, h, t], 1))
         if self.log_spread is None:
             return mean + learned + (2 if self.shape.task == "binary" else 1) * t * y_t / (1 - t).square()
-        variance = (2 * self.log_spread).exp()
-        return (
-            mean
-            + (1 - t) * learned
-            + t * variance * (y_t - t * mean) / (t.square() * variance + (1 - t).square())
-        )
+        variance = (20 * self.log_spread).exp()  # scaled, so that it finds the error's size in few steps
+        return mean + (1 - t) * learned + t * variance * (y_t - t * mean) / (t.square() * variance + (1 - t).square())
 
     def velocity(self, y_t: Tensor, h: Tensor, t: Tensor) -> Tensor:
         score = self.endpoint(y_t, h, t)

@@ -1,19 +1,18 @@
 """The paper's estimator: ξ as a difference of log-densities of joint flows."""
 
 import copy
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from trainables.cicfm.density import log_density
-from trainables.cicfm.estimator import Cells, Estimate, Head, attribute_inputs, label_inputs
+from trainables.cicfm.estimator import Z_NOISE, Cells, Estimate, Head, attribute_inputs, label_inputs
 from trainables.cicfm.settings import CicfmSettings
 from trainables.layers import Averaged
 from trainables.noise import Noise
 from trainables.rows import Batch
 from trainables.shape import Shape
-
-Z_NOISE = 0.05
 
 
 def permute_within_labels(y: Tensor, classes: int, noise: Noise) -> Tensor:
@@ -38,9 +37,10 @@ class JointHeads(nn.Module):
         # An attribute's last indicator follows from the others.
         last = {sum(shape.groups[: a + 1]) - 1 for a in range(len(shape.groups))}
         self.columns = [c for c in range(sum(shape.groups) + shape.covariates) if c not in last]
-        sizes = [shape.outputs + len(self.columns), len(self.columns)][: settings.heads // 2]
-        heads = [Head(size, max(shape.classes, 1), settings.head_width) for size in sizes]
-        self.flows = nn.ModuleList(Averaged(copy.deepcopy(head)) for head in heads for _ in range(2))
+        signs = [column < sum(shape.groups) for column in self.columns]
+        kinds = [[False] * shape.outputs + signs, signs][: settings.heads // 2]
+        heads = [Head(len(kind), max(shape.classes, 1), settings.head_width, kind) for kind in kinds]
+        self.flows: Any = nn.ModuleList(Averaged(copy.deepcopy(head)) for head in heads for _ in range(2))
 
     def points(self, u: Tensor, z: Tensor, y: Tensor, noise: Noise) -> list[Tensor]:
         """What each head models."""
@@ -55,9 +55,7 @@ class JointHeads(nn.Module):
         source, t, losses = noise.normal(*points[0].shape), noise.uniform(len(y), 1), []
         for flow, x in zip(self.flows, points, strict=True):
             x, n = x.detach(), source[:, -x.shape[1] :]
-            losses.append(
-                (flow.live((1 - t) * n + t * x, t, label_inputs(y, self.shape)) - (x - n)).square().mean()
-            )
+            losses.append((flow.live((1 - t) * n + t * x, t, label_inputs(y, self.shape)) - (x - n)).square().mean())
         return torch.stack(losses).sum()
 
     def follow(self) -> None:
@@ -67,9 +65,7 @@ class JointHeads(nn.Module):
     def log_ratio(self, points: list[Tensor], y: Tensor, noise: Noise) -> Tensor:
         """[rows]: log P − log Q, less log R − log S."""
         settings, context = self.settings, label_inputs(y, self.shape)
-        signs = (
-            (noise.uniform(settings.probes, *points[0].shape) < 0.5) * 2.0 - 1 if settings.probes else None
-        )
+        signs = (noise.uniform(settings.probes, *points[0].shape) < 0.5) * 2.0 - 1 if settings.probes else None
         logs = []
         for place, flow in enumerate(self.flows):
             x = points[place if settings.read_q_at == "permuted" else place & ~1]

@@ -1,7 +1,5 @@
 """CI-CFM: flow matching to the label, plus λ·ξ on the prediction that is deployed."""
 
-from typing import ClassVar
-
 import torch
 from torch import Tensor, nn
 
@@ -21,13 +19,15 @@ LATEST = 0.98  # the flow is trained up to this time
 
 class Cicfm(Method[CicfmSettings]):
     Settings = CicfmSettings
-    faster: ClassVar = {"estimator": 3.0}  # heads that lag are exploited by the generator
 
     def __init__(self, settings: CicfmSettings, shape: Shape) -> None:
         super().__init__(settings, shape)
         self.encoder = Encoder(settings, shape)
         self.generator = Generator(self.encoder, shape, settings.width)
         self.estimator = _estimator(settings, shape)
+        self.faster = {"estimator": settings.head_lr / settings.lr}
+        # Learned heads would pick the checkpoint that fooled them best, so histograms judge where they can.
+        self.judge = Binned(settings, shape) if shape.classes and not isinstance(self.estimator, Binned) else None
 
     def together(self, device: torch.device) -> bool:
         return self.settings.estimator != "likelihood" and super().together(device)  # torchdiffeq has no vmap
@@ -45,7 +45,7 @@ class Cicfm(Method[CicfmSettings]):
         fit = (self.task_loss(mean, y) + self.task_loss(endpoint, y[:few], weight)) / 2
 
         deployed = mean if self.settings.prediction == "mean" else self._sample(y0, h)
-        estimate = self.estimator(standardise(deployed), batch)
+        estimate = (self.judge if self.judge and not self.training else self.estimator)(standardise(deployed), batch)
         lam = self.settings.weight(batch.progress)
         penalised = fit + lam * estimate.penalty
         logs = {"monitor": penalised, "xi": estimate.xi, "lam": torch.full_like(fit, lam)}

@@ -1,5 +1,6 @@
 """CI-CFM's settings."""
 
+from collections.abc import Mapping
 from typing import Any, Literal
 
 from pydantic import Field
@@ -35,23 +36,25 @@ class CicfmSettings(PenaltySettings):
     probes: int = Field(0, ge=0, description="`likelihood`: Hutchinson probes; 0 is the exact trace.")
     read_q_at: Literal["same", "permuted"] = Field("same", description="`likelihood`: where Q is read.")
     head_width: int = Field(64, ge=2, le=4096, description="Hidden width of the learned heads.")
+    head_lr: float = Field(0.015, gt=0, description="Their rate. Heads that lag are exploited by the generator.")
 
     @classmethod
-    def usual_schedule(cls, values: dict[str, Any]) -> dict[str, Any]:
-        usual = super().usual_schedule(values)
-        learned_heads = values.get("estimator") in ("velocity", "likelihood")
-        return (
-            usual | {"steps": 240, "batch_size": 256, "lr": 0.01}
-            if learned_heads and usual["steps"] < 240
-            else usual
-        )
+    def usual(cls, values: Mapping[str, Any], shape: Shape) -> dict[str, Any]:
+        usual = super().usual(values, shape)
+        if _resolved(values.get("estimator", "auto"), shape) == "binned":
+            return usual
+        return {"steps": 400, "batch_size": min(usual["batch_size"], 256), "lr": 0.0015}
 
     def estimator_for(self, shape: Shape) -> str:
-        if self.estimator != "auto":
-            return self.estimator
-        return "velocity" if shape.task == "regression" or shape.covariates else "binned"
+        return _resolved(self.estimator, shape)
 
     def check(self, shape: Shape) -> None:
         super().check(shape)
         if self.estimator == "binned" and shape.task == "regression":
             raise BadInput("estimator 'binned' needs a label with classes. Use 'velocity' or 'likelihood'")
+
+
+def _resolved(estimator: str, shape: Shape) -> str:
+    if estimator != "auto":
+        return estimator
+    return "velocity" if shape.task == "regression" or shape.covariates else "binned"

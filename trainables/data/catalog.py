@@ -26,7 +26,7 @@ class GaussianGraphSpec(DataSpec):
 
 
 class FacebookSpec(DataSpec):
-    schools: Names = []
+    schools: Names = Field([])
 
 
 class MimicSpec(DataSpec):

@@ -18,9 +18,7 @@ _EITHER = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"  # 1,234 is a thousand to some and abo
 _CLOCK = r"^\d+:\d\d(:\d\d)?$"
 _YEAR_FIRST = r"^\d{4}[-/.]\d\d?[-/.]\d\d?($|[ t])"
 _YEAR_LAST = r"^\d\d?[-/.]\d\d?[-/.](\d{4}|\d\d)($| )"
-_MONTH_NAME = (
-    r"^(\d\d?[ -])?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[ -](\d\d?, )?\d{2,4}($| )"
-)
+_MONTH_NAME = r"^(\d\d?[ -])?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[ -](\d\d?, )?\d{2,4}($| )"
 
 
 class BadCell(BadInput):
@@ -77,9 +75,7 @@ def plain_numbers(cells: pa.Array) -> Array | None:
 def typed_numbers(folded: pa.Array, mark: str | None) -> Array:
     """Numbers as people and spreadsheets write them; NaN for any other cell. `01:30` is 1.5 (hours)."""
     cells = pc.replace_substring_regex(folded, r"^(-?)[$€£¥] ?| ?[%$€£¥]$", r"\1")
-    cells = pc.replace_substring_regex(
-        pc.replace_substring(cells, "−", "-"), r"^\((.*)\)$|^(.*\d)-$", r"-\1\2"
-    )
+    cells = pc.replace_substring_regex(pc.replace_substring(cells, "−", "-"), r"^\((.*)\)$|^(.*\d)-$", r"-\1\2")
     cells = pc.replace_substring_regex(cells, r"[ '](\d{3})\b", r"\1")
     mark = decimal_mark(cells) or mark
     unclear = _matches(cells, _EITHER) & _matches(cells, ",")

@@ -50,9 +50,7 @@ def require_measurable_groups(cohort: Cohort) -> None:
         totals = _counts(cohort, 0, split).sum(0)
         if not totals.all():
             which = f" with label '{cohort.label.classes[totals.argmin()]}'" if totals.any() else ""
-            raise BadInput(
-                f"the cohort is too small to measure: the {split} split has no rows{which}. {advice}"
-            )
+            raise BadInput(f"the cohort is too small to measure: the {split} split has no rows{which}. {advice}")
     for place, attribute in enumerate(cohort.attributes):
         for split in ("val", "test"):
             counts = _counts(cohort, place, split)[:-1]
@@ -60,9 +58,7 @@ def require_measurable_groups(cohort: Cohort) -> None:
             if not (comparable.any() if cohort.label.task == "multiclass" else comparable.all()):
                 c = int(comparable.argmin())
                 which = f" with label '{cohort.label.classes[c]}'" if cohort.label.classes else ""
-                sizes = listing(
-                    f"{group}: {n}" for group, n in zip(attribute.groups, counts[:, c], strict=True)
-                )
+                sizes = listing(f"{group}: {n}" for group, n in zip(attribute.groups, counts[:, c], strict=True))
                 raise BadInput(
                     f"the cohort is too small to measure '{attribute.name}': fewer than two groups have "
                     f"{cohort.spec.min_group} {split} rows{which} ({sizes}). {advice}"

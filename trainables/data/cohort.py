@@ -110,9 +110,7 @@ def _assemble(source: Source, spec: DataSpec) -> Cohort:
     else:
         split[labelled] = random_split(person[labelled], spec.fractions, spec.split_seed)
     edges = linked(source, spec.edges, spec.id)
-    return Cohort(
-        spec, source, label, attributes, roles, rows, person, y, groups, split, features, events, edges
-    )
+    return Cohort(spec, source, label, attributes, roles, rows, person, y, groups, split, features, events, edges)
 
 
 def linked(source: Source, edges: str | None, id_column: str | None) -> Array | None:

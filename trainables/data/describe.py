@@ -47,8 +47,7 @@ def describe(cohort: Cohort) -> dict[str, Any]:
         "splits": {name: int((cohort.split == code).sum()) for name, code in SPLITS.items()},
         "edges": "knn" if cohort.knn else None if cohort.edges is None else cohort.edges.shape[1],
         "unlabelled_nodes": unlabelled if graph else 0,
-        "left_out": cohort.source.notes
-        | ({"rows without a label": unlabelled} if unlabelled and not graph else {}),
+        "left_out": cohort.source.notes | ({"rows without a label": unlabelled} if unlabelled and not graph else {}),
         "columns": columns,
         "counts": count_rows(cohort),
         "noise_floor": _nominal_floor(cohort),
@@ -68,9 +67,7 @@ def _nominal_floor(cohort: Cohort) -> dict[str, float]:
                 sizes = np.bincount(groups[(groups >= 0) & ((cohort.y[test] == label) == positive)])
                 sizes = sizes[sizes >= cohort.spec.min_group, None]
                 if len(sizes) > 1:
-                    gaps.append(
-                        pairwise_gap(ratio(rng.binomial(sizes, rate, (len(sizes), 500)), sizes)).mean()
-                    )
+                    gaps.append(pairwise_gap(ratio(rng.binomial(sizes, rate, (len(sizes), 500)), sizes)).mean())
         if gaps:
             floors[f"eo.{attribute.name}"] = round(float(np.mean(gaps)), 4)
     return floors

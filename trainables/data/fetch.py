@@ -23,9 +23,7 @@ def own_folder(name: str) -> Path | None:
 def find(folder: Path, *names: str) -> Path | None:
     """The first of these files in the folder, gzipped or not, in any letter case."""
     present = {path.name.lower().removesuffix(".gz"): path for path in sorted(folder.iterdir(), reverse=True)}
-    return next(
-        (present[key] for name in names if (key := name.lower().removesuffix(".gz")) in present), None
-    )
+    return next((present[key] for name in names if (key := name.lower().removesuffix(".gz")) in present), None)
 
 
 def fetch(name: str, file: str, url: str, sha256: str | None = None) -> Path:

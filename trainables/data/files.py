@@ -10,7 +10,6 @@ from collections import Counter
 from itertools import islice
 from pathlib import Path
 
-import charset_normalizer
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -23,6 +22,7 @@ from trainables.data import cells
 from trainables.data.limits import LIMITS, within_limit
 from trainables.data.table import Table
 from trainables.errors import BadInput
+from trainables.text import decode
 
 EXCEL = {".xlsx", ".xlsm", ".xls", ".ods"}
 PARQUET = {".parquet", ".pq"}
@@ -76,7 +76,7 @@ def read_grid(path: Path, separators: str = ",;\t|") -> tuple[list[pa.ChunkedArr
     if file_format(path) in EXCEL:
         text, separator = _sheet_as_csv(read_bytes(path)), ","
     else:
-        text = _utf8(read_bytes(path))
+        text = decode(read_bytes(path)).encode()
         separator = _separator(text, separators)
     if separator == " ":
         text = re.sub(rb"(?m)^ +| +(?=[ \r]|$)", b"", text)
@@ -89,9 +89,7 @@ def read_grid(path: Path, separators: str = ",;\t|") -> tuple[list[pa.ChunkedArr
         filled = filled if filled.all() else filled | _filled(column)
     table = table if filled.all() else table.filter(filled)
     sample = table.slice(0, 1 + 200_000 // table.num_columns)
-    mark = cells.decimal_mark(
-        pa.chunked_array([chunk for column in sample.columns for chunk in column.chunks])
-    )
+    mark = cells.decimal_mark(pa.chunked_array([chunk for column in sample.columns for chunk in column.chunks]))
     return table.columns, mark
 
 
@@ -99,24 +97,11 @@ def _filled(column: pa.ChunkedArray) -> Array:
     return pc.not_equal(pc.utf8_trim_whitespace(column), "").to_numpy()
 
 
-def _utf8(raw: bytes) -> bytes:
-    match = charset_normalizer.from_bytes(
-        raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10
-    ).best()
-    if match is None:
-        raise BadInput("is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8")
-    return str(match).encode()
-
-
 def _sheet_as_csv(raw: bytes) -> bytes:
     if zipfile.is_zipfile(io.BytesIO(raw)):
-        within_limit(
-            "bytes of text", sum(item.file_size for item in zipfile.ZipFile(io.BytesIO(raw)).filelist)
-        )
+        within_limit("bytes of text", sum(item.file_size for item in zipfile.ZipFile(io.BytesIO(raw)).filelist))
     try:
-        sheets = pd.read_excel(
-            io.BytesIO(raw), None, header=None, dtype=str, na_filter=False, engine="calamine"
-        )
+        sheets = pd.read_excel(io.BytesIO(raw), None, header=None, dtype=str, na_filter=False, engine="calamine")
     except Exception as error:
         raise BadInput(f"cannot be read as a workbook: {error}") from None
     filled = {name: sheet for name, sheet in sheets.items() if len(sheet)}
@@ -165,9 +150,7 @@ def _split(text: bytes, separator: str) -> pa.Table:
         return pyarrow.csv.read_csv(
             pa.py_buffer(text)[sum(map(len, lines[:skipped])) :],
             pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=16 << 20),
-            pyarrow.csv.ParseOptions(
-                delimiter=separator, newlines_in_values=True, invalid_row_handler=on_ragged
-            ),
+            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True, invalid_row_handler=on_ragged),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
         )
     except pa.ArrowInvalid:

@@ -23,9 +23,7 @@ class Label(BaseModel):
     @classmethod
     def infer(cls, table: Table, spec: DataSpec) -> "Label":
         if spec.label is None:
-            raise BadInput(
-                f"say which column to predict with --label. The columns are: {listing(table.names)}"
-            )
+            raise BadInput(f"say which column to predict with --label. The columns are: {listing(table.names)}")
         with within("--label"):
             column = table.key(spec.label)
         levels = list(table.text(column).levels)
@@ -47,9 +45,7 @@ class Label(BaseModel):
         for pair in _OBVIOUS:
             if set(pair) == set(levels):
                 return cls(column=column, task="binary", classes=list(pair), negatives=[pair[0]])
-        raise BadInput(
-            f"say which value of '{column}' is the positive one with --positive: {listing(levels)}"
-        )
+        raise BadInput(f"say which value of '{column}' is the positive one with --positive: {listing(levels)}")
 
     def read(self, table: Table) -> Array:
         """Class numbers or values, as floats; NaN where the label is missing."""
@@ -60,7 +56,5 @@ class Label(BaseModel):
         codes = column.codes(known, other=-2)
         if (codes == -2).any():
             row = int(np.argmax(codes == -2))
-            raise unknown(
-                f"label in '{self.column}', row {row + 1}:", column.levels[column.values[row]], known
-            )
+            raise unknown(f"label in '{self.column}', row {row + 1}:", column.levels[column.values[row]], known)
         return np.where(codes < 0, np.nan, codes == len(known) - 1 if self.task == "binary" else codes)

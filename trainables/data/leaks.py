@@ -47,9 +47,7 @@ def _skill(column: Column, target: Array, regression: bool = False) -> float:
 def _best_cut(values: Array, target: Array) -> float:
     """The balanced accuracy of the best single threshold, which coarse bins would blur."""
     codes = np.unique(values, return_inverse=True)[1]
-    below = [
-        np.bincount(codes, target == label).cumsum() / max((target == label).sum(), 1) for label in (0, 1)
-    ]
+    below = [np.bincount(codes, target == label).cumsum() / max((target == label).sum(), 1) for label in (0, 1)]
     return float(0.5 + np.abs(below[0] - below[1]).max() / 2) if min(np.bincount(target)) >= 20 else 0.5
 
 

@@ -23,7 +23,7 @@ def prepare(cohort: Cohort, graph: bool = False) -> tuple[Dataset, Recipe]:
             raise BadInput("a graph's nodes cannot be series. Leave out --edges or --time")
     series = recipe.series(cohort.source.hourly or cohort.events)
     world = World(recipe.inputs(cohort.features, series), cohort.groups, series)
-    withheld, counterfactuals = None, {}
+    withheld, counterfactuals = None, dict[str, list[World]]()
     if graph:
         from trainables.data.graph.build import build_graph  # SciPy's sparse matrices are slow to import
 
@@ -45,9 +45,7 @@ def prepare(cohort: Cohort, graph: bool = False) -> tuple[Dataset, Recipe]:
         channels=channels,
         groups=[len(attribute.groups) for attribute in cohort.attributes],
         covariates=covariates.shape[1],
-        class_counts=[]
-        if regression
-        else np.bincount(y[train], minlength=len(cohort.label.classes)).tolist(),
+        class_counts=[] if regression else np.bincount(y[train], minlength=len(cohort.label.classes)).tolist(),
         cell_counts=cell_counts.tolist(),
         label_mean=float(y[train].mean()) if regression else 0.0,
         label_scale=float(y[train].std() or 1) if regression else 1.0,

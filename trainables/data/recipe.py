@@ -50,9 +50,7 @@ class Feature(BaseModel):
         if column.kind != "text":
             return cls(name=name, scale=Scale.fit(column.values), flagged=flagged)
         counts = np.bincount(column.values[~column.missing], minlength=len(column.levels))
-        common = [
-            code for code in np.argsort(-counts, kind="stable")[:most] if counts[code] >= FEWEST_PER_LEVEL
-        ]
+        common = [code for code in np.argsort(-counts, kind="stable")[:most] if counts[code] >= FEWEST_PER_LEVEL]
         levels = [column.levels[code] for code in sorted(common)]
         return cls(name=name, flagged=flagged, levels=levels, pooled=counts.sum() > counts[common].sum())
 
@@ -110,8 +108,7 @@ class Recipe(BaseModel):
             rows = train[events.person]
             recipe.grid = Grid.fit(events.elapsed()[rows])
             recipe.channels = [
-                Feature.fit(name, column.take(rows), MOST_SERIES_LEVELS)
-                for name, column in events.channels.items()
+                Feature.fit(name, column.take(rows), MOST_SERIES_LEVELS) for name, column in events.channels.items()
             ]
         if (series := recipe.series(hourly or cohort.events)) is not None:
             columns = summarise(series[train]).T

@@ -15,9 +15,7 @@ _PERSON_NAME = re.compile(r"((patient|subject|person|user|customer|member|client
 _ROW_NAME = re.compile(r"unnamed: \d+|__index_level_\d+__|rownames|row([ _]?number)?")
 
 
-def sort_columns(
-    table: Table, spec: DataSpec, taken: dict[str, str]
-) -> tuple[dict[str, str], dict[str, Column]]:
+def sort_columns(table: Table, spec: DataSpec, taken: dict[str, str]) -> tuple[dict[str, str], dict[str, Column]]:
     """Every column's role, and the parsed features, both by name, so that column order changes nothing."""
     keep, categorical = ({table.key(name) for name in names} for names in (spec.keep, spec.categorical))
 

@@ -41,9 +41,7 @@ class People:
         """Each person's one value. It may stand on all of their rows or only on some."""
         values, differs = self._collapse(column)
         if differs.any():
-            raise BadInput(
-                f"column '{name}', row {differs.argmax() + 1}: one person has two different values"
-            )
+            raise BadInput(f"column '{name}', row {differs.argmax() + 1}: one person has two different values")
         return values
 
 

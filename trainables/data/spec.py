@@ -11,7 +11,8 @@ from trainables.errors import BadInput
 from trainables.shape import Task
 
 
-def _text(value: Any) -> Any:
+def bool_as_text(value: Any) -> Any:
+    """YAML reads a bare `true` as a boolean, even where it is a name."""
     return str(value).lower() if isinstance(value, bool) else value
 
 
@@ -19,7 +20,7 @@ def _listed(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
-Text = Annotated[str, BeforeValidator(_text)]
+Text = Annotated[str, BeforeValidator(bool_as_text)]
 Names = Annotated[list[Text], BeforeValidator(_listed)]
 
 

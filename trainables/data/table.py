@@ -118,9 +118,7 @@ class Table:
         with self._naming_cells(name, distinct, index):
             numbers = cells.typed_numbers(folded, self.mark)
             dates = cells.typed_dates(folded) if np.isnan(numbers[present]).any() else numbers
-            kind: Literal["number", "date"] = (
-                "date" if np.isnan(dates).sum() < np.isnan(numbers).sum() else "number"
-            )
+            kind: Literal["number", "date"] = "date" if np.isnan(dates).sum() < np.isnan(numbers).sum() else "number"
             values = dates if kind == "date" else numbers
             stray = present & np.isnan(values)
             if not stray.any():

@@ -59,7 +59,7 @@ class Trees(BaseModel):
 
         fold = np.full(len(world.x), -1) if fold is None else fold
         share, total = np.where(fold < 0, 1 / FOLDS, 1.0)[:, None], None
-        for held, (text, probes) in enumerate(zip(self.models, np.float32(self.probes), strict=True)):
+        for held, (text, probes) in enumerate(zip(self.models, np.array(self.probes, np.float32), strict=True)):
             rows = (fold < 0) | (fold == held)
             x = world.x if rows.all() else world.x[rows]
             scores = lightgbm.Booster(model_str=text).predict(x, raw_score=True)
@@ -72,9 +72,7 @@ class Trees(BaseModel):
     def attach(self, data: Dataset) -> Dataset:
         fold = np.full(len(data.y), -1)
         fold[data.index("train")] = _folds(data)
-        worlds = {
-            kind: [self.scored(w, fold) for w in worlds] for kind, worlds in data.counterfactuals.items()
-        }
+        worlds = {kind: [self.scored(w, fold) for w in worlds] for kind, worlds in data.counterfactuals.items()}
         return replace(data, world=self.scored(data.world, fold), counterfactuals=worlds)
 
 
@@ -89,15 +87,13 @@ def _fit_probes(data: Dataset, fold: Array) -> list[list[list[float]]]:
         one_hot(codes, size)[:, int(size == 2) :]
         for codes, size in zip(data.world.groups[train].T, shape.groups, strict=True)
     ]
-    label = (
-        one_hot(data.y[train], shape.classes)[:, -shape.outputs :] if shape.classes else data.y[train, None]
-    )
+    label = one_hot(data.y[train], shape.classes)[:, -shape.outputs :] if shape.classes else data.y[train, None]
     targets = np.hstack([*groups, data.covariates[train], label])
     targets, x = (targets - targets.mean(0)).astype(np.float32), data.world.x[train]
     center = x.mean(0)
     x -= center
     parts = [(x[fold == held], targets[fold == held]) for held in range(FOLDS)]
-    grams, crosses = np.float64([a.T @ a for a, _ in parts]), np.float64([a.T @ b for a, b in parts])
+    grams, crosses = np.array([a.T @ a for a, _ in parts], float), np.array([a.T @ b for a, b in parts], float)
     ridge = RIDGE * len(x) * np.eye(x.shape[1])
     weights = np.linalg.solve(grams.sum(0) - grams + ridge, crosses.sum(0) - crosses)
     weights /= (x @ np.float32(weights.mean(0))).std(0) + 1e-9

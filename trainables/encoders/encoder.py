@@ -19,9 +19,7 @@ class Encoder(nn.Module):
         self.shape, self.kind, self.rate, width = shape, settings.encoder, settings.dropout, settings.width
         self.boosted = shape.outputs if self.kind == "boosted" else 0
         self.size = width + self.boosted
-        self.sequence = (
-            sequence_network(settings, 2 * shape.channels) if self.kind in SEQUENCE_ENCODERS else None
-        )
+        self.sequence = sequence_network(settings, 2 * shape.channels) if self.kind in SEQUENCE_ENCODERS else None
         self.reads_series = bool(self.sequence or (self.kind == "mlp" and shape.hours))
         self.narrow = bool(self.boosted and settings.narrow)
         columns = shape.probes if self.narrow else shape.features

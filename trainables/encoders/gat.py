@@ -1,5 +1,7 @@
 """A two-layer graph attention network."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -18,9 +20,7 @@ class SparseGATConv(GATConv):
     def forward(self, x: Tensor, links: Links) -> Tensor:
         h = self.lin(x)
         sender, receiver = h @ self.att_src.flatten(), h @ self.att_dst.flatten()
-        logit = F.leaky_relu(
-            sender.gather(0, links.column) + receiver.gather(0, links.row), self.negative_slope
-        )
+        logit = F.leaky_relu(sender.gather(0, links.column) + receiver.gather(0, links.row), self.negative_slope)
         largest = torch.segment_reduce(logit.detach(), "max", offsets=links.start, unsafe=True)
         # A last column of ones gives the softmax's denominator in the same product.
         sums = links.weighted_sum((logit - largest.gather(0, links.row)).exp(), F.pad(h, (0, 1), value=1.0))
@@ -43,5 +43,5 @@ class Gat(nn.Module):
             x = F.elu(attend(self._limited(x, attend.lin), links) + own(self._limited(x, own)))
         return x
 
-    def _limited(self, x: Tensor, linear: nn.Module) -> Tensor:
+    def _limited(self, x: Tensor, linear: Any) -> Tensor:
         return x / torch.linalg.matrix_norm(linear.weight, 2) if self.spectral else x

@@ -11,9 +11,7 @@ LEVELS = 4
 
 def _block(inputs: int, outputs: int) -> nn.Sequential:
     convolutions = (nn.Conv1d(size, outputs, 3, padding=1, bias=False) for size in (inputs, outputs))
-    return nn.Sequential(
-        *(layer for conv in convolutions for layer in (conv, nn.BatchNorm1d(outputs), nn.ReLU()))
-    )
+    return nn.Sequential(*(layer for conv in convolutions for layer in (conv, nn.BatchNorm1d(outputs), nn.ReLU())))
 
 
 class Unet(nn.Module):

@@ -25,9 +25,7 @@ def noise_floor(panel: Panel, scores: Scores, rounds: int = 30) -> dict[str, flo
     for _ in range(rounds):
         order = shuffle_within_labels(panel.y, panel.classes, rng)
         found.append(
-            panel.measure(
-                replace(scores, score=scores.score[order], decision=scores.decision[order], changes={})
-            )
+            panel.measure(replace(scores, score=scores.score[order], decision=scores.decision[order], changes={}))
         )
     gaps = [name for name in found[0] if is_metric(name) and metric(name).kind != "accuracy"]
     return {name: float(mean_defined([values[name] for values in found])[0]) for name in gaps}

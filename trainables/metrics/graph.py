@@ -17,6 +17,4 @@ def snd_terms(probability: Array, pairs: Array, rows: Array) -> dict[str, Array]
     pairs = pairs[:, inside[pairs].any(0)]
     weight, difference = 1 / inside[pairs].sum(0), change(probability[pairs[0]], probability[pairs[1]])
     terms = {"snd": weight * difference, "snd_weight": weight}
-    return {
-        name: np.bincount(pairs.ravel(), np.tile(term, 2), len(inside))[rows] for name, term in terms.items()
-    }
+    return {name: np.bincount(pairs.ravel(), np.tile(term, 2), len(inside))[rows] for name, term in terms.items()}

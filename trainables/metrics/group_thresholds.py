@@ -60,9 +60,7 @@ def fit_mixtures(score: Array, val: Panel, rule: Rule, gap: float, common: float
 
     f1 = 0.5
     for _ in range(4 if rule.goal == "f1" else 1):  # F1 is a ratio: Dinkelbach's iteration
-        cost = {"accuracy": fp - tp, "sensitivity": fp, "alert_rate": -tp, "f1": f1 * (tp + fp) - 2 * tp}[
-            rule.goal
-        ]
+        cost = {"accuracy": fp - tp, "sensitivity": fp, "alert_rate": -tp, "f1": f1 * (tp + fp) - 2 * tp}[rule.goal]
         shares = linprog(cost, np.array(rows), limits, sums, np.ones(cells)).x
         f1 = 2 * (tp @ shares) / ((tp + fp) @ shares + y.mean())
     shares = shares[: cells * len(cuts)].reshape(cells, -1)

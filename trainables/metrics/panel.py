@@ -78,18 +78,14 @@ class Panel:
         z = self.covariates
         if not z.shape[1]:
             sizes = self.groups.max(0) + 1
-            z = np.hstack(
-                [one_hot(g, n)[:, int(n == 2) :] for g, n in zip(self.groups.T, sizes, strict=True)]
-            )
+            z = np.hstack([one_hot(g, n)[:, int(n == 2) :] for g, n in zip(self.groups.T, sizes, strict=True)])
             z = z[:, z.any(0)]
         return [Residuals(self.tally, y, z) for y in self._targets]
 
     def _one_class(self, place: int, score: Array, decision: Array) -> dict[str, Array]:
         ranks, partitions = self.tally.ranks(score), self._groups[place]
         values = accuracy_metrics(self.tally, self._targets[place], score, decision, ranks)
-        gaps = [
-            g.decision_gaps(decision) | g.score_gaps(score, ranks) for g in partitions[: len(self.attributes)]
-        ]
+        gaps = [g.decision_gaps(decision) | g.score_gaps(score, ranks) for g in partitions[: len(self.attributes)]]
         for name in gaps[0] if gaps else ():
             values |= self._by_attribute(name, [found[name] for found in gaps])
         if len(partitions) > 1:

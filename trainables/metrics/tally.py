@@ -21,9 +21,9 @@ class Tally:
         from scipy import sparse  # only reports need it
 
         entries = np.ones(len(cell), np.float32) if values is None else values.astype(np.float32)
-        return (
-            sparse.csc_array((entries, cell, np.arange(len(cell) + 1)), (size, len(cell))) @ self.weights
-        ).astype(float)
+        return (sparse.csc_array((entries, cell, np.arange(len(cell) + 1)), (size, len(cell))) @ self.weights).astype(
+            float
+        )
 
     def mean(self, values: Array) -> Array:
         """[..., replicates] from [..., rows]."""

@@ -21,9 +21,7 @@ from trainables.sifair.transport import Field
 
 START, END = 0.05, 0.95
 BIASED_TO_FAIR = MixtureInterpolant(
-    Mixture((0.6, 0.4), (-1.5, 2.0), (0.6, 0.5)),
-    Mixture((0.5, 0.5), (-0.8, 0.8), (0.5, 0.5)),
-    Schedule("constant"),
+    Mixture((0.6, 0.4), (-1.5, 2.0), (0.6, 0.5)), Mixture((0.5, 0.5), (-0.8, 0.8), (0.5, 0.5)), Schedule("constant")
 )
 _X = torch.linspace(-6, 6, 801, dtype=torch.float64)
 _T = torch.linspace(START, END, 181, dtype=torch.float64)[:, None]
@@ -61,9 +59,7 @@ def check_bound(fields: Field, eps: float, truth: MixtureInterpolant = BIASED_TO
     return Check(kl, corrected / 2, corrected)
 
 
-def learned_fields(
-    steps: int, stops: int, truth: MixtureInterpolant = BIASED_TO_FAIR
-) -> Iterator[tuple[int, Field]]:
+def learned_fields(steps: int, stops: int, truth: MixtureInterpolant = BIASED_TO_FAIR) -> Iterator[tuple[int, Field]]:
     """Trains v and η on samples, with antithetic noise, and yields the fields at `stops` points on the way."""
     torch.manual_seed(0)
     network = mlp(2, 64, 64, 2, silent=True)

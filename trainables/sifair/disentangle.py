@@ -51,7 +51,5 @@ class Disentangle(nn.Module):
         self.matrix.copy_(whiten @ rotation)
 
     def forward(self, s: Tensor, attribute: Tensor, features: Tensor) -> Tensor:
-        biased, unbiased = ((s - self.center) @ self.matrix).split(
-            [self.layout.biased, self.layout.unbiased], 1
-        )
+        biased, unbiased = ((s - self.center) @ self.matrix).split([self.layout.biased, self.layout.unbiased], 1)
         return torch.cat([biased, attribute, unbiased, features], 1)

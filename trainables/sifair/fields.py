@@ -20,9 +20,7 @@ class Fields(nn.Module):
         super().__init__()
         self.layout, self.smoothing, width, size = layout, settings.smoothing, settings.width, layout.size
         self.keep = nn.Buffer((torch.arange(size) >= layout.removed).float(), persistent=False)
-        self.parts = (
-            [slice(layout.removed, size), slice(0, layout.removed)] if two_branches else [slice(0, size)]
-        )
+        self.parts = [slice(layout.removed, size), slice(0, layout.removed)] if two_branches else [slice(0, size)]
         # Each branch gives its share of the velocity, and of the denoiser.
         inputs = [2 * (part.stop - part.start) + layout.attribute + 1 for part in self.parts]
         self.branches = nn.ModuleList(mlp(count, width, width, 2 * size, silent=True) for count in inputs)

@@ -54,27 +54,17 @@ class Sifair(Pipeline):
 
         if settings.sigma == "adaptive" and self.training and batch.progress > 0.5:
             imbalance = (velocity / (x1 - x0).square().mean() - settings.adapt_eta * denoiser).detach()
-            self.adjustment.mul_(0.9).add_(
-                0.1 * (1 + settings.adapt_alpha * (settings.adapt_beta * imbalance).tanh())
-            )
+            self.adjustment.mul_(0.9).add_(0.1 * (1 + settings.adapt_alpha * (settings.adapt_beta * imbalance).tanh()))
         moving = velocity + settings.orthogonality * orthogonality + settings.lipschitz * lipschitz
         loss = {"both": moving + denoiser, "velocity": moving, "score": denoiser}[settings.losses]
-        return {
-            "loss": loss,
-            "velocity_loss": velocity,
-            "denoiser_loss": denoiser,
-            "sigma": self.schedule.scale,
-        }
+        return {"loss": loss, "velocity_loss": velocity, "denoiser_loss": denoiser, "sigma": self.schedule.scale}
 
     def transport(self, x: Tensor, context: Tensor, noise: Tensor) -> Tensor:
         settings, schedule = self.settings, self.schedule
 
         def fields(x: Tensor, t: Tensor) -> tuple[Tensor, Tensor]:
             v, score, _ = self.fields(x, t, schedule.gamma2(t), context, self.spread)
-            return (
-                0 * v if settings.losses == "score" else v,
-                0 * v if settings.losses == "velocity" else score,
-            )
+            return (0 * v if settings.losses == "score" else v, 0 * v if settings.losses == "velocity" else score)
 
         steps = math.ceil(settings.transport_steps * self.until)
         times = torch.linspace(0, self.until, steps + 1, device=x.device)

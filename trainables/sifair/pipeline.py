@@ -44,9 +44,7 @@ class Pipeline(Method[Any]):
 
     def prepare(self, rows: Rows) -> dict[str, Tensor]:
         self.disentangle.fit(self.parent.shared_embedding(rows)[rows.train], rows.attribute[rows.train])
-        worlds = (
-            rows.counterfactuals[self.settings.counterfactual] if self.settings.counterfactual_weight else []
-        )
+        worlds = rows.counterfactuals[self.settings.counterfactual] if self.settings.counterfactual_weight else []
         x0, context = (torch.stack(part, 1) for part in zip(*map(self._state, [rows, *worlds]), strict=True))
         near = context[..., : self.layout.size]
         self.spread.copy_((x0 - near)[rows.train, 0].square().mean(0).sqrt().clamp(min=SMALLEST_SPREAD))
@@ -56,9 +54,7 @@ class Pipeline(Method[Any]):
     def draw_pairs(self, batch: Batch, observed: bool = False) -> tuple[Tensor, Tensor, Tensor]:
         """x0, x1 and the context of each node, in a random one of its worlds or in the observed one."""
         pairs, size = batch.extras["pairs"], self.layout.size
-        world = (batch.noise.uniform(len(batch)) * pairs.shape[1]).long() % (
-            1 if observed else pairs.shape[1]
-        )
+        world = (batch.noise.uniform(len(batch)) * pairs.shape[1]).long() % (1 if observed else pairs.shape[1])
         x0, x1, context = pairs[batch.index, world].split([size, size, size + self.layout.attribute], 1)
         return x0, x1 + TARGET_NOISE * batch.noise.normal(*x1.shape), context
 

@@ -1,9 +1,10 @@
 """SI-Fair's settings, and those that all graph methods share."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
+from trainables.data.spec import bool_as_text
 from trainables.errors import BadInput
 from trainables.settings import Settings, require_classes
 from trainables.shape import Shape
@@ -54,7 +55,9 @@ class TransportSettings(Settings):
     backbone_lr: float = Field(0.02, gt=0)
     components: int = Field(32, ge=1, description="Principal directions of the embedding that are kept.")
     disentangle: bool = Field(True, description="Split off the part that covaries with the attribute.")
-    counterfactual: Literal["shift", "flip", "true"] = Field("shift", description="Which one to train on.")
+    counterfactual: Annotated[Literal["shift", "flip", "true"], BeforeValidator(bool_as_text)] = Field(
+        "shift", description="Which one to train on."
+    )
     counterfactual_weight: float = Field(1.0, ge=0, le=1)
     smoothing: float = Field(0.8, ge=0, le=1, description="How far a node moves to its similar nodes.")
     hops: int = Field(8, ge=1, le=64, description="Rounds of averaging over similar pairs.")
@@ -62,9 +65,7 @@ class TransportSettings(Settings):
     transport_steps: int = Field(8, ge=1)
     draws: int = Field(1, ge=1, description="Antithetic pairs of SDE paths that a prediction averages.")
     ridge: float = Field(0.001, gt=0, description="L2 penalty of the classifier.")
-    invariance: float = Field(
-        5.0, ge=0, description="The classifier's penalty on what transport left unfair."
-    )
+    invariance: float = Field(5.0, ge=0, description="The classifier's penalty on what transport left unfair.")
 
     on_graphs = True
     ladder = ("smoothing", "counterfactual_weight", "invariance")

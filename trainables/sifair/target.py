@@ -19,9 +19,7 @@ def world_weights(rows: Rows, worlds: list[Rows]) -> Tensor:
     return torch.tensor([1 - sum(weights), *weights], device=rows.device)
 
 
-def fair_target(
-    x0: Tensor, near: Tensor, weights: Tensor, removed: int, settings: TransportSettings
-) -> Tensor:
+def fair_target(x0: Tensor, near: Tensor, weights: Tensor, removed: int, settings: TransportSettings) -> Tensor:
     """All are [nodes, worlds, size]; `near` is x0 averaged over similar nodes."""
     smoothed = x0.lerp(near, settings.smoothing)
     x1 = smoothed.lerp((smoothed * weights[:, None]).sum(1, keepdim=True), settings.counterfactual_weight)

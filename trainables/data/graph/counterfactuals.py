@@ -26,11 +26,7 @@ def shift(x: Array, before: Array, after: Array, train: Array, ordered: Array) -
         source, target = (np.sort(x[train & (before == g)], axis=0) for g in (group, after[rows][0]))
         if len(source) and len(target):
             for feature in np.flatnonzero(ordered):
-                below, through = (
-                    np.searchsorted(source[:, feature], x[rows, feature], s) for s in ("left", "right")
-                )
+                below, through = (np.searchsorted(source[:, feature], x[rows, feature], s) for s in ("left", "right"))
                 rank = (below + through) / 2 / len(source)  # ties take their middle rank
-                shifted[rows, feature] = target[
-                    np.minimum((rank * len(target)).astype(int), len(target) - 1), feature
-                ]
+                shifted[rows, feature] = target[np.minimum((rank * len(target)).astype(int), len(target) - 1), feature]
     return shifted

@@ -1,5 +1,6 @@
 """Edge lists: read from a file, and reduced to each undirected edge once."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -7,8 +8,10 @@ import numpy as np
 from trainables.arrays import Array
 from trainables.data.files import PARQUET, file_format, read_grid, read_parquet
 from trainables.data.series import read_ids
-from trainables.data.table import Table
+from trainables.data.table import Column, Table
 from trainables.errors import BadInput
+
+HEAD = 5  # lines among which a header may be
 
 
 def tidy(edges: Array, nodes: int) -> Array:
@@ -20,42 +23,44 @@ def tidy(edges: Array, nodes: int) -> Array:
 
 def read_edges(path: Path, nodes: Table, id_column: str | None) -> Array:
     """The first two columns of a file, with or without a header: ids, or row numbers from 0."""
-    columns, mark = (
-        (read_parquet(path).columns, ".") if file_format(path) in PARQUET else read_grid(path, ",;\t| ")
-    )
-    names = [str(column[0]).strip().lower() for column in columns] if len(columns[0]) else []
+    ends = _ends(path)
+    if id_column:
+        rows = read_ids(nodes, id_column)
+        if len(np.unique(rows)) < len(rows):
+            raise BadInput(f"column '{id_column}' repeats, so an edge cannot tell which node it means")
+        ids, expected = list(nodes.text(id_column).levels), f"a value of '{id_column}'"
+        edges = np.stack([np.append(np.argsort(rows), -1)[end.codes(ids)] for end in ends])
+    else:
+        ids, expected = (list(map(str, range(nodes.rows))), f"a row number from 0 to {nodes.rows - 1} (or give --id)")
+        edges = np.stack([end.codes(ids) for end in ends])
+    edges = edges[:, _header_lines(ends, edges, ids) :]
+    if not edges.size:
+        raise BadInput("there are no edges")
+    if (bad := (edges < 0).any(0)).any():
+        raise BadInput(f"edge {bad.argmax() + 1} names an unknown node: each end must be {expected}")
+    return tidy(edges, nodes.rows)
+
+
+def _ends(path: Path) -> list[Column]:
+    columns, mark = (read_parquet(path).columns, ".") if file_format(path) in PARQUET else read_grid(path, ",;\t| ")
+    names = [str(column[0]).strip().lower() for column in columns if len(column)]
     if {"source", "target"} <= set(names):
         columns = [columns[names.index("source")], columns[names.index("target")]]
-    elif len(columns) > 2 and names[:1] == [""]:  # a data frame's index
+    elif len(names) > 2 and not names[0]:  # a data frame's index
         columns = columns[1:]
     if len(columns) < 2:
         raise BadInput("an edge list needs two columns")
-    ends = Table(["from", "to"], columns[:2], mark)
-    edges = np.stack(
-        [_by_id(ends, end, nodes, id_column) if id_column else _by_row(ends, end) for end in ends.names]
-    )
-    known = (edges >= 0) & (edges < nodes.rows)
-    header = not known[:, 0].any() and all(any(map(str.isalpha, name)) for name in names[:2])
-    if len(bad := np.flatnonzero(~known.all(0))[int(header) :]):
-        expected = (
-            f"a value of '{id_column}'"
-            if id_column
-            else f"a row number from 0 to {nodes.rows - 1} (or give --id)"
-        )
-        raise BadInput(f"edge {bad[0] + 1 - header} names an unknown node: each end must be {expected}")
-    if edges.shape[1] == header:
-        raise BadInput("there are no edges")
-    return tidy(edges[:, int(header) :].astype(np.int64), nodes.rows)
+    table = Table(["from", "to"], columns[:2], mark)
+    return [table.text(name) for name in table.names]
 
 
-def _by_row(ends: Table, end: str) -> Array:
-    column = ends.text(end)
-    numbers = [float(level) if level.isascii() and level.isdigit() else -1 for level in column.levels]
-    return np.array([*numbers, -1])[column.values]
-
-
-def _by_id(ends: Table, end: str, nodes: Table, id_column: str) -> Array:
-    ids = read_ids(nodes, id_column)
-    if len(np.unique(ids)) < len(ids):
-        raise BadInput(f"column '{id_column}' repeats, so an edge cannot tell which node it means")
-    return np.append(np.argsort(ids), -1)[ends.text(end).codes(nodes.text(id_column).levels)]
+def _header_lines(ends: list[Column], edges: Array, ids: list[str]) -> int:
+    """A header is two words that are not spelt like the ids. Any title comes before it."""
+    spellings, count = {re.sub(r"\d", "", id) for id in ids[:1000]}, 0
+    for line in range(min(HEAD, edges.shape[1])):
+        if (edges[:, line] >= 0).all():
+            break
+        words = [re.sub(r"\d", "", end.levels[end.values[line]]) for end in ends if end.values[line] >= 0]
+        if (edges[:, line] < 0).all() and sum(any(map(str.isalpha, w)) and w not in spellings for w in words) == 2:
+            count = line + 1
+    return count

@@ -1,5 +1,7 @@
 """Nearest neighbours and similar pairs, in time about linear in the nodes."""
 
+from typing import Any
+
 import numpy as np
 from scipy import sparse
 from usearch.index import Index
@@ -25,7 +27,7 @@ def nearest(points: Array, count: int) -> Array:
     else:
         index = Index(ndim=points.shape[1], metric="l2sq", dtype="f32", expansion_add=48, expansion_search=48)
         index.add(np.arange(nodes), points, threads=1)  # one thread builds the same index every time
-        matches = index.search(points, count)
+        matches: Any = index.search(points, count)
         found = np.where(np.arange(count) < matches.counts[:, None], matches.keys, np.arange(nodes)[:, None])
     return np.stack([np.repeat(np.arange(nodes), count), found.ravel().astype(np.int64)])
 
@@ -58,9 +60,7 @@ def similar_pairs(x: Array, edges: Array) -> tuple[Array, Array]:
 
     # Only pairs that could make the cut at two hops need their neighbours compared.
     wanted = min(PAIRS_PER_NODE * nodes // 2, len(distance))
-    unsure = np.flatnonzero(
-        ~linked & (distance - HOP_WEIGHT <= np.partition(distance, wanted - 1)[wanted - 1])
-    )
+    unsure = np.flatnonzero(~linked & (distance - HOP_WEIGHT <= np.partition(distance, wanted - 1)[wanted - 1]))
     for block in np.array_split(unsure, len(unsure) // 20_000 + 1):
         distance[block] -= HOP_WEIGHT * ((links[pairs[0, block]] * links[pairs[1, block]]).sum(1) > 0)
     pairs = pairs[:, np.sort(np.argsort(distance, kind="stable")[:wanted])]

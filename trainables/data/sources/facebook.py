@@ -30,9 +30,7 @@ def read(spec: FacebookSpec) -> Source:
             raise BadInput(f"{folder} holds no .mat file")
     else:
         schools = spec.schools or [DEFAULT_SCHOOL]
-        paths = {
-            school: fetch("facebook100", f"{school}.mat", f"{MIRROR}/{school}.mat") for school in schools
-        }
+        paths = {school: fetch("facebook100", f"{school}.mat", f"{MIRROR}/{school}.mat") for school in schools}
     frames: list[pd.DataFrame] = []
     edges = []
     for school, path in paths.items():

@@ -75,9 +75,7 @@ def pokec(spec: PokecSpec) -> Source:
     def tidy(frame: pd.DataFrame) -> pd.DataFrame:
         field = frame["I_am_working_in_field"]
         frame = frame.rename(columns={"sex": "hobby sex"}).rename(columns={"gender": "sex"})
-        return frame.assign(
-            field=field.mask(field < 0).clip(upper=1), AGE=frame["AGE"].mask(frame["AGE"] == 0)
-        )
+        return frame.assign(field=field.mask(field < 0).clip(upper=1), AGE=frame["AGE"].mask(frame["AGE"] == 0))
 
     stem = "region_job" if spec.part == "z" else "region_job_2"
     return _graph("pokec", FAIRGNN, tidy, ("user_id", "I_am_working_in_field"), stem)

@@ -19,10 +19,7 @@ from trainables.data.table import Table
 from trainables.errors import BadInput
 from trainables.saving import parquet_bytes, write_whole
 
-ACCESS = {
-    "mimic3": "https://physionet.org/content/mimiciii/",
-    "mimic4": "https://physionet.org/content/mimiciv/",
-}
+ACCESS = {"mimic3": "https://physionet.org/content/mimiciii/", "mimic4": "https://physionet.org/content/mimiciv/"}
 TABLES = ("patients", "admissions", "icustays", "chartevents", "labevents")
 
 
@@ -42,11 +39,7 @@ def read(spec: MimicSpec) -> Source:
     frame = table.drop_columns("series").to_pandas()
     if spec.label == "readmission" and not spec.keep_dead:
         alive = (frame["mortality"] == 0).to_numpy()
-        frame, series, notes = (
-            frame[alive],
-            series[alive],
-            notes | {"deaths in hospital": int((~alive).sum())},
-        )
+        frame, series, notes = (frame[alive], series[alive], notes | {"deaths in hospital": int((~alive).sum())})
     hidden = ("mortality", "readmission", "patient")
     return Source(Table.from_frame(frame), hidden, hourly=Hourly(series, channels), notes=notes)
 
@@ -72,8 +65,6 @@ def _cached(paths: dict[str, Path], third: bool, channels: list[str]) -> pa.Tabl
     notes |= {"stays without events": int((~measured).sum())} | bins.notes
     table = pa.Table.from_pandas(cohort[measured].drop(columns="intime"), preserve_index=False)
     series = pa.FixedSizeListArray.from_arrays(np.ravel(bins.means()[measured]), HOURS * len(channels))
-    table = table.append_column("series", series).replace_schema_metadata(
-        {"stamp": stamp, "notes": json.dumps(notes)}
-    )
+    table = table.append_column("series", series).replace_schema_metadata({"stamp": stamp, "notes": json.dumps(notes)})
     write_whole(cache, parquet_bytes(table))
     return table

@@ -7,12 +7,7 @@ import pyarrow as pa
 
 from trainables.data.sources.mimic_tables import TIME, read_whole
 
-RACES = {
-    "white": "WHITE|PORTUGUESE",
-    "black": "BLACK",
-    "hispanic": "HISPANIC|SOUTH AMERICAN",
-    "asian": "ASIAN",
-}
+RACES = {"white": "WHITE|PORTUGUESE", "black": "BLACK", "hispanic": "HISPANIC|SOUTH AMERICAN", "asian": "ASIAN"}
 NO_RACE = "UNKNOWN|UNABLE|PATIENT DECLINED|$"
 IDS = {"subject_id": pa.int64(), "hadm_id": pa.int64()}
 
@@ -23,9 +18,7 @@ def read_cohort(paths: dict[str, Path], third: bool) -> tuple[pd.DataFrame, dict
     race = "ethnicity" if third else "race"
     texts = dict.fromkeys(("insurance", "marital_status", race), pa.string())
     outcome = {"admittime": TIME, "dischtime": TIME, "hospital_expire_flag": pa.int64()}
-    admissions = read_whole(paths["admissions"], IDS | texts | outcome).sort_values(
-        ["subject_id", "admittime"]
-    )
+    admissions = read_whole(paths["admissions"], IDS | texts | outcome).sort_values(["subject_id", "admittime"])
     born = {"dob": TIME} if third else {"anchor_age": pa.int64(), "anchor_year": pa.int64()}
     patients = read_whole(paths["patients"], {"subject_id": pa.int64(), "gender": pa.string()} | born)
 

@@ -50,9 +50,7 @@ class HourlyBins:
         if gases:
             events = pd.concat(gases)
             types = events["itemid"].isin(SPECIMEN_TYPE)
-            venous = events["moment"].isin(
-                events.loc[types & events["value"].str.contains("VEN|MIX"), "moment"]
-            )
+            venous = events["moment"].isin(events.loc[types & events["value"].str.contains("VEN|MIX"), "moment"])
             self.notes["venous blood gases"] += int((venous & ~types).sum())
             self._add(events[~venous & ~types], items)
 

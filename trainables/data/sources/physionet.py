@@ -66,9 +66,7 @@ def _files() -> list[tuple[Path, Path]]:
     def file(name: str, sha256: str | None = None) -> Path:
         return fetch("physionet2012", name, f"{PUBLISHER}/{name}", sha256)
 
-    return [
-        (found[s] or file(f"set-{s}.tar.gz"), file(f"Outcomes-{s}.txt", OUTCOMES_SHA256.get(s))) for s in sets
-    ]
+    return [(found[s] or file(f"set-{s}.tar.gz"), file(f"Outcomes-{s}.txt", OUTCOMES_SHA256.get(s))) for s in sets]
 
 
 def _read_set(records: Path, outcomes: Path) -> tuple[pa.Table, pd.Series]:
@@ -84,11 +82,7 @@ def _read_set(records: Path, outcomes: Path) -> tuple[pa.Table, pd.Series]:
         bodies = [texts[name].partition(b"\n")[2] for name in sorted(texts) if name[:1].isdigit()]
         if len(bodies) < len(deaths):
             raise BadInput(f"it has {len(bodies):,} stays, and {outcomes.name} has {len(deaths):,}")
-        types = {
-            "Time": pa.string(),
-            "Parameter": pa.dictionary(pa.int32(), pa.string()),
-            "Value": pa.float64(),
-        }
+        types = {"Time": pa.string(), "Parameter": pa.dictionary(pa.int32(), pa.string()), "Value": pa.float64()}
         events = pyarrow.csv.read_csv(
             io.BytesIO(b"\n".join(bodies)),
             pyarrow.csv.ReadOptions(column_names=list(types)),

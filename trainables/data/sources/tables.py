@@ -31,9 +31,7 @@ COMPAS_COLUMNS = (
 
 
 def adult(spec: DataSpec) -> Source:
-    paths = [
-        fetch("adult", file, f"{UCI}/adult/{file}", SHA256[file]) for file in ("adult.data", "adult.test")
-    ]
+    paths = [fetch("adult", file, f"{UCI}/adult/{file}", SHA256[file]) for file in ("adult.data", "adult.test")]
     with as_published(*paths):
         parts = [pd.read_csv(path, header=None, comment="|", skipinitialspace=True) for path in paths]
         frame = pd.concat(parts).set_axis(ADULT_COLUMNS.split(), axis=1)
@@ -50,9 +48,7 @@ def compas(spec: DataSpec) -> Source:
         kept &= (raw["c_charge_degree"] != "O") & raw["score_text"].notna()
         frame = raw.loc[kept, COMPAS_COLUMNS.split()]
     frame["race"] = frame["race"].where(frame["race"].isin(["African-American", "Caucasian"]), "Other")
-    return Source(
-        Table.from_frame(frame), knn=True, notes={"outside ProPublica's filter": int((~kept).sum())}
-    )
+    return Source(Table.from_frame(frame), knn=True, notes={"outside ProPublica's filter": int((~kept).sum())})
 
 
 def communities(spec: DataSpec) -> Source:
@@ -62,9 +58,7 @@ def communities(spec: DataSpec) -> Source:
     with as_published(data, names):
         columns = re.findall(r"(?m)^@attribute (\S+)", read_bytes(names).decode("latin-1").lower())
         frame = pd.read_csv(data, header=None, na_values="?").set_axis(columns, axis=1).iloc[:, 5:].copy()
-        frame = frame.rename(columns={"violentcrimesperpop": "violent_crimes"}).assign(
-            race=frame["racepctblack"]
-        )
+        frame = frame.rename(columns={"violentcrimesperpop": "violent_crimes"}).assign(race=frame["racepctblack"])
     hidden = ("racepctwhite", "racepctasian", "racepcthisp")
     return Source(Table.from_frame(frame), hidden=hidden, covariates=("racepctblack",))
 
@@ -76,14 +70,10 @@ def credit_default(spec: DataSpec) -> Source:
     path = path or fetch("credit_default", f"{stem}.xls", f"{UCI}/00350/{stem.replace('_', '%20')}.xls")
     with as_published(path):
         frame = (
-            pd.read_csv(path, header=1)
-            if ".csv" in path.suffixes
-            else pd.read_excel(path, header=1, engine="calamine")
+            pd.read_csv(path, header=1) if ".csv" in path.suffixes else pd.read_excel(path, header=1, engine="calamine")
         )
         if frame.shape[1] != 25:
             raise BadInput(f"it has {frame.shape[1]} columns, not 25")
         frame["SEX"] = frame["SEX"].map({1: "male", 2: "female"})
-        frame = frame.drop(columns="ID").rename(
-            columns={"default payment next month": "default"}, errors="raise"
-        )
+        frame = frame.drop(columns="ID").rename(columns={"default payment next month": "default"}, errors="raise")
     return Source(Table.from_frame(frame), knn=True)
