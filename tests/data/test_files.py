@@ -1,0 +1,205 @@
+"""A file as people save it reads as the clean one does, or is refused with its cause."""
+
+import csv
+import gzip
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from platform.data import describe
+from search_spaces.loading import SHIPPED, load_space
+from tests.helpers import ROLES, long_table, table
+from trainables.data import limits
+from trainables.data.files import read_table
+from trainables.data.table import Table
+from trainables.errors import BadInput
+
+
+def text(frame, **options):
+    return frame.to_csv(index=False, lineterminator="\n", **options)
+
+
+def spaced(frame):
+    return frame.map(lambda cell: f" {cell} " if cell == cell else cell).rename(columns=lambda name: f" {name} ")
+
+
+def excel(frame):
+    buffer = io.BytesIO()
+    with pd.ExcelWriter(buffer) as book:
+        frame.to_excel(book, index=False, startrow=2)
+        book.sheets["Sheet1"]["A1"] = "An export"
+    return buffer.getvalue()
+
+
+SAVINGS = {
+    "semicolons.csv": lambda f: text(f, sep=";"),
+    "tabs.tsv": lambda f: text(f, sep="\t"),
+    "bars.txt": lambda f: text(f, sep="|"),
+    "decimal commas.csv": lambda f: text(f, sep=";", decimal=","),
+    "quoted decimal commas.csv": lambda f: text(f, decimal=","),
+    "bom.csv": lambda f: text(f).encode("utf-8-sig"),
+    "utf16.txt": lambda f: text(f, sep="\t").encode("utf-16"),
+    "windows.csv": lambda f: text(f).replace("\n", "\r\n").encode("cp1252"),
+    "old mac.csv": lambda f: text(f).replace("\n", "\r"),
+    "spaces.csv": lambda f: text(spaced(f)),
+    "space and quotes.csv": lambda f: text(f, quoting=csv.QUOTE_ALL).replace('","', '", "'),
+    "upper.CSV": lambda f: text(f).upper(),
+    "empty rows.csv": lambda f: "\n" + text(f).replace("\n", "\n\n  \n", 3) + "," * (f.shape[1] - 1) + "\n",
+    "title.csv": lambda f: "Ward's export, 2024\n\n" + text(f),
+    "padded title.csv": lambda f: "An export" + ";" * (f.shape[1] - 1) + "\n" + text(f, sep=";", decimal=","),
+    "question marks.csv": lambda f: text(f, na_rep="?"),
+    "na.csv": lambda f: text(f, na_rep="NA"),
+    "zipped.csv.gz": lambda f: gzip.compress(text(f).encode()),
+    "table.parquet": lambda f: f.to_parquet(),
+    "table.parquet.gz": lambda f: gzip.compress(f.to_parquet()),
+    "book.xlsx": excel,
+}
+
+
+def saved(folder, name, content):
+    (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return folder / name
+
+
+@pytest.mark.parametrize("name", SAVINGS)
+def test_a_table_reads_the_same(name, tmp_path):
+    frame = table(300)
+    assert describe(saved(tmp_path, name, SAVINGS[name](frame)), **ROLES) == describe(frame, **ROLES)
+
+
+@pytest.mark.parametrize("name", SAVINGS)
+def test_a_long_table_reads_the_same(name, tmp_path):
+    frame, roles = long_table(80), ROLES | {"id": "patient", "time": "hour"}
+    assert describe(saved(tmp_path, name, SAVINGS[name](frame)), **roles) == describe(frame, **roles)
+
+
+@pytest.mark.parametrize("name", SAVINGS)
+@pytest.mark.parametrize("by_id", [False, True])
+def test_an_edge_list_reads_the_same(name, by_id, tmp_path):
+    nodes, ends = (
+        table(300).assign(key=[f"n{row}" for row in range(300)]),
+        np.random.default_rng(0).integers(0, 300, (500, 2)),
+    )
+    edges = pd.DataFrame(nodes["key"].to_numpy()[ends] if by_id else ends * 1.0, columns=["from", "to"])
+    roles = ROLES | ({"id": "key"} if by_id else {})
+    paths = saved(tmp_path, name, SAVINGS[name](edges)), saved(tmp_path, "clean.csv", text(edges))
+    found, clean = (describe(nodes, edges=str(path), **roles) for path in paths)
+    assert found == clean
+    assert clean["edges"] == len({frozenset(edge) for edge in ends.tolist() if edge[0] != edge[1]})
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda t: t.encode("utf-8-sig"),
+        lambda t: t.encode("utf-16"),
+        lambda t: (t + "# coût\n").replace("\n", "\r\n").encode("cp1252"),
+        lambda t: t.replace("\n", "  \n\n").replace(": ", ":   "),
+        lambda t: "---\n" + t.replace("0.1,", "1e-1,"),
+    ],
+)
+def test_a_space_reads_the_same(save, tmp_path):
+    path = saved(tmp_path, "space.yaml", save(SHIPPED["cicfm_pareto"].read_text("utf-8")))
+    assert load_space(path).file == load_space("cicfm_pareto").file
+
+
+def test_column_order_changes_nothing_but_a_value_does():
+    frame = table(300)
+    assert describe(frame.iloc[:, ::-1], **ROLES) == describe(frame, **ROLES)
+    changed = frame.assign(lab=frame["lab"].mask(frame.index == 7, 9.0))
+    assert describe(changed, **ROLES)["fingerprint"] != describe(frame, **ROLES)["fingerprint"]
+
+
+def parsed(*cells, mark=None):
+    import pyarrow as pa
+
+    return Table(["a"], [pa.array(cells)], mark).parse("a")
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["1,234.5", "2,000", "−3"], [1234.5, 2000, -3]),
+        (["1.234,5", "2.000", "(3,5)"], [1234.5, 2000, -3.5]),
+        (["$5", "12 %", "1\u00a0234", "１２", "3-"], [5, 12, 1234, 12, -3]),
+        (["01:30", "48:00"], [1.5, 48]),
+        (["1970-01-02", "1970/01/03", "1970-01-04T12:00", "5 Jan 1970"], [1, 2, 3.5, 4]),
+        (["02/01/1970", "13/01/1970"], [1, 12]),
+        (["1/2/1970", "1/13/1970"], [1, 12]),
+        (["02.01.1970", "03.01.1970"], [1, 2]),
+    ],
+)
+def test_numbers_and_dates_as_typed(cells, values):
+    assert parsed(*cells).values.tolist() == values
+
+
+@pytest.mark.parametrize(
+    ("cells", "cause"),
+    [
+        (["1,234", "5,678"], "row 1: '1,234' could have a decimal comma"),
+        (["01/02/2024", "03/04/2024"], "row 1: '01/02/2024' could be more than one date"),
+        ([*map(str, range(30)), "<5"], "row 31: '<5' is not a number"),
+        (["1", "-inf"], "row 2: infinite"),
+    ],
+)
+def test_an_ambiguous_cell_is_named(cells, cause):
+    with pytest.raises(BadInput, match=cause):
+        parsed(*cells)
+
+
+def test_categories_that_look_like_other_things():
+    assert parsed("0", "1", "2", "3+").levels == ["0", "1", "2", "3+"]
+    assert parsed("None", "no", " NO", "Male", "male.", "NA").levels == ["male", "no", "none"]
+
+
+@given(st.lists(st.floats(-1e30, 1e30), min_size=1, max_size=20), st.sampled_from(".,"))
+def test_any_float_survives_either_decimal_mark(values, mark):
+    assert parsed(*(repr(value).replace(".", mark) for value in values), mark=mark).values.tolist() == values
+
+
+@given(st.lists(st.text("abé,;'\"\n <=", min_size=1, max_size=8), min_size=3, max_size=12), st.sampled_from(",;\t"))
+def test_any_quoted_text_stays_in_its_cell(tmp_path_factory, words, separator):
+    frame = pd.DataFrame({"first": range(len(words)), "note": [f"x{w}x" for w in words], "last": 1.5})
+    read = read_table(saved(tmp_path_factory.mktemp("text"), "t.csv", text(frame, sep=separator)))
+    assert read.names == list(frame)
+    assert read.text("note").levels == Table.from_frame(frame).text("note").levels
+
+
+@given(st.binary(max_size=200) | st.text('ab1,;\t\n\r".# ', max_size=80).map(str.encode))
+def test_any_bytes_are_read_or_refused(tmp_path_factory, content):
+    path = saved(tmp_path_factory.mktemp("bytes"), "t.csv", content)
+    with pytest.raises(BadInput, match=r"t\.csv"):
+        describe(path, **ROLES)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("t.csv", "", "empty"),
+        ("t.csv", "a,sex,outcome\n", "no data rows"),
+        ("t.csv", "a,A,outcome\n1,2,3\n", "column 'a' appears twice"),
+        ("t.csv", "a,sex,outcome\n1,m,0\n1,m,0\n2,f\n", "row 3 has 2 fields"),
+        ("t.csv", "a,sex,outcome\n1,m,0\n2,f,1\nTotal,,1\n", "holds totals"),
+        ("t.csv.gz", gzip.compress(b"a,b\n" * 999)[:-20], "cannot be read"),
+        ("t.parquet", "PAR1", "cannot be read as Parquet"),
+        ("t.xlsx", "PK", "cannot be read as a workbook"),
+        ("t.csv", "," * 20_000, "limit of 10,000 columns"),
+    ],
+    ids=range(9),
+)
+def test_a_bad_file_is_named_with_its_cause(name, content, cause, tmp_path):
+    with pytest.raises(BadInput, match=f"{name}.*{cause}"):
+        describe(saved(tmp_path, name, content), **ROLES)
+
+
+@pytest.mark.parametrize(
+    ("limit", "name"), [("rows", "table.parquet"), ("rows", "na.csv"), ("bytes of text", "zipped.csv.gz")]
+)
+def test_limits(limit, name, tmp_path, monkeypatch):
+    monkeypatch.setitem(limits.LIMITS, limit, 100 if limit == "rows" else 10_000)
+    with pytest.raises(BadInput, match=f"limit of .* {limit}"):
+        describe(saved(tmp_path, name, SAVINGS[name](table(300))), **ROLES)

@@ -1,0 +1,97 @@
+"""Calibration, thresholds, the noise floor and the graph metrics."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.special import expit, softmax
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import accuracy_score, f1_score
+
+from trainables.metrics.calibration import Calibration
+from trainables.metrics.floor import noise_floor
+from trainables.metrics.panel import Panel, Scores
+from trainables.metrics.rule import Rule
+from trainables.metrics.thresholds import Decider, best_threshold
+from trainables.scoring import Outputs, Scorer
+
+
+@pytest.fixture
+def unfair():
+    rng = np.random.default_rng(0)
+    groups, y = rng.integers(0, 2, (6000, 2)), rng.integers(0, 2, 6000)
+    score = expit(rng.normal(1.5 * y + groups @ [0.8, 0.4] - 1.3))
+    return Panel(y, groups, ["a", "b"], 2, np.zeros((6000, 0)), 10), score[:, None]
+
+
+def test_calibration_is_platt_scaling(series_data, unfair):
+    panel, score = unfair
+    expected = LogisticRegression(C=1e9, tol=1e-9).fit(score, panel.y).predict_proba(score)[:, 1]
+    assert Calibration.fit(score, panel.y, series_data.shape)(score)[:, 0] == pytest.approx(expected, abs=1e-3)
+
+
+def test_calibration_recovers_a_temperature_for_several_classes(series_data):
+    rng = np.random.default_rng(0)
+    logits = rng.normal(size=(20_000, 3))
+    y = (logits + rng.gumbel(size=logits.shape)).argmax(1)
+    distorted = 40 * logits + [5, 0, -9]
+    calibration = Calibration.fit(distorted, y, replace(series_data.shape, task="multiclass"))
+    assert calibration(distorted) == pytest.approx(softmax(logits, 1), abs=0.03)
+
+
+@pytest.mark.parametrize(("goal", "merit"), [("f1", f1_score), ("accuracy", accuracy_score)])
+def test_no_other_threshold_is_better(unfair, goal, merit):
+    y, score = unfair[0].y[:150], unfair[1][:150, 0].round(2)
+    best = merit(y, score >= best_threshold(score, y, Rule(goal)))
+    assert best == max(merit(y, score >= cut) for cut in np.unique(score))
+
+
+def test_fixed_rates(unfair):
+    y, score = unfair[0].y, unfair[1][:, 0]
+    assert 0.8 <= (score >= best_threshold(score, y, Rule.parse("sensitivity:0.8")))[y == 1].mean() < 0.801
+    assert 0.099 < (score >= best_threshold(score, y, Rule.parse("alert_rate:0.1"))).mean() <= 0.1
+
+
+@pytest.mark.parametrize("rule", ["accuracy", "f1", "sensitivity:0.8", "alert_rate:0.3"])
+def test_group_thresholds_close_the_gap_of_every_attribute(unfair, rule):
+    panel, score = unfair
+
+    def measured(gap):
+        decision = Decider.fit(score, panel, Rule.parse(rule), gap)(score, panel.groups)
+        return panel.measure(Scores(score, decision))
+
+    common, equalised = measured(None), measured(0.02)
+    assert common["eo_max"] > 0.15
+    assert equalised["eo_max"] < 0.035
+    assert equalised["accuracy"] > common["accuracy"] - 0.02
+
+
+def test_the_noise_floor_is_the_mean_of_a_folded_normal(unfair):
+    panel, score = unfair
+    decision = (score[:, 0] > 0.5).astype(int)
+    rates = [decision[panel.y == label].mean() for label in (0, 1)]
+    expected = np.mean([np.sqrt(2 / np.pi * p * (1 - p) * 2 / 1500) for p in rates])
+    assert noise_floor(panel, Scores(score, decision), rounds=60)["eo"] == pytest.approx(expected, rel=0.15)
+
+
+def graph_results(data, factor):
+    rng = np.random.default_rng(0)
+    logits = 2.0 * data.y[:, None] + rng.normal(size=(len(data.y), 1))
+    outputs = Outputs(factor * logits, {"shift": [factor * (logits + rng.normal(size=logits.shape))]})
+    scorer = Scorer(data)
+    return scorer.score({0: outputs}, Rule("f1"), None)[0]["results"][1], outputs.calibrated(
+        scorer.calibration(outputs)
+    )
+
+
+def test_shrinking_the_logits_moves_neither_snd_nor_cpd(graph_data):
+    usual, shrunk = (graph_results(graph_data, factor)[0] for factor in (1, 1e-3))
+    assert [shrunk["snd"], shrunk["cpd"]] == pytest.approx([usual["snd"], usual["cpd"]], rel=1e-4)
+
+
+def test_snd_and_cpd_follow_their_definitions(graph_data):
+    found, outputs = graph_results(graph_data, 1)
+    p, test = outputs.observed[:, 0], graph_data.index("test")
+    touching = [(i, j) for i, j in graph_data.withheld.T if i in test or j in test]
+    assert found["snd"] == pytest.approx(np.mean([abs(p[i] - p[j]) for i, j in touching]), rel=1e-5)
+    assert found["cpd"] == pytest.approx(np.abs(p - outputs.counterfactual["shift"][0][:, 0])[test].mean(), rel=1e-5)

@@ -1,0 +1,151 @@
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from fairlearn.metrics import equalized_odds_difference
+from sklearn.metrics import roc_auc_score
+
+from platform import evaluate, pick, predict
+from tests.helpers import ROLES, ROOT, awkward_table, command, long_table, sweep_without_ray, table
+from trainables.errors import BadInput
+from trainables.registry import METHODS
+
+pytestmark = pytest.mark.xdist_group("table_run")
+
+
+def stored(run, trial, split="test", column="score"):
+    rows = pd.read_parquet(run.folder(trial) / "predictions.parquet").query("split == @split")
+    return rows.groupby("row")[column].mean()
+
+
+def reproduces(run, trial, frame, folder, column="score", **options):
+    pick.run(run.path, trial=trial, out=folder)
+    expected = stored(run, trial, column=column)
+    found = predict.run(folder, frame.iloc[:, ::-1], **options).set_index("row").loc[expected.index]
+    return np.allclose(found.filter(like=column[:6]).iloc[:, 0], expected, atol=2e-5)
+
+
+@pytest.fixture(scope="module")
+def model(table_run, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("model")
+    return folder, pick.run(table_run.path, "eo_max.sex<=0.15", method="cicfm", out=folder)
+
+
+def test_predict_reproduces_the_stored_scores_of_every_method(tmp_path):
+    frame, edges = table(), tmp_path / "edges.csv"
+    pd.DataFrame(np.random.default_rng(0).integers(0, 1200, (4000, 2)), columns=["a", "b"]).to_csv(edges, index=False)
+    methods = {name: {"steps": 4, "checks": 1} for name in METHODS}
+    methods["sampled"] = {"method": "cicfm", "prediction": "sample", "steps": 4}
+    for name in ("sifair", "bridge"):
+        methods[name]["backbone_steps"] = 4
+    run = sweep_without_ray(
+        {"data": ROLES | {"edges": str(edges)}, "seeds": 2, "audit": False, "methods": methods}, tmp_path / "run", frame
+    )
+    frame = frame.drop(columns="outcome")
+    assert [name for name in methods if not reproduces(run, f"{name}-0000", frame, tmp_path / name, edges=edges)] == []
+
+    unseen = table(300, seed=5)
+    with pytest.raises(BadInput, match="--edges"):
+        predict.run(tmp_path / "sifair", unseen)
+    scores = predict.run(tmp_path / "sifair", unseen, edges="knn", representations=tmp_path / "fair.parquet")
+    assert scores["score"].between(0, 1).all() and len(pd.read_parquet(tmp_path / "fair.parquet")) == 300
+
+
+def test_series_in_long_form(tmp_path):
+    frame = long_table()
+    methods = {"plain": {"encoder": {"choice": ["boosted", "lstm"]}, "steps": 60, "lr": 0.02}}
+    data = ROLES | {"id": "patient", "time": "hour"}
+    run = sweep_without_ray({"data": data, "seeds": 1, "audit": False, "methods": methods}, tmp_path / "run", frame)
+    assert all(reproduces(run, name, frame, tmp_path / name) for name in ("plain-0000", "plain-0001"))
+    fresh = long_table(400, seed=9)
+    assert predict.run(tmp_path / "plain-0000", fresh)["id"].nunique() == 400
+    assert evaluate.run(tmp_path / "plain-0000", fresh).metrics.loc["auroc", "value"] > 0.75
+
+
+def test_numbers_get_intervals_and_classes_get_names(tmp_path):
+    frame = table(3000)
+    for label in ("height", "city"):
+        space = {
+            "data": ROLES | {"label": label},
+            "seeds": 2,
+            "audit": False,
+            "methods": {"cicfm": {"lam": 0, "steps": 40}},
+        }
+        run = sweep_without_ray(space, tmp_path / f"{label} run", frame)
+        pick.run(run.path, out=tmp_path / label)
+    fresh = table(3000, seed=4)
+    numbers = predict.run(tmp_path / "height", fresh, interval=0.9)
+    assert fresh["height"].between(numbers["low"], numbers["high"]).mean() == pytest.approx(0.9, abs=0.04)
+    classes = predict.run(tmp_path / "city", fresh, tmp_path / "classes.csv")
+    assert np.allclose(classes.filter(like="score.").sum(axis=1), 1)
+    assert set(pd.read_csv(tmp_path / "classes.csv")["decision"]) <= set(fresh["city"].str.lower())
+
+
+def test_the_constraint_holds_for_the_very_model_and_it_is_the_best(model, table_run):
+    folder, saved = model
+    rows = stored(table_run, saved.trial, "val").index
+    val, decided = awkward_table().iloc[rows], predict.run(folder, awkward_table()).iloc[rows]
+    gap = equalized_odds_difference(val["outcome"] == "yes", decided["decision"], sensitive_features=val["sex"])
+    assert gap == pytest.approx(saved.metrics["val"]["eo_max.sex"][0]) and gap <= 0.15
+    assert "Noise floor" in (folder / "CARD.md").read_text("utf-8")
+    assert {path.suffix for path in folder.iterdir()} == {".json", ".md", ".safetensors"}
+
+
+def test_the_upper_bound_is_stricter_and_a_miss_says_how_near(table_run, tmp_path):
+    bounded = pick.run(table_run.path, "eo<=0.12", upper_bound=True, out=tmp_path / "a")
+    assert bounded.metrics["val"]["eo"][2] <= 0.12
+    assert (
+        bounded.metrics["val"]["auroc"][0]
+        <= pick.run(table_run.path, "eo<=0.12", out=tmp_path / "b").metrics["val"]["auroc"][0]
+    )
+    done = command("pick", table_run.path, "--where", "auroc>=0.999", "--out", tmp_path / "c")
+    assert done.returncode == 2 and "The nearest is" in done.stderr and not (tmp_path / "c").exists()
+    with pytest.raises(BadInput, match="holds something else"):
+        pick.run(table_run.path, out=tmp_path)
+
+
+def test_unseen_categories_and_missing_values_are_scored(model, tmp_path):
+    frame = awkward_table().head(50).assign(city="Oslo", lab=np.nan, extra=1).drop(columns=["sex", "outcome"])
+    frame.to_csv(tmp_path / "new.csv", index=False, sep=";", decimal=",")
+    assert command("predict", model[0], tmp_path / "new.csv", "--out", tmp_path / "out.csv").returncode == 0
+    found = pd.read_csv(tmp_path / "out.csv")
+    assert list(found) == ["row", "score", "decision"]
+    assert np.allclose(found["score"], predict.run(model[0], frame)["score"])
+    with pytest.raises(BadInput, match=r"lacks these columns.*height"):
+        predict.run(model[0], frame.drop(columns="height"))
+    with pytest.raises(BadInput, match="already used"):
+        predict.run(model[0], tmp_path / "new.csv", tmp_path / "new.csv")
+
+
+def test_a_damaged_model_is_named(model, tmp_path):
+    copy = shutil.copytree(model[0], tmp_path / "copy")
+    (copy / "weights.safetensors").write_bytes(b"x")
+    with pytest.raises(BadInput, match="is damaged"):
+        predict.run(copy, awkward_table())
+
+
+def test_evaluate_a_model_or_anyones_scores(model, tmp_path):
+    frame = awkward_table()
+    scored = frame.assign(risk=predict.run(model[0], frame)["score"])
+    scored.to_csv(tmp_path / "new.csv", index=False)
+    ours = evaluate.run(model[0], frame, tmp_path / "ours")
+    assert ours.metrics.loc["auroc", "value"] == pytest.approx(roc_auc_score(frame["outcome"] == "yes", scored["risk"]))
+    women = scored[scored["sex"] == "Female"]
+    assert ours.groups.set_index("group").loc["female", "auroc"] == pytest.approx(
+        roc_auc_score(women["outcome"] == "yes", women["risk"])
+    )
+    line = ["--scores", "risk", "--threshold", model[1].decider.threshold, "--label", "outcome", "--sensitive", "sex"]
+    assert command("evaluate", tmp_path / "new.csv", *line, "--out", tmp_path / "theirs").returncode == 0
+    theirs = pd.read_csv(tmp_path / "theirs/metrics.csv").set_index("Metric")
+    assert theirs.loc["EO gap", "Value"] == pytest.approx(ours.metrics.loc["eo.sex", "value"])
+
+
+def test_a_strangers_code_runs_only_when_trusted(tmp_path, monkeypatch):
+    monkeypatch.setenv("FAIRSWEEP_CACHE", str(tmp_path / "cache"))
+    run = sweep_without_ray(
+        ROOT / "examples/my_space.yaml", tmp_path / "run", table(), ROLES, {"trials": 1, "audit": False}
+    )
+    assert reproduces(run, "mean_gap-0000", table(), tmp_path / "model", trust_code=True)
+    with pytest.raises(BadInput, match="--trust-code"):
+        predict.run(tmp_path / "model", table())

@@ -1,0 +1,135 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.special import expit
+from scipy.stats import norm
+
+from platform.fronts import pareto
+from platform.fronts.importance import importance
+from platform.fronts.intervals import Bootstrap, interval, metric_interval, paired
+from platform.store.records import Trial
+from trainables.metrics.panel import Panel, Scores
+
+
+def points(values):
+    return st.integers(2, 3).flatmap(
+        lambda n: st.lists(st.tuples(*[st.sampled_from(values)] * n), min_size=1, max_size=25)
+    )
+
+
+@given(points([0, 1, 2, 3, np.nan]))
+def test_the_fast_front_equals_a_quadratic_one(rows):
+    costs = np.array(rows, float)
+    expected = [not np.isnan(a).any() and not any((b <= a).all() and (b < a).any() for b in costs) for a in costs]
+    assert pareto.non_dominated(costs).tolist() == expected
+
+
+@given(points([0, 1, 2, 3, 4, 5]))
+def test_hypervolume_counts_dominated_cells(rows):
+    costs = np.array(rows, float)
+    size = costs.shape[1]
+    share = np.mean([(costs <= cell).all(1).any() for cell in np.ndindex(*[4] * size)])
+    assert pareto.Box(np.full(size, 4.0), np.zeros(size)).volume(costs) == pytest.approx(share)
+
+
+def trial(name, auroc, eo, share=0.6, **settings):
+    val = {"split": "val", "auroc": auroc, "eo": eo, "majority_share": share}
+    test = {"split": "test", "auroc": 1 - auroc, "eo": 1 - eo}
+    return Trial(name=name, method="m", status="ok", results=[val, test], settings=settings)
+
+
+def test_the_knee_is_chosen_on_validation_and_is_no_majority_predictor():
+    trials = [
+        trial("a", 0.9, 0.2),
+        trial("b", 0.89, 0.05),
+        trial("c", 0.8, 0.04),
+        trial("d", 0.7, 0.1),
+        trial("e", 0.6, 0, 1),
+    ]
+    assert [t.name for t in pareto.front(trials, ["auroc", "eo"])] == list("abce")
+    assert pareto.knee(trials, ["auroc", "eo"]).name == "b"
+
+
+def test_the_reference_point():
+    box = pareto.Box.between(trial("constant", 0.5, 0), trial("plain", 0.9, 0.2), ["auroc", "eo"])
+    assert box.reference == pytest.approx([-0.5, 0.22])
+    assert box.volume(np.array([[-0.9, 0.2]])) == pytest.approx(0.8 / 11)
+
+
+def test_attainment():
+    best, every = pareto.attainment(np.array([[[1, 3], [3, 1]], [[2, 2], [4, 2]]], float))
+    assert (best.tolist(), every.tolist()) == ([[1, 3], [2, 2], [3, 1]], [[2, 3], [3, 2]])
+
+
+def test_importance_finds_the_setting_that_matters():
+    values = np.random.default_rng(0).random((60, 2)).tolist()
+    trials = [trial(str(n), (a - 0.5) ** 2, 0, a=a, b=b) for n, (a, b) in enumerate(values)]
+    assert importance(trials, "a", "auroc") > 0.8 > 0.2 > importance(trials, "b", "auroc")
+
+
+ROWS, SEEDS, SEED_SPREAD = 1000, 5, 0.08
+
+
+def world(rng, copies=1):
+    y, group, shared = (
+        np.repeat(c, copies) for c in (*rng.integers(0, 2, (2, ROWS // copies)), rng.normal(size=ROWS // copies))
+    )
+    panel = Panel(y, group[:, None], ["a"], 2, np.zeros((ROWS, 0)), 10)
+    return panel, shared, Bootstrap(panel, np.arange(ROWS) // copies, int(rng.integers(1 << 30)))
+
+
+def method(rng, panel, shared, shift):
+    """Each seed has its own strength, and its own noise on each row beside the noise that all share."""
+    seeds = []
+    for strength in rng.normal(1.5, SEED_SPREAD, SEEDS):
+        logit = (
+            strength * (panel.y - 0.5)
+            + shift * (panel.groups[:, 0] - 0.5)
+            + 0.96 * shared
+            + 0.28 * rng.normal(size=ROWS)
+        )
+        seeds.append(Scores(expit(logit)[:, None], (logit > 0).astype(int)))
+    return seeds
+
+
+def truth(shift):
+    strength = 1.5 + SEED_SPREAD * norm.ppf((np.arange(200) + 0.5) / 200)
+    high, low = norm.cdf((strength + shift) / 2), norm.cdf((strength - shift) / 2)
+    auroc = [norm.cdf((strength + d) / np.sqrt(2)) for d in (-shift, 0, 0, shift)]
+    return {"auroc": np.mean(auroc), "accuracy": np.mean(high + low) / 2, "eo": np.mean(high - low)}
+
+
+def coverage(repeats, copies=1, shift=0.5):
+    """How often each interval holds the truth, and how often two identical methods are called different."""
+    rng, hits, box = np.random.default_rng(0), [], pareto.Box(np.array([-0.5, 0.3]), np.array([-1.0, 0]))
+
+    def lead(mean):
+        return np.array([box.volume(row[None, :2]) - box.volume(row[None, 2:]) for row in mean])
+
+    for _ in range(repeats):
+        panel, shared, bootstrap = world(rng, copies)
+        a, b = (bootstrap.samples(method(rng, panel, shared, shift)) for _ in range(2))
+        found = {name: metric_interval(name, a[name]) for name in truth(shift)}
+        both = np.stack([-a["auroc"], a["eo"], -b["auroc"], b["eo"]], -1)
+        different = {"auroc differs": paired(a["auroc"], b["auroc"]), "volume differs": interval(both, lead)}
+        hits.append(
+            {name: found[name].low <= value <= found[name].high for name, value in truth(shift).items()}
+            | {name: difference.excludes_zero for name, difference in different.items()}
+        )
+    return {name: np.mean([hit[name] for hit in hits]) for name in hits[0]}
+
+
+@pytest.mark.parametrize(
+    ("repeats", "copies", "slack"),
+    [
+        (150, 4, 0.03),
+        pytest.param(1000, 1, 0, marks=pytest.mark.slow),
+        pytest.param(1000, 4, 0, marks=pytest.mark.slow),
+    ],
+)
+def test_intervals_cover_the_truth(repeats, copies, slack):
+    found = coverage(repeats, copies)
+    print(found)
+    assert all(0.92 - slack <= found[name] <= 0.98 + slack / 2 for name in ("auroc", "accuracy", "eo")), found
+    assert max(found["auroc differs"], found["volume differs"]) <= 0.06 + slack, found

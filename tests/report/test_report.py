@@ -1,0 +1,154 @@
+import csv
+import json
+import re
+import shutil
+import subprocess
+
+import pandas as pd
+import pytest
+
+from platform import report
+from tests.helpers import ROLES, TINY_GRAPH, awkward_table, command, sweep_without_ray, table
+from trainables.errors import BadInput
+
+pytestmark = pytest.mark.xdist_group("table_run")
+
+
+@pytest.fixture(scope="module")
+def built(table_run, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("report")
+    return folder, report.run(table_run.path, out=folder)
+
+
+@pytest.fixture
+def copy(table_run, tmp_path):
+    return shutil.copytree(table_run.path, tmp_path / "copy")
+
+
+def test_the_front_is_chosen_on_validation_and_reported_on_test(built, table_run):
+    front, results = built[1], table_run.results().query("status == 'ok' and variant == ''")
+    means = results.groupby(["split", "method", "trial"])[["auroc", "eo", "eo.unit"]].mean()
+    val = means.loc["val", "cicfm"]
+    best = [name for name, p in val.iterrows() if not ((val["auroc"] > p["auroc"]) & (val["eo"] <= p["eo"])).any()]
+    assert sorted(front.query("method == 'cicfm'")["trial"]) == best
+    for _, row in front.iterrows():
+        assert row["test_eo.unit"] == pytest.approx(means.loc[("test", row["method"], row["trial"]), "eo.unit"])
+        assert row["test_eo_lo"] <= row["test_eo"] <= row["test_eo_hi"]
+    assert front.query("majority")["method"].tolist() == ["constant"]
+    assert {"config.lam", "val_hsic", "test_eo_joint_lo", "test_brier_hi"} <= set(pd.read_csv(built[0] / "front.csv"))
+
+
+def test_an_ablation_is_a_paired_difference_from_the_knee(built, table_run):
+    knee = built[1].query("method == 'cicfm' and knee")["trial"].item()
+    (variant,) = [trial for trial in table_run.trials.values() if trial.variant]
+    rows = pd.read_csv(built[0] / "tables/ablation_cicfm.csv")
+    assert variant.settings == table_run.trials[knee].settings | {"lam": 0}
+    assert rows.loc[1, "AUROC"] == pytest.approx(
+        variant.mean("test", "auroc") - table_run.trials[knee].mean("test", "auroc")
+    )
+    widths = rows["AUROC hi"] - rows["AUROC lo"]
+    assert widths[1] < widths[0]
+
+
+def test_names_stay_text(built):
+    page = (built[0] / "report.html").read_text("utf-8")
+    assert "R&amp;D_50% &lt;b&gt;" in page and "</script> λ" not in page and "<td><b>" not in page
+    for path in built[0].rglob("*.csv"):
+        cells = [cell for row in csv.reader(path.read_text("utf-8").splitlines()) for cell in row]
+        assert not [cell for cell in cells if re.match(r"[=+@]|-\D", cell)], path
+    assert r"R&amp;D\_50% &lt;b&gt;" in (built[0] / "tables/methods.md").read_text("utf-8")
+
+
+def test_every_figure_is_a_png_and_a_pdf(built):
+    names = {path.name for path in (built[0] / "figures").iterdir()}
+    for stem in ("tradeoff_eo", "tradeoff_eo_joint", "tradeoff_dp", "radar", "importance_cicfm", "hypervolume_time"):
+        assert {f"{stem}.png", f"{stem}.pdf"} <= names
+    assert b"Type3" not in (built[0] / "figures/radar.pdf").read_bytes()
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_the_tables_compile_and_fit_the_line(built, tmp_path):
+    inputs = "".join(path.read_text("utf-8") + r"\clearpage" for path in sorted((built[0] / "tables").glob("*.tex")))
+    source = (
+        r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}" + f"\n{inputs}\n" + r"\end{document}"
+    )
+    (tmp_path / "paper.tex").write_text(source, "utf-8")
+    done = subprocess.run(
+        ["pdflatex", "-halt-on-error", "paper"], cwd=tmp_path, capture_output=True, stdin=subprocess.DEVNULL
+    )
+    assert done.returncode == 0 and b"Overfull \\hbox" not in done.stdout, done.stdout[-1500:]
+    assert r"\textbf{" in inputs and r"\underline{" in inputs
+
+
+@pytest.mark.parametrize("damage", ["flipped bytes", "cut short", "no record"])
+def test_one_damaged_trial_does_not_cost_the_report(damage, built, copy, capsys):
+    victim = built[1]["trial"][0]
+    file = copy / "trials" / victim / ("trial.json" if damage == "no record" else "predictions.parquet")
+    content = file.read_bytes()
+    file.write_bytes(content[:2000] + bytes(4000) + content[6000:] if damage == "flipped bytes" else content[:99])
+    front = report.run(copy)
+    assert victim not in set(front["trial"]) and "cicfm" in set(front["method"])
+    assert victim in capsys.readouterr().err and f"<td>{victim}</td><td>damaged</td>" in (
+        copy / "report.html"
+    ).read_text("utf-8")
+
+
+def test_what_is_no_run_or_too_new_is_named(copy, tmp_path):
+    done = command("report", tmp_path)
+    assert (done.returncode, "is not a run folder" in done.stderr) == (2, True)
+    (copy / "run.json").write_text(json.dumps({"format": 99}))
+    with pytest.raises(BadInput, match="format 99"):
+        report.run(copy)
+
+
+def test_runs_are_compared_only_on_the_same_data_and_split(table_run, tmp_path):
+    def other(name, frame, **data):
+        space = {
+            "data": table_run.info.space["data"] | data,
+            "trials": 1,
+            "seeds": 3,
+            "audit": False,
+            "methods": {"cicfm": {}},
+        }
+        return sweep_without_ray(space, tmp_path / name, frame).path
+
+    front = report.run(table_run.path, other("b", awkward_table()), out=tmp_path / "both")
+    assert {"cicfm (b)", f"cicfm ({table_run.path.name})"} <= set(front["method"])
+    with pytest.raises(BadInput, match="different splits"):
+        report.run(table_run.path, other("c", awkward_table(), split_seed=1), out=tmp_path / "no")
+    with pytest.raises(BadInput, match="different data"):
+        report.run(table_run.path, other("d", awkward_table().assign(lab=lambda f: -f["lab"])), out=tmp_path / "no")
+    with pytest.raises(BadInput, match="holds a run"):
+        report.run(table_run.path, tmp_path / "b", out=tmp_path / "b")
+
+
+def test_a_graph_report_has_the_papers_figures(tmp_path):
+    sifair = {"steps": 20, "backbone_steps": 10, "sigma": {"choice": ["constant", "cosine"]}}
+    sweep_without_ray({"data": TINY_GRAPH, "seeds": 2, "methods": {"sifair": sifair, "gat": {"steps": 10}}}, tmp_path)
+    assert {"test_snd_lo", "test_cpd_true_hi"} <= set(report.run(tmp_path))
+    for name in (
+        "figures/sigma_sifair.pdf",
+        "figures/transport_sifair.pdf",
+        "tables/setting_sifair_sigma.tex",
+        "tables/audit.md",
+    ):
+        assert (tmp_path / name).stat().st_size > 300
+
+
+@pytest.mark.parametrize("label", ["lab", "city"])
+def test_numeric_and_multi_class_labels_are_reported(label, tmp_path):
+    space = {"data": ROLES | {"label": label}, "seeds": 1, "methods": {"cicfm": {"lam": {"choice": [0, 3]}}}}
+    sweep_without_ray(space, tmp_path, table())
+    assert report.run(tmp_path)["test_eddi_cont_hi"].notna().all()
+
+
+def test_a_run_with_no_finished_trial_still_has_a_page(tmp_path):
+    sweep_without_ray({"data": ROLES, "methods": {"plain": {}}}, tmp_path, table(), jobs=0)
+    report.run(tmp_path)
+    assert "No trial has finished" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_the_bound_command(tmp_path):
+    assert command("bound", "--out", tmp_path, "--steps", 100).returncode == 0
+    assert pd.read_csv(tmp_path / "bound_eps.csv")["Tightness"].between(0, 1).all()
+    assert (tmp_path / "bound_training.png").stat().st_size > 10_000

@@ -1,0 +1,143 @@
+"""Whole sweeps, as users start them."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+from sklearn.metrics import roc_auc_score
+
+from platform.store.folder import Run
+from tests.helpers import command, isolated, needs_namespaces, started, table, wait_for
+
+COLUMNS = ["--label", "outcome", "--sensitive", "sex"]
+
+
+@pytest.fixture
+def small(tmp_path):
+    table().to_csv(tmp_path / "t.csv", index=False)
+    return ["--space", "cicfm_pareto", "--data", tmp_path / "t.csv", *COLUMNS, "--seeds", 2, "--set", "audit=false"]
+
+
+def test_a_sweep_resumes_and_extends_in_any_folder(small, tmp_path):
+    home = tmp_path / "home"
+    home.mkdir()
+    options = {
+        "cwd": tmp_path,
+        "env": os.environ | {"HOME": str(home), "MPLCONFIGDIR": str(tmp_path), "OMP_NUM_THREADS": "8"},
+    }
+    first = command("sweep", *small, "--trials", 3, "--out", "~/my runs/é", **options)
+    assert first.returncode == 0, first.stderr
+    assert "The front" in first.stdout and "Traceback" not in first.stderr
+    folder = home / "my runs" / "é"
+    assert [path.name for path in home.iterdir()] == ["my runs"]
+    stamp = (folder / "trials/cicfm-0000/trial.json").stat().st_mtime_ns
+    assert command("sweep", *small, "--trials", 6, "--out", "home/my runs/é", **options).returncode == 0
+    assert (folder / "trials/cicfm-0000/trial.json").stat().st_mtime_ns == stamp
+
+    results = pd.read_parquet(folder / "results.parquet")
+    assert results.query("variant == ''").groupby("method")["trial"].nunique().to_dict() == {
+        "cicfm": 6,
+        "constant": 1,
+        "plain": 1,
+    }
+    assert {"seconds", "status", "config.lam", "eo.sex"} <= set(results) and (results["status"] == "ok").all()
+    rows = pd.read_parquet(folder / "trials/cicfm-0001/predictions.parquet").query("seed == 1 and split == 'test'")
+    source = table().iloc[rows["row"]]
+    assert rows["group.sex"].tolist() == source["sex"].str.lower().tolist()
+    stored = results.query("trial == 'cicfm-0001' and seed == 1 and split == 'test'")["auroc"].item()
+    assert stored == pytest.approx(roc_auc_score(source["outcome"] == "yes", rows["score"]))
+
+    assert json.loads((folder / "run.json").read_text())["format"] == 1
+    assert not [path for path in [folder, *folder.rglob("*")] if path.stat().st_mode & 0o077]
+    assert not [path for path in folder.rglob("*") if path.suffix in (".pkl", ".pt", ".pickle")]
+    assert (
+        len({trial.worker["pid"] for trial in Run.open(folder).trials.values() if trial.worker}) <= 2 * os.cpu_count()
+    )
+
+
+def test_ctrl_c_a_second_sweep_and_max_time(small, tmp_path):
+    line = [*small, "--trials", 5000, "--out", tmp_path / "run"]
+    with started("sweep", *line, start_new_session=True) as sweep:
+        wait_for(lambda: (tmp_path / "run/trials/cicfm-0001").exists())
+        second = command("sweep", *line)
+        assert (second.returncode, "another sweep is running" in second.stderr) == (2, True)
+        assert command("report", tmp_path / "run", "--out", tmp_path / "early").returncode == 0
+        os.killpg(sweep.pid, signal.SIGINT)
+        assert sweep.wait(120) == 130, sweep.stdout.read()
+    assert (tmp_path / "run/report.html").exists()
+    timed = command("sweep", *line, "--max-time", "15s")
+    assert (timed.returncode, "Stopped at --max-time" in timed.stderr) == (0, True)
+
+
+def test_if_every_trial_fails_the_first_cause_is_shown(small, tmp_path):
+    done = command("sweep", *small, "--trials", 1, "--set", "*.lr=1e30", "--out", tmp_path / "run")
+    assert done.returncode == 1
+    assert "every trial failed" in done.stderr and "diverged" in done.stderr
+
+
+@pytest.mark.parametrize(
+    "more", [["--set", "cicfm.lma=1"], ["--sensitive", "nothing"], ["--max-time", "soon"], ["--space", "none"]]
+)
+def test_bad_input_exits_2_and_writes_nothing(more, small, tmp_path):
+    done = command("sweep", *small, *more, "--out", tmp_path / "run")
+    assert (done.returncode, done.stderr.count("\n"), (tmp_path / "run").exists()) == (2, 1, False)
+
+
+@pytest.mark.parametrize(
+    "name", ["sweep", "report", "pick", "predict", "evaluate", "dashboard", "bound", "contract", "data"]
+)
+def test_help_has_an_example(name):
+    done = command(name, *(["describe"] if name == "data" else []), "--help")
+    assert done.returncode == 0 and "Example:" in done.stdout
+
+
+NOTEBOOK = """
+import os, sys, platform.sweep, ray
+from platform.search.connection import connected
+from tests.helpers import table
+
+def sweep(name):
+    space = {"methods": {"plain": {"encoder": "mlp", "steps": 5}}, "seeds": 1, "audit": False}
+    results, front = platform.sweep.run(space, table(), label="outcome", sensitive="sex", out=f"{sys.argv[1]}/{name}")
+    assert front["method"].tolist() == ["plain", "constant"]
+    return results["auroc"].tolist()
+
+home = os.environ["HOME"]
+first = sweep("a")
+assert not ray.is_initialized() and os.environ["HOME"] == home
+with connected(None, 1, False):  # as a Ray that the user started
+    assert sweep("b") == sweep("c") == first
+    assert ray.is_initialized()
+"""
+
+
+@needs_namespaces
+def test_from_python_several_times_with_and_without_the_users_ray(tmp_path):
+    isolated(sys.executable, "-c", NOTEBOOK, tmp_path)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a", "b", "c"]
+
+
+@needs_namespaces
+def test_a_default_sweep_listens_on_loopback_and_contacts_nothing(tmp_path):
+    found = json.loads(isolated(sys.executable, "-m", "tests.sweep.watch_network", tmp_path).splitlines()[-1])
+    assert len(found["sockets"]) > 5
+    assert set(found["addresses"]) <= {"127.0.0.1", "[::ffff:127.0.0.1]", "[::1]"}
+    assert found["unroutable"] == 0
+    assert found["dashboard"] in (200, 401)
+
+
+@needs_namespaces
+def test_a_full_disk_leaves_every_finished_trial_readable(small, tmp_path):
+    (tmp_path / "disk").mkdir()
+    sweep = subprocess.list2cmdline([sys.executable, "-m", "platform.sweep", *map(str, small), "--trials", "200"])
+    script = f"cd {tmp_path} && mount -t tmpfs -o size=1m none disk"
+    script += f" && {{ {sweep} --out disk/run 2>&1; echo exit $?; }} && cp -r disk/run ."
+    output = isolated("bash", "-c", script)
+    assert "exit 1" in output and "No space left" in output and "Traceback" not in output
+    run = Run.open(tmp_path / "run")
+    assert not run.damaged and len(run.trials) > 2
+    assert all(len(run.split(name, "test").rows) == 240 for name in run.trials)
