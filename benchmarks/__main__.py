@@ -1,0 +1,13 @@
+"""`python -m benchmarks [NAME...]`: run some benchmarks, or all."""
+
+import sys
+from importlib import import_module
+
+NAMES = ("fairlearn", "recipe", "stock_tune", "search", "overhead", "driver", "seeds", "commands", "scale")
+
+for name in sys.argv[1:] or NAMES:
+    if name not in NAMES:
+        sys.exit(f"unknown benchmark '{name}'. Choose from: {', '.join(NAMES)}")
+    module = import_module(f"benchmarks.{name}")
+    print(f"\n== {name}: {module.__doc__}", flush=True)
+    module.main()

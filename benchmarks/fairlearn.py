@@ -1,0 +1,60 @@
+"""Accuracy against eo_max, from process start to finished front, beside fairlearn over boosted trees."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.common import REPORTING_SPLITS, command, dataset, python, scratch
+from platform.fronts import pareto
+from platform.store.folder import Run
+from trainables.arrays import Array
+from trainables.metrics.panel import Scores
+from trainables.scoring import Scorer
+
+OBJECTIVES = ["accuracy", "eo_max"]
+SPACES = {"cicfm": "cicfm_quick", "thresholds": str(Path(__file__).with_name("thresholds.yaml"))}
+
+
+def rival_costs(decisions: Array, scorer: Scorer, split: str) -> Array:
+    found = [scorer.panels[split].measure(Scores(d[:, None], d), False) for d in decisions[:, scorer.index[split]]]
+    return np.array([[-values["accuracy"][0], values["eo_max"][0]] for values in found])
+
+
+def one_split(name: str, split: int, folder: Path) -> dict[str, tuple[float, float, float]]:
+    """For each contender: seconds to its front, seconds to exit, and test hypervolume."""
+    found, box = {}, None
+    for method, space in SPACES.items():
+        timing = command(
+            "sweep", "--space", space, "--data", name, "--set", f"data.split_seed={split}", "--out", folder / method
+        )
+        trials = Run.open(folder / method).trials
+        box = box or pareto.Box.between(trials["constant"], trials["plain-0000"], OBJECTIVES)
+        front = pareto.front((trial for trial in trials.values() if trial.method == method), OBJECTIVES)
+        finished = (folder / method / "front.csv").stat().st_mtime - timing.began
+        found[method] = (finished, timing.seconds, box.volume(pareto.costs(front, OBJECTIVES, "test")))
+    assert box
+    scorer = Scorer(dataset(name, split_seed=split))
+    for method in ("exponentiated", "grid"):
+        timing = python("-m", "benchmarks.fairlearn_rival", method, name, split, folder / "rival.npy")
+        val, test = (rival_costs(np.load(folder / "rival.npy"), scorer, part) for part in ("val", "test"))
+        found[method] = (timing.seconds, timing.seconds, box.volume(test[pareto.non_dominated(val)]))
+    return found
+
+
+def main() -> None:
+    splits = list(map(int, os.environ.get("SPLITS", "").split())) or REPORTING_SPLITS
+    for name in ("adult", "compas"):
+        each = []
+        for split in splits:
+            with scratch() as folder:
+                each.append(one_split(name, split, folder))
+        means = {method: np.mean([found[method] for found in each], 0) for method in each[0]}
+        rival = means["exponentiated"]
+        for method, (front, end, volume) in means.items():
+            print(
+                f"{name} {method}: front in {front:.1f} s ({rival[0] / front:.1f}× sooner), exit at {end:.1f} s; "
+                f"hypervolume {volume:.4f} ({volume / rival[2]:.0%})",
+                [round(found[method][2], 4) for found in each],
+                flush=True,
+            )

@@ -1,0 +1,43 @@
+"""What Ray, Optuna and the store add after start-up, beside a bare loop over the same trials of about 2 s."""
+
+import time
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache
+from multiprocessing import get_context
+from typing import Any
+
+import numpy as np
+import torch
+
+from benchmarks.common import command, dataset, scratch
+from platform.store.folder import Run
+from trainables.trial import Runner
+
+TRIALS, SKIPPED, STEPS = 44, 4, 300
+
+
+@cache
+def _runner() -> Runner:
+    torch.set_num_threads(1)
+    torch.set_flush_denormal(True)
+    return Runner(dataset("simulation", trees=True), "cpu")
+
+
+def _bare(settings: dict[str, Any]) -> float:
+    _runner().train("cicfm", 3, **settings)
+    return time.monotonic()
+
+
+def _pace(ends: list[float]) -> float:
+    return float(np.ptp(sorted(ends)[SKIPPED - 1 :]) / (len(ends) - SKIPPED))
+
+
+def main() -> None:
+    with scratch() as folder:
+        options = [f"--set={text}" for text in (f"cicfm.steps={STEPS}", "audit=false", "ablations={}")]
+        command("sweep", "--space", "cicfm_pareto", "--trials", TRIALS, *options, "--out", folder)
+        trials = [trial for trial in Run.open(folder).trials.values() if trial.method == "cicfm"]
+    with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
+        bare = _pace(list(pool.map(_bare, [trial.settings for trial in trials])))
+    ours, length = _pace([trial.clock for trial in trials]), np.median([trial.seconds for trial in trials])
+    print(f"trials of {length:.1f} s: one ends every {ours:.3f} s, against {bare:.3f} s bare: {ours / bare - 1:+.1%}")

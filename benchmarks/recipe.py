@@ -1,0 +1,36 @@
+"""One trial on PhysioNet 2012, beside the paper's recipe, of which a few steps are timed and scaled."""
+
+import numpy as np
+import torch
+
+from benchmarks.common import dataset, seconds
+from trainables.loop import Training
+from trainables.registry import MethodRef
+from trainables.trial import Runner
+
+SEEDS, TIMED = 3, 3
+HEADS = {
+    "estimator": "likelihood",
+    "heads": 4,
+    "ode_steps": 100,
+    "probes": 1,
+    "prediction": "sample",
+    "head_width": 256,
+}
+RECIPES = {
+    "the paper's U-Net, 50 epochs": HEADS
+    | {"encoder": "unet", "channels": 52, "width": 128, "epochs": 50, "batch_size": 64},
+    "its estimator on our encoder and our 60 steps": HEADS | {"steps": 60, "batch_size": 64},
+}
+
+
+def main() -> None:
+    torch.set_num_threads(1)
+    runner = Runner(dataset("physionet2012", trees=True), "cpu")
+    ours = float(np.median([runner.train("cicfm", SEEDS).seconds for _ in range(5)]))
+    print(f"ours: {ours:.2f} s for a trial of {SEEDS} seeds, scoring included")
+    for name, settings in RECIPES.items():
+        training = Training(MethodRef("cicfm"), settings | {"checks": 1}, runner.rows, [0])
+        step = min(seconds(lambda training=training: training.advance(0)) for _ in range(TIMED))  # type: ignore[misc]
+        total = step * training.settings.total_steps(len(runner.rows.train)) * SEEDS
+        print(f"{name}: {step:.2f} s a step, so {total:.0f} s a trial; ours is {total / ours:.0f}× sooner")

@@ -1,0 +1,92 @@
+"""The largest inputs, each beside a tenth of itself or a plain reading of the same file."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.common import command, python, scratch
+from benchmarks.inputs import ROLES, write_mimic, write_table
+from platform.search import setup
+from platform.store.records import Trial
+from platform.store.writer import hold
+from search_spaces.loading import load_space
+from trainables.job import PREDICTIONS
+from trainables.metrics.rule import Rule
+from trainables.scoring import Outputs, Scorer
+
+
+def describe(folder: Path) -> None:
+    for rows in (100_000, 1_000_000):
+        file = write_table(folder / "wide.csv", rows, 50)
+        plain = python("-c", f"import pandas; pandas.read_csv({str(file)!r})")
+        print(f"describe, {rows:,} × 50: {command('data', 'describe', file, *ROLES)}; pandas.read_csv: {plain}")
+
+
+def predict(folder: Path) -> None:
+    file = write_table(folder / "census.csv", 50_000, 15)
+    command("sweep", "--space", "cicfm_quick", "--data", file, *ROLES, "--trials", 1, "--out", folder / "run")
+    command("pick", folder / "run", "--method", "cicfm", "--out", folder / "model")
+    for rows in (100_000, 1_000_000):
+        timing = command("predict", folder / "model", write_table(file, rows, 15), "--out", folder / "scores.csv")
+        print(f"predict, {rows:,} rows: {timing}")
+
+
+def mimic(folder: Path) -> None:
+    for events, wanted in ((3_000_000, 0.3), (30_000_000, 0.03), (30_000_000, 0.3)):
+        root = folder / f"{events}-{wanted}"
+        write_mimic(root / "mimic4", events, wanted)
+        timing = command("data", "describe", "mimic4", FAIRSWEEP_DATA=str(root), FAIRSWEEP_CACHE=str(root))
+        print(
+            f"mimic4, {events:,} events, {wanted:.0%} wanted: {timing}, "
+            f"{events / timing.seconds / 1e6:.1f} million rows a second"
+        )
+
+
+def report(folder: Path) -> None:
+    """Trials along a noisy trade-off, with the real store and metrics."""
+    file = write_table(folder / "table.csv", 50_000, 6)
+    space = load_space("cicfm_pareto", {"path": str(file), "label": "outcome", "sensitive": "sex"}, {"seeds": 5})
+    data, recipe, info = setup.load(space, None)
+    scorer, rng = Scorer(data), np.random.default_rng(0)
+    noise, group = rng.normal(size=len(data.y)), data.world.groups[:, 0]
+    with hold(folder / "run", info) as writer:
+        setup.begin(writer, data, recipe)
+        for index in range(1000):
+            fair, method = (rng.random(), "cicfm") if index else (0, "plain")
+            mean = (2 - 0.5 * fair**2 - rng.exponential(0.03)) * data.y + (1 - fair) * group + noise
+            outputs = {seed: Outputs(rng.normal(mean, 0.2)[:, None]) for seed in range(5)}
+            details, predictions = scorer.score(outputs, Rule("f1"), None)
+            settings = {"encoder": "boosted", "lam": 30 * fair, "warmup": rng.random() / 2, "ema_beta": 0.0}
+            trial = Trial(
+                name=f"{method}-{index:04}", method=method, status="ok", clock=index, settings=settings, **details
+            )
+            writer.save_trial(trial, {PREDICTIONS: predictions})
+            if index + 1 in (100, 1000):
+                timing = command("report", folder / "run")
+                points = len((folder / "run/front.csv").read_text().splitlines()) - 1
+                print(f"report, {index + 1} trials × 5 seeds × 10,000 test rows, {points} on the front: {timing}")
+
+
+GRAPH = """
+import torch
+from benchmarks.common import dataset
+from trainables.trial import Runner
+torch.set_num_threads(1)
+assert not Runner(dataset("gaussian_graph", True, nodes={}, degree=20), "cpu").train("sifair").error
+"""
+
+
+def graph(folder: Path) -> None:
+    for nodes in (30_000, 300_000):
+        print(
+            f"sifair, {nodes:,} nodes and {10 * nodes:,} edges, "
+            f"from generating to scores: {python('-c', GRAPH.format(nodes))}"
+        )
+
+
+def main() -> None:
+    for part in (describe, predict, mimic, report, graph):
+        if part.__name__ in os.environ.get("PARTS", part.__name__):
+            with scratch() as folder:
+                part(folder)
