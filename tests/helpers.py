@@ -128,6 +128,7 @@ def build_wheel(folder):
 def lean_environment(folder):
     """A new environment that borrows this one's libraries, but not its install of the project."""
     subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+    subprocess.run([folder / "bin/pip", "uninstall", "-qy", "setuptools"], check=True)  # it would hide a newer one
     (packages,) = folder.glob("lib/*/site-packages")
     (packages / "libraries.pth").write_text(sysconfig.get_path("purelib"))
     return folder

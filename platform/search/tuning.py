@@ -1,5 +1,6 @@
 """Runs a plan on Ray Tune: a thin Searcher hands out its jobs, and a Stopper takes in their results."""
 
+import gc
 import logging
 import os
 import tempfile
@@ -141,5 +142,6 @@ def run_on_tune(
             raise_on_failed_trial=False,
             verbose=0,
         )
+    gc.collect()  # Tune's handles must go while Ray is up: freed during its shutdown, they end the process
     if receiver.failure:
         raise receiver.failure

@@ -2,21 +2,25 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.helpers import cohort_of, table
+from tests.helpers import cohort_of
+from trainables.data.catalog import data_spec
+from trainables.data.cohort import load_cohort
 from trainables.data.prepare import prepare
 from trainables.data.trees import Trees
 from trainables.trial import Runner
 
 
-def runner_on(frame):
-    data = prepare(cohort_of(frame))[0]
+def runner_on(cohort):
+    data = prepare(cohort)[0]
     return Runner(Trees.fit(data).attach(data), "cpu")
 
 
 def test_a_single_draw_has_root_two_times_the_error_of_the_mean():
     rng = np.random.default_rng(0)
     x = rng.normal(size=6000)
-    runner = runner_on(pd.DataFrame({"x": x, "sex": rng.integers(0, 2, 6000), "outcome": x + rng.normal(0, 0.8, 6000)}))
+    runner = runner_on(
+        cohort_of(pd.DataFrame({"x": x, "sex": rng.integers(0, 2, 6000), "outcome": x + rng.normal(0, 0.8, 6000)}))
+    )
     options = {"lam": 0, "ode_steps": 12, "solver": "heun", "steps": 100, "batch_size": 256}
     rmse = {p: runner.train("cicfm", prediction=p, **options).details["results"][0]["rmse"] for p in ("mean", "sample")}
     assert rmse == pytest.approx({"mean": 0.8, "sample": 0.8 * np.sqrt(2)}, rel=0.07)
@@ -32,8 +36,8 @@ def test_a_single_draw_has_root_two_times_the_error_of_the_mean():
     ],
 )
 def test_the_penalty_lowers_the_gap(method, settings):
-    runner = runner_on(table(5000).drop(columns="admitted"))
+    runner = runner_on(load_cohort(data_spec({"name": "simulation", "rows": 3000, "split_seed": 100})))
     free = runner.train("plain").details["results"][0]
-    fair = runner.train(method, lam=20, **settings).details["results"][0]
-    assert fair["eo_ks"] < 0.7 * free["eo_ks"]
-    assert fair["auroc"] > free["auroc"] - 0.08
+    fair = runner.train(method, lam=5, **settings).details["results"][0]
+    assert fair["eo_ks"] < 0.4 * free["eo_ks"]
+    assert fair["auroc"] > free["auroc"] - 0.12

@@ -1,0 +1,55 @@
+#!/usr/bin/env bash
+# lab.sh FOLDER PYTHON: inside a private network namespace, make a head and two workers that share no folder,
+# and drive them as a user would. FOLDER holds cluster-ssh.yaml and dist/cluster.
+set -euo pipefail
+lab=$1 python=$2
+export HOME=$lab/laptop PATH=$(dirname "$python"):$PATH RAY_USAGE_STATS_ENABLED=0 RAY_USAGE_STATS_REPORT_URL=off
+mkdir -p "$HOME/.ssh"
+ssh-keygen -q -t ed25519 -N '' -f "$HOME/.ssh/fairsweep"
+ip link add lab type bridge && ip addr add 10.77.0.1/24 dev lab && ip link set lab up
+
+node() {  # runs inside the node's own namespaces
+  local number=$1 home=/mnt/home
+  until ip link show "node$number" >/dev/null 2>&1; do sleep 0.1; done
+  hostname "node$number"
+  ip link set lo up && ip addr add "10.77.0.1$number/24" dev "node$number" && ip link set "node$number" up
+  # Ray finds its own address by a route look-up to this one. The route is local, so nothing leaves.
+  ip route add local 8.8.8.8 dev lo src "10.77.0.1$number"
+  mount -t tmpfs none /mnt && mkdir -p $home/.ssh $home/fairsweep
+  cp "$HOME/.ssh/fairsweep.pub" $home/.ssh/authorized_keys
+  cp -a "$lab/venv" $home/fairsweep/venv
+  sed -i "1s|.*|#!$home/fairsweep/venv/bin/python|" $home/fairsweep/venv/bin/{pip,ray}
+  echo "root:x:0:0::$home:/bin/bash"$'\n'"sshd:x:99:65534::/run/sshd:/bin/false" >/mnt/passwd
+  echo 'root:*:19000:0:99999:7:::' >/mnt/shadow
+  printf '127.0.0.1 localhost\n10.77.0.11 node1\n10.77.0.12 node2\n10.77.0.13 node3\n' >/mnt/hosts
+  : >/mnt/resolv.conf
+  for file in passwd shadow hosts resolv.conf; do mount --bind /mnt/$file /etc/$file; done
+  # The libraries are this machine's, read through a .pth file; pip has only the project's wheel to install.
+  for folder in "$lab" /tmp /run /dev/shm; do mount -t tmpfs none "$folder"; done
+  mkdir /run/sshd && ssh-keygen -q -t ed25519 -N '' -f /mnt/key
+  /usr/sbin/sshd -D -f /dev/null -h /mnt/key -o UsePAM=no -o StrictModes=no -o "SetEnv=PIP_NO_INDEX=1 RAY_OVERRIDE_RESOURCES={\\\"CPU\\\":1}"
+}
+export -f node
+export lab python
+for number in 1 2 3; do
+  unshare --net --pid --mount --uts --fork --mount-proc --kill-child bash -ec "node $number" &
+  until [ "$(readlink /proc/$!/ns/net)" != "$(readlink /proc/$$/ns/net)" ]; do sleep 0.1; done
+  ip link add "port$number" type veth peer name "node$number" netns $!
+  ip link set "port$number" master lab up
+done
+on() { ssh -q -i "$HOME/.ssh/fairsweep" -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null "root@10.77.0.1$1" "${@:2}"; }
+for number in 1 2 3; do for _ in $(seq 120); do on $number true && break; sleep 0.5; done; done
+
+mount -t tmpfs none /run  # Ray's launcher keeps state outside HOME; keep that private too
+export RAY_TMPDIR=/run TMPDIR=/run
+cd "$lab"
+ray up -y --no-config-cache --disable-usage-stats cluster-ssh.yaml
+# The connection that starts the sweep ends at once.
+ray exec cluster-ssh.yaml 'bash ~/fairsweep/files/node.sh sweep --space cicfm_pareto --trials 30 --seeds 1 --set data.rows=1000 --set cicfm.steps=200 --set audit=false --out run'
+for _ in $(seq 600); do on 1 test -f run/report.html && break; sleep 1; done
+on 1 cat fairsweep/sweep.log
+echo "dashboard: $(on 1 ss -Htln sport = 8265)"
+echo "runs on workers: $(on 2 ls; on 3 ls)"
+ray rsync-down cluster-ssh.yaml '~/run/' fetched/
+ray down -y cluster-ssh.yaml
+echo "left on the head: $(on 1 pgrep -c -r R,S raylet || true)"

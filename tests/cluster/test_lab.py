@@ -1,0 +1,36 @@
+"""A real `ray up`, sweep and `ray down` on three machines made of namespaces."""
+
+import secrets
+import shutil
+import sys
+import sysconfig
+from pathlib import Path
+
+import pytest
+import yaml
+
+from platform.store.folder import Run
+from tests.helpers import ROOT, build_wheel, isolated, lean_environment, needs_namespaces
+
+
+@needs_namespaces
+@pytest.mark.skipif(not (Path("/usr/sbin/sshd").exists() and shutil.which("rsync")), reason="needs sshd and rsync")
+def test_ray_up_sweep_and_down(tmp_path):
+    files = tmp_path / "dist/cluster"
+    build_wheel(files)
+    shutil.copy(ROOT / "cluster/node.sh", files)
+    shutil.copy(ROOT / "constraints.txt", files)
+    (files / "token").write_text(secrets.token_hex(32))
+    lean_environment(tmp_path / "venv")
+    shutil.copy(Path(sysconfig.get_path("scripts"), "ray"), tmp_path / "venv/bin")
+    config = yaml.safe_load((ROOT / "cluster-ssh.yaml").read_text())
+    config["provider"] |= {"head_ip": "10.77.0.11", "worker_ips": ["10.77.0.12", "10.77.0.13"]}
+    config["auth"] = {"ssh_user": "root", "ssh_private_key": str(tmp_path / "laptop/.ssh/fairsweep")}
+    (tmp_path / "cluster-ssh.yaml").write_text(yaml.safe_dump(config))
+
+    output = isolated("bash", ROOT / "tests/cluster/lab.sh", tmp_path, sys.executable, seconds=420)
+    trials = [trial for trial in Run.open(tmp_path / "fetched").trials.values() if trial.worker]
+    assert [trial.status for trial in trials] == ["ok"] * 33
+    assert len({trial.worker["node"] for trial in trials}) == 3
+    assert "127.0.0.1:8265" in output and "runs on workers: fairsweep\nfairsweep\n" in output
+    assert "left on the head: 0" in output
