@@ -49,7 +49,8 @@ class _WeightedSum(torch.autograd.Function):
         return links.matrix(weights) @ x
 
     @staticmethod
-    def backward(context: Any, grad: Tensor) -> tuple[None, Tensor, Tensor]:
+    def backward(context: Any, grad: Tensor) -> tuple[None, Tensor, Tensor | None]:
         links, (weights, x), grad = context.links, context.saved_tensors, grad.contiguous()
         by_weight = torch.sparse.sampled_addmm(links.matrix(torch.zeros_like(weights)), grad, x.T).values()
-        return None, by_weight, links.matrix(weights[links.mirror]) @ grad
+        by_x = links.matrix(weights.gather(0, links.mirror)) @ grad if context.needs_input_grad[2] else None
+        return None, by_weight, by_x

@@ -17,10 +17,11 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#0
 MARKERS = "os^Dv<>phP*Xd"
 LINES = ("-", "--", "-.", ":")
 STYLE: dict[Any, Any] = {
-    "font.size": 8,
-    "legend.fontsize": 7,
-    "xtick.labelsize": 7,
-    "ytick.labelsize": 7,
+    "font.family": ["STIXGeneral", "DejaVu Sans"],  # like Times, and far quicker to embed than the default
+    "font.size": 9,
+    "legend.fontsize": 8,
+    "xtick.labelsize": 8,
+    "ytick.labelsize": 8,
     "axes.titlesize": 8,
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -61,8 +62,8 @@ class Canvas:
 
     def __init__(self, labels: list[str], height: float = 1.9, left: float = 0.58, polar: bool = False) -> None:
         longest = max(map(len, labels), default=1)
-        self._columns = max(1, min(len(labels), 4, int(WIDTH / (0.4 + 0.057 * longest))))
-        top, bottom = 0.12 + 0.145 * -(-len(labels) // self._columns) + 0.2 * polar, 0.3 if polar else 0.42
+        self._columns = max(1, min(len(labels), 4, int(WIDTH / (0.4 + 0.055 * longest))))
+        top, bottom = 0.12 + 0.16 * -(-len(labels) // self._columns) + 0.2 * polar, 0.3 if polar else 0.42
         total = height + top + bottom
         self.figure = Figure((WIDTH, total))
         place = (left / WIDTH, bottom / total, 1 - (left + (left if polar else 0.14)) / WIDTH, height / total)

@@ -54,14 +54,13 @@ def by_sigma(analysis: Analysis, entry: Entry) -> Iterator[Picture]:
     schedules = sorted({trial.settings["sigma"] for trial in entry.trials})
     canvas = Canvas([*(f"σ {name}" for name in schedules), analysis.baseline[0].name, "constant"])
     for place, name in enumerate(schedules):
-        front = pareto.front((trial for trial in entry.trials if trial.settings["sigma"] == name), ["snd", "cpd"])
+        front = pareto.front((trial for trial in entry.trials if trial.settings["sigma"] == name), analysis.objectives)
+        front.sort(key=lambda trial: trial.mean("test", "snd"))
         canvas.handles += canvas.axes.plot(*pareto.costs(front, ["snd", "cpd"], "test").T, **look(place))
     canvas.handles += canvas.axes.plot(*pareto.costs([analysis.baseline[1]], ["snd", "cpd"], "test").T, "k*", ms=7)
     canvas.handles += canvas.axes.plot(0, 0, "X", color="0.3", mfc="w", ms=6)
     canvas.axes.set(xlabel="SND (test)", ylabel="CPD (test)")
-    yield canvas.picture(
-        f"sigma_{slug(entry.name)}", f"{entry.name}: the validation front of SND and CPD for each σ(t)."
-    )
+    yield canvas.picture(f"sigma_{slug(entry.name)}", f"{entry.name}: SND and CPD along each σ(t)'s validation front.")
 
 
 def along_transport(entry: Entry) -> Iterator[Picture]:
@@ -72,7 +71,7 @@ def along_transport(entry: Entry) -> Iterator[Picture]:
             shares = [100 * point[name] / (points[0][name] or np.nan) for point in points]
             canvas.handles += canvas.axes.plot([point["t"] for point in points], shares, **look(place))
         canvas.axes.set(xlabel="Transport time t", ylabel="Test value, % of that at t = 0", ylim=(0, None))
-        caption = f"{entry.name} at its knee, first seed: the metrics if the transport stopped at each time."
+        caption = f"{entry.name} at its knee, first seed: a plain classifier on the state at each time."
         yield canvas.picture(f"transport_{slug(entry.name)}", caption)
 
 

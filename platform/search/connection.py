@@ -8,10 +8,12 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 from unittest import mock
 
 import ray
 from ray._private import ray_constants
+from ray._private.node import Node
 from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
 from platform.cli import err
@@ -52,15 +54,21 @@ def _private(cpus: int | None, dashboard: bool) -> Iterator[None]:
             "HOME": home,
             "PYTHONUSERBASE": site.getuserbase(),
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # the one switch that binds every socket to loopback
+            "RAY_prestart_worker_first_driver": "0",  # Tune would not use those workers
+            "RAY_enable_worker_prestart": "0",
             "RAY_USAGE_STATS_ENABLED": "0",
             "RAY_USAGE_STATS_REPORT_URL": "off",
             "RAY_AUTH_TOKEN_PATH": str(token),
         }
+        # One machine needs no autoscaler, and without a dashboard its server only gathers usage statistics.
+        unused: dict[str, Any] = dict.fromkeys(
+            ["start_monitor", *([] if dashboard else ["start_api_server"])], mock.DEFAULT
+        )
         # Ray read that switch when it was imported, and it keeps the last token that it saw.
         with mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False):
             AuthenticationTokenLoader.instance().reset_cache()
             try:
-                with mock.patch.dict(os.environ, environment):
+                with mock.patch.dict(os.environ, environment), mock.patch.multiple(Node, **unused):
                     context = ray.init(
                         "local",
                         num_cpus=cpus,

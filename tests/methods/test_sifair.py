@@ -81,10 +81,11 @@ def test_the_printed_bound_can_fail():
     assert check.printed < check.kl < check.corrected
 
 
-def test_the_sparse_layer_is_pygs(device):
+@pytest.mark.parametrize("width", [3, 7])
+def test_the_sparse_layer_is_pygs(width, device):
     torch.manual_seed(0)
     edges = torch.combinations(torch.arange(12))[torch.rand(66) < 0.3].T.to(device)
-    ours, theirs = SparseGATConv(5, 7).to(device), GATConv(5, 7).to(device)
+    ours, theirs = SparseGATConv(5, width).to(device), GATConv(5, width).to(device)
     theirs.load_state_dict(ours.state_dict())
     x = torch.randn(13, 5, device=device)
     outputs = ours(x, Links(edges, 13)), theirs(x, torch.cat([edges, edges.flip(0)], 1))

@@ -23,8 +23,11 @@ class SparseGATConv(GATConv):
         logit = F.leaky_relu(sender.gather(0, links.column) + receiver.gather(0, links.row), self.negative_slope)
         largest = torch.segment_reduce(logit.detach(), "max", offsets=links.start, unsafe=True)
         # A last column of ones gives the softmax's denominator in the same product.
-        sums = links.weighted_sum((logit - largest.gather(0, links.row)).exp(), F.pad(h, (0, 1), value=1.0))
-        return sums[:, :-1] / sums[:, -1:] + self.bias
+        narrow = x.shape[1] < h.shape[1]  # the sum commutes with the linear map, so sum whichever is narrower
+        weights = (logit - largest.gather(0, links.row)).exp()
+        sums = links.weighted_sum(weights, F.pad(x if narrow else h, (0, 1), value=1.0))
+        mean = sums[:, :-1] / sums[:, -1:]
+        return (self.lin(mean) if narrow else mean) + self.bias
 
 
 class Gat(nn.Module):

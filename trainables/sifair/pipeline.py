@@ -73,6 +73,9 @@ class Pipeline(Method[Any]):
         return self.classifier(self.represent(batch))
 
     def finish(self, batch: Batch) -> None:
+        self._fit_classifier(batch, self.settings.invariance)
+
+    def _fit_classifier(self, batch: Batch, invariance: float) -> None:
         """Fit the classifier, and steer it from the directions in which the transported state still differs
         between similar nodes, or between a node and its counterfactual. A plain fit would lean on them.
         """
@@ -87,18 +90,18 @@ class Pipeline(Method[Any]):
         similar = rows.pairs.neighbour(few, batch.noise.uniform(len(few)))
         x, others = self._transported(rows, torch.cat([nodes, similar]), noise).split([len(nodes), len(few)])
         gaps = [(settings.smoothing, (x[::stride] - others)[similar != few])]
-        if settings.invariance * settings.counterfactual_weight:
+        if invariance * settings.counterfactual_weight:
             moved = [
                 x[::stride] - self._transported(world, few, noise)
                 for world in rows.counterfactuals[settings.counterfactual]
             ]
             gaps.append((settings.counterfactual_weight, torch.cat(moved)))
         for weight, gap in gaps:
-            penalty += settings.invariance * weight * gap.T @ gap / max(len(gap), 1)
+            penalty += invariance * weight * gap.T @ gap / max(len(gap), 1)
         self.classifier.fit(x, rows.y[nodes], penalty)
 
     def stages(self, batch: Batch) -> Iterator[float]:
-        """With the classifier fitted afresh at each time, so each point is a model that could be used."""
+        """With a plain classifier fitted afresh at each time, so that only the transport makes the difference."""
         for self.until in (0.0, 0.25, 0.5, 0.75, 1.0):
-            self.finish(batch)
+            self._fit_classifier(batch, 0.0)
             yield self.until

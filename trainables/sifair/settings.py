@@ -46,7 +46,7 @@ class GatSettings(Settings):
 class TransportSettings(Settings):
     """A flow from the backbone's representation to a fair target."""
 
-    steps: int = Field(150, ge=1)
+    steps: int = Field(80, ge=1)
     batch_size: int = Field(128, ge=2)
     lr: float = Field(0.02, gt=0)
     width: int = Field(32, ge=2, le=4096, description="Hidden width of the fields.")
@@ -62,7 +62,7 @@ class TransportSettings(Settings):
     smoothing: float = Field(0.8, ge=0, le=1, description="How far a node moves to its similar nodes.")
     hops: int = Field(8, ge=1, le=64, description="Rounds of averaging over similar pairs.")
     sigma_scale: float = Field(0.1, gt=0)
-    transport_steps: int = Field(8, ge=1)
+    transport_steps: int = Field(5, ge=1)
     draws: int = Field(1, ge=1, description="Antithetic pairs of SDE paths that a prediction averages.")
     ridge: float = Field(0.001, gt=0, description="L2 penalty of the classifier.")
     invariance: float = Field(5.0, ge=0, description="The classifier's penalty on what transport left unfair.")
