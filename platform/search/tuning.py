@@ -10,6 +10,7 @@ from typing import Any
 from unittest import mock
 
 from ray import tune
+from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import Searcher
 
 from platform.search.capacity import Capacity
@@ -35,7 +36,7 @@ class Feed(Searcher):
         super().__init__()
         self.plan, self.capacity = plan, capacity
         self.jobs: dict[str, Job] = {}  # by Tune's trial id, until the job is finished
-        self.queued: set[str] = set()  # those that have no actor yet
+        self.wanted = False  # whether a job is waiting for an actor
         self._slots, self._counted = 0, 0.0
 
     @property
@@ -52,7 +53,6 @@ class Feed(Searcher):
         if job is None:
             return None
         self.jobs[trial_id] = job
-        self.queued.add(trial_id)
         return {"job": Parcel(job)}
 
     def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:
@@ -60,6 +60,29 @@ class Feed(Searcher):
 
     def save(self, checkpoint_path: str) -> None:
         pass
+
+
+class Handover(FIFOScheduler):
+    """Gives a freed actor to the oldest trial whose own actor is not already starting.
+
+    Tune would take the oldest of all and kill its starting actor. With trials that end more often than an actor
+    takes to start, no new actor would ever come up.
+    """
+
+    def __init__(self, feed: Feed) -> None:
+        super().__init__()
+        self.feed = feed
+
+    def choose_trial_to_run(self, tune_controller: Any) -> Any:
+        controller = tune_controller._tune_controller
+        started, actors = controller._actor_manager.is_actor_started, controller._trial_to_actor
+        pending = (trial for trial in controller.get_trials() if trial.status == "PENDING")
+        trial = next((trial for trial in pending if trial not in actors or not started(actors[trial])), None)
+        self.feed.wanted = trial is not None
+        return trial
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {}
 
 
 class Receiver(tune.Stopper):
@@ -81,7 +104,7 @@ class Receiver(tune.Stopper):
             del feed.jobs[trial_id]
         # Tune ends an actor that no queued trial wants, and a new one takes seconds to start.
         idle = time.monotonic() - self._idle_since.setdefault(trial_id, time.monotonic())
-        if not (feed.queued or feed.plan.done or idle > LINGER_SECONDS):
+        if not (feed.wanted or feed.plan.done or idle > LINGER_SECONDS):
             return False
         del self._idle_since[trial_id]
         return True
@@ -98,11 +121,9 @@ class Events(tune.Callback):
         self.feed, self.on_step = feed, on_step
 
     def on_trial_start(self, iteration: int, trials: list[Any], trial: Any, **info: Any) -> None:
-        self.feed.queued.discard(trial.trial_id)
         trial.config["job"].take()
 
     def on_trial_error(self, iteration: int, trials: list[Any], trial: Any, **info: Any) -> None:
-        self.feed.queued.discard(trial.trial_id)
         if job := self.feed.jobs.pop(trial.trial_id, None):
             self.feed.plan.lost(job, " ".join(str(trial.get_error()).split())[-300:])
 
@@ -131,6 +152,7 @@ def run_on_tune(
         tune.run(
             tune.with_parameters(trainable, data=data, slice_seconds=slice_seconds),
             search_alg=feed,
+            scheduler=Handover(feed),
             stop=receiver,
             callbacks=[Events(feed, on_step)],
             num_samples=-1,
