@@ -12,6 +12,7 @@ methods:
   plain:
     narrow: *narrow
   mmd:
+    optional: true  # needs classes
     narrow: *narrow
     lam: {log: [0.1, 30]}
     warmup: {uniform: [0, 0.5]}
@@ -34,4 +35,5 @@ methods:
     lam: {log: [0.01, 30]}
     stage_one: {uniform: [0.1, 0.5]}
   thresholds:
+    optional: true  # needs two classes
     gap: {log: [0.003, 0.2]}

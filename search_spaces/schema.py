@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -53,6 +53,7 @@ class Study:
     fixed: dict[str, Any]
     ranges: dict[str, Range]
     ablations: dict[str, dict[str, Any]]
+    optional: bool = False  # left out, and not refused, on data that it cannot run on
 
     def corners(self) -> Iterator[Settings]:
         """Settings that between them reach each end of every range, every choice and every ablation."""
@@ -116,15 +117,22 @@ class Space:
             return ["rmse", "eddi_cont"]
         return ["auroc", "snd", "cpd"] if self.wants_graph else ["auroc", "eo"]
 
-    def check(self, shape: Shape, attributes: list[str]) -> None:
-        """Raise `BadInput` if any trial could not run on such data, or be measured."""
-        for study in self.studies.values():
-            with within(f"methods.{study.name}"):
-                for settings in study.corners():
-                    settings.check(shape)
+    def suited_to(self, shape: Shape, attributes: list[str]) -> "Space":
+        """Without the optional methods that cannot run on such data. Any other mismatch is `BadInput`."""
+        studies = {}
+        for name, study in self.studies.items():
+            try:
+                with within(f"methods.{name}"):
+                    for settings in study.corners():
+                        settings.check(shape)
+                studies[name] = study
+            except BadInput:
+                if not study.optional or all(other.optional for other in self.studies.values()):
+                    raise
         for name in self.objectives(shape):
             with within("objectives"):
                 require_measurable(name, shape, attributes)
+        return replace(self, studies=studies)
 
 
 def _check_objectives(names: list[str]) -> None:
@@ -139,7 +147,7 @@ def _study(name: str, block: dict[str, Any], ablations: dict[str, Any], beside: 
     with within(f"methods.{name}"):
         block = dict(block)
         method = MethodRef.find(str(block.pop("method", name)), beside)
-        fixed, ranges = {}, {}
+        optional, fixed, ranges = block.pop("optional", False) is True, {}, {}
         for key, value in block.items():
             with within(key):
                 if isinstance(value, list):
@@ -148,6 +156,11 @@ def _study(name: str, block: dict[str, Any], ablations: dict[str, Any], beside: 
                     ranges[key] = Range.parse(value)
                 else:
                     fixed[key] = value
-        study = Study(name, method, fixed, ranges, ablations)
+        study = Study(name, method, fixed, ranges, ablations, optional)
         list(study.corners())
+        first = fixed | {key: span.values[0] for key, span in ranges.items()}
+        for key, span in ranges.items():
+            if span.kind == "choice":  # as the settings hold them, so that a stored trial finds its choice again
+                spelt = (getattr(method.settings(first | {key: value}), key) for value in span.values)
+                ranges[key] = Range("choice", tuple(dict.fromkeys(spelt)))
         return study

@@ -74,6 +74,8 @@ def _copied(value: Any) -> Any:
     """With text keys, and no parts shared through aliases, so that an override changes one place."""
     if isinstance(value, dict):
         return {str(key): _copied(item) for key, item in value.items()}
+    if not isinstance(value, list | str | int | float | None):
+        raise BadInput(f"a space holds only text, numbers, lists and mappings, not {type(value).__name__}")
     return [_copied(item) for item in value] if isinstance(value, list) else value
 
 

@@ -17,7 +17,6 @@ from trainables.metrics.panel import Scores
 from trainables.metrics.rule import Rule
 from trainables.metrics.thresholds import Decider
 from trainables.predictions import Split
-from trainables.registry import METHODS, MethodRef
 
 
 @dataclass(frozen=True)
@@ -35,11 +34,12 @@ class Candidate:
 
 
 def eligible(run: Run, method: str | None, name: str | None) -> list[Trial]:
-    trials = {n: t for n, t in run.trials.items() if t.status == "ok" and t.method != CONSTANT}
+    finished = [(n, t) for n, t in run.trials.items() if t.status == "ok" and t.method != CONSTANT]
+    trials = {n: t for n, t in finished if name in (None, n) and run.verify(n)}
     if name in run.damaged:
         raise BadInput(f"trial {name} is damaged: {run.damaged[name]}")
     if name is not None and name not in trials:
-        raise unknown("finished trial", name, trials)
+        raise unknown("finished trial", name, dict(finished))
     if method is not None and method not in run.info.methods:
         raise unknown("method", method, run.info.methods)
     return [trials[name]] if name else [t for t in trials.values() if t.searched and method in (None, t.method)]
@@ -50,9 +50,8 @@ def candidates(run: Run, trials: Sequence[Trial], dependence: bool) -> Iterator[
     for trial in trials:
         with suppress(DamagedTrial):
             val = run.split(trial.name, "val")
-            panel, method = panel or val.panel, run.info.methods[trial.method].method
-            gap = MethodRef(method).settings(trial.settings).allowed_gap if method in METHODS else None
-            decider = Decider.fit(val.mean_score, panel, rule, gap)
+            panel = panel or val.panel
+            decider = Decider.fit(val.mean_score, panel, rule, trial.allowed_gap)
             values = panel.measure(Candidate(trial, decider).scores(val), dependence)
             results = [{"split": "val"} | {name: float(value[0]) for name, value in values.items()}]
             yield Candidate(trial.but(results=results, variant=""), decider)

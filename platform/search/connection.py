@@ -24,21 +24,22 @@ LONGEST_TEMP = 24  # characters, so that Ray's socket paths fit the system's lim
 
 
 @contextmanager
-def connected(address: str | None, cpus: int | None, dashboard: bool) -> Iterator[None]:
+def connected(address: str | None, cpus: int | None, dashboard: bool) -> Iterator[bool]:
+    """Yields whether the Ray is someone else's, and so might grow."""
     if ray.is_initialized():
-        yield
+        yield True
     elif address:
         try:
             ray.init(address, logging_level=logging.ERROR, runtime_env={"env_vars": ONE_THREAD})
         except (ConnectionError, ValueError, RuntimeError) as error:
             raise BadInput(f"--address {address}: {error}") from None
         try:
-            yield
+            yield True
         finally:
             ray.shutdown()
     else:
         with _private(cpus, dashboard):
-            yield
+            yield False
 
 
 @contextmanager

@@ -38,8 +38,10 @@ def sweep(space: Space, frame: pd.DataFrame | None, options: Options) -> Sweep:
     with hold(folder, info) as writer:
         for warning in info.data["warnings"]:
             err.print(f"Note: {warning}")
-        for study in space.studies.values():
+        for name, study in space.studies.items():
             trust(study.method)
+            if name not in info.methods:
+                err.print(f"Note: {name} cannot run on this data, and is left out")
         setup.begin(writer, data, recipe)
         plan, interrupted = Plan(space, writer, options.started), threading.Event()
         err.print(f"{info.data_name}: {info.data['rows']:,} rows. Run folder: {folder}")
@@ -70,13 +72,11 @@ def _search(
     from platform.search.capacity import Capacity  # these import Ray, which a finished run does not need
     from platform.search.connection import connected
 
-    scope.enter_context(connected(options.address, options.cpus, options.dashboard))
+    attached = scope.enter_context(connected(options.address, options.cpus, options.dashboard))
     from platform.search.tuning import run_on_tune
 
     data = ready.result()
-    size = data.world.x.nbytes + sum(a.nbytes for a in (data.world.series,) if a is not None)
-    size += 0 if data.world.edges is None else 32 * data.world.edges.nbytes
-    capacity = Capacity.find(options.gpus_per_trial, options.cpus, size, attached=bool(options.address))
+    capacity = Capacity.find(options.gpus_per_trial, options.cpus, data.world.working_bytes, attached)
     progress = Progress(plan)
 
     def should_stop() -> bool:

@@ -35,7 +35,7 @@ class Logs:
             "maximize" if metric(name).maximise else "minimize" for name in self.objectives
         ]
         self._studies = {}
-        for name in space.studies:
+        for name in run.info.methods:
             self._studies[name] = optuna.create_study(storage=storage, study_name=name, directions=directions)
             with warnings.catch_warnings(action="ignore"):  # marked as experimental
                 self._studies[name].set_metric_names(self.objectives)

@@ -71,5 +71,10 @@ class MethodSearch:
         settings = self.study.method.settings(self.study.fixed | params, self.shape)
         values = settings.model_dump(mode="json")
         return Trial(
-            name=name, method=self.study.name, settings=values, reads_attribute=settings.reads_attribute, **place
+            name=name,
+            method=self.study.name,
+            settings=values,
+            reads_attribute=settings.reads_attribute,
+            allowed_gap=settings.allowed_gap,
+            **place,
         )

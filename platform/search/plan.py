@@ -21,7 +21,8 @@ MOST_LOSSES = 5  # of a job's worker, with no checkpoint between them
 class Plan:
     def __init__(self, space: Space, writer: Writer, started: float) -> None:
         self.space, self.writer, self.run = space, writer, writer.run
-        self.searches = deque(MethodSearch(study, space, self.run) for study in space.studies.values())
+        studies = [space.studies[name] for name in self.run.info.methods]
+        self.searches = deque(MethodSearch(study, space, self.run) for study in studies)
         self.all_searches = list(self.searches)
         self.logs = Logs(self.run, space)
         self.rule, self.seeds = Rule.parse(space.file.threshold), tuple(range(space.file.seeds))

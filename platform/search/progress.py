@@ -14,6 +14,7 @@ from rich.text import Text
 from platform.cli import err
 from platform.fronts import pareto
 from platform.search.plan import Plan
+from search_spaces.schema import CONSTANT
 from trainables.metrics.names import title
 
 SHOWN = 10  # rows of the front
@@ -29,8 +30,8 @@ class Progress:
         self._live: Live | None = None
 
     def _count(self) -> int:
-        finished = sum(trial.status != "stopped" for trial in self.plan.run.trials.values())
-        return min(finished - 1, self.total)  # the constant predictor is no trial
+        trials = self.plan.run.trials.values()
+        return min(sum(trial.status != "stopped" and trial.name != CONSTANT for trial in trials), self.total)
 
     @contextmanager
     def shown(self) -> Iterator[None]:

@@ -25,7 +25,7 @@ LIBRARIES = ("fairsweep", "torch", "ray", "optuna", "numpy", "lightgbm", "torch-
 def load(space: Space, frame: pd.DataFrame | None) -> tuple[Dataset, Recipe, RunInfo]:
     cohort = load_cohort(space.data, frame)
     data, recipe = prepare(cohort, space.wants_graph)
-    space.check(data.shape, list(data.attributes))
+    space = space.suited_to(data.shape, list(data.attributes))
     methods = {
         name: MethodInfo(
             method=study.method.name,

@@ -1,6 +1,7 @@
 """Reading a run folder. `trials/` is the record; everything else in it is derived from that."""
 
 import json
+import zlib
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -66,6 +67,15 @@ class Run:
             self.damaged[folder.name] = f"{Path(error.filename).name} cannot be read"
         except ValueError:
             self.damaged[folder.name] = f"{TRIAL} is damaged"
+
+    def verify(self, trial: str) -> bool:
+        """Read a trial's files in full. If they have changed, it is set aside."""
+        for name, checksum in self.trials[trial].checksums.items():
+            if zlib.crc32((self.folder(trial) / name).read_bytes()) != checksum:
+                del self.trials[trial]
+                self.damaged[trial] = f"{name} is damaged"
+                return False
+        return True
 
     def folder(self, trial: str) -> Path:
         return self.path / "trials" / trial

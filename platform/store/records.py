@@ -46,6 +46,7 @@ class Trial(BaseModel):
     base: str = ""  # the trial that the ablation changes
     settings: dict[str, Any] = {}
     reads_attribute: bool = False
+    allowed_gap: float | None = None
     status: Literal["ok", "failed", "stopped"] = "stopped"
     error: str | None = None
     seconds: float = 0.0
@@ -54,6 +55,7 @@ class Trial(BaseModel):
     results: list[dict[str, Any]] = []  # by seed and split
     calibrations: list[dict[str, Any]] = []
     sizes: dict[str, int] = {}  # of the files beside this one
+    checksums: dict[str, int] = {}  # their CRC-32
 
     def but(self, **changes: Any) -> "Trial":
         return Trial(**self.model_dump() | changes)

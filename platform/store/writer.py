@@ -3,6 +3,8 @@
 import hashlib
 import json
 import shutil
+import time
+import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,6 +20,7 @@ from trainables.job import Job
 from trainables.saving import UNFINISHED, parquet_bytes, write_folder, write_whole
 
 LOCK = ".lock"
+RESULTS_SECONDS = 5  # at least, between two writings of results.parquet while a sweep runs
 
 
 def digest(value: Any) -> str:
@@ -69,6 +72,8 @@ def hold(path: Path, info: RunInfo) -> Iterator["Writer"]:
         run = _check(path, info) or Run(path, info)
         path.chmod(0o700)
         run.info = info
+        for name in list(run.trials):
+            run.verify(name)
         write_whole(path / "run.json", info.model_dump_json(indent=1))
         for name in ("trials", "fitted", "checkpoints", "tune"):
             (path / name).mkdir(mode=0o700, exist_ok=True)
@@ -82,19 +87,25 @@ def hold(path: Path, info: RunInfo) -> Iterator["Writer"]:
 class Writer:
     def __init__(self, run: Run) -> None:
         self.run, self.path = run, run.path
+        self._due = time.monotonic() + RESULTS_SECONDS
 
     def save_trial(self, trial: Trial, files: Mapping[str, bytes]) -> None:
         trial.sizes = {name: len(content) for name, content in files.items()}
+        trial.checksums = {name: zlib.crc32(content) for name, content in files.items()}
         write_folder(self.run.folder(trial.name), {**files, TRIAL: trial.model_dump_json()})
         self.run.trials[trial.name] = trial
         self.run.damaged.pop(trial.name, None)
+        if time.monotonic() > self._due:
+            self.save_results()
 
     def save_audit(self, trial: str, details: dict[str, Any]) -> None:
         write_whole(self.run.folder(trial) / AUDIT, json.dumps(details))
 
     def save_results(self) -> None:
+        start = time.monotonic()
         table = pa.Table.from_pandas(self.run.results(), preserve_index=False)
         write_whole(self.path / "results.parquet", parquet_bytes(table))
+        self._due = time.monotonic() + max(RESULTS_SECONDS, 200 * (time.monotonic() - start))
 
     def parent(self, name: str) -> Path:
         return self.path / "fitted" / f"{name}.safetensors"

@@ -44,11 +44,12 @@ def written(folder, text):
         ("methods: {'os:getcwd': }", "not a subclass"),
         ("methods: !!python/object/apply:os.getcwd []", "not valid YAML"),
         ("a: " + "[" * 5000, "nested 16 deep"),
+        ("methods: {cicfm: {lam: {choice: [!!set {a}]}}}", "only text, numbers"),
         ("a: &a [*a]", "at most"),
         ("a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}, *a{n}]\n" for n in range(30)), "at most"),
         ("#" * 300_000, "at most 262,144 bytes"),
     ],
-    ids=range(24),
+    ids=range(25),
 )
 def test_a_bad_space_is_refused_with_its_cause(text, cause, tmp_path):
     with pytest.raises(BadInput, match=cause):
@@ -100,6 +101,18 @@ def test_overrides():
         load_space("cicfm_pareto", {}, {"cicmf.lam": 1})
     with pytest.raises(BadInput, match="Did you mean 'cicfm_pareto'"):
         load_space("cicfm_paretto")
+
+
+def test_choices_are_spelt_as_the_settings_hold_them():
+    ranges = {"counterfactual": {"choice": ["shift", True]}, "eps0": {"choice": ["0.1", 0.1, 1]}}
+    found = load_space({"methods": {"sifair": ranges}}).studies["sifair"].ranges
+    assert [span.values for span in found.values()] == [("shift", "true"), (0.1, 1.0)]
+
+
+def test_an_optional_method_is_left_out_where_it_cannot_run(tmp_path):
+    overrides = {"trials": 1, "seeds": 1, "audit": False, "*.steps": 2}
+    run = sweep_without_ray("cicfm_baselines", tmp_path, table(), {"label": "lab", "sensitive": "sex"}, overrides)
+    assert set(load_space("cicfm_baselines").studies) - {t.method for t in run.trials.values()} == {"mmd", "thresholds"}
 
 
 def test_a_spaces_files_lie_beside_it(tmp_path):

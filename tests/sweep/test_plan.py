@@ -114,7 +114,11 @@ def test_a_damaged_trial_is_trained_again(tmp_path):
     before = figures(sweep_without_ray(SPACE | {"trials": 3}, tmp_path, table()))
     (tmp_path / "trials/cicfm-0001/weights.safetensors").write_bytes(b"")
     assert list(Run.open(tmp_path).damaged) == ["cicfm-0001"]
+    altered = tmp_path / "trials/cicfm-0002/weights.safetensors"
+    whole = altered.read_bytes()
+    altered.write_bytes(whole[::-1])
     pd.testing.assert_frame_equal(figures(sweep_without_ray(SPACE | {"trials": 3}, tmp_path, table())), before)
+    assert altered.read_bytes() == whole
 
 
 def test_a_job_that_keeps_killing_its_worker_fails(tmp_path):

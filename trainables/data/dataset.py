@@ -20,6 +20,12 @@ class World:
     edges: Array | None = None  # [2, edges], each undirected edge once
     pairs: Array | None = None  # [2, pairs], the half of the similar pairs that methods may use
 
+    @property
+    def working_bytes(self) -> int:
+        """Roughly what training on it holds in memory. Attention keeps many numbers for each edge."""
+        sizes = ((self.x, 1), (self.series, 2), (self.edges, 32))
+        return sum(factor * array.nbytes for array, factor in sizes if array is not None)
+
 
 @dataclass(frozen=True)
 class Dataset:
