@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # lab.sh FOLDER PYTHON: inside a private network namespace, make a head and two workers that share no folder,
-# and drive them as a user would. FOLDER holds cluster-ssh.yaml and dist/cluster.
+# and drive them as a user would. FOLDER holds cluster-ssh.yaml, dist/cluster and study.
 set -euo pipefail
 lab=$1 python=$2
 export HOME=$lab/laptop PATH=$(dirname "$python"):$PATH RAY_USAGE_STATS_ENABLED=0 RAY_USAGE_STATS_REPORT_URL=off
@@ -44,8 +44,9 @@ mount -t tmpfs none /run  # Ray's launcher keeps state outside HOME; keep that p
 export RAY_TMPDIR=/run TMPDIR=/run
 cd "$lab"
 ray up -y --no-config-cache --disable-usage-stats cluster-ssh.yaml
+ray rsync-up cluster-ssh.yaml study/ '~/study/'  # to the head alone
 # The connection that starts the sweep ends at once.
-ray exec cluster-ssh.yaml 'bash ~/fairsweep/files/node.sh sweep --space cicfm_pareto --trials 30 --seeds 1 --set data.rows=1000 --set cicfm.steps=200 --set audit=false --out run'
+ray exec cluster-ssh.yaml 'bash ~/fairsweep/files/node.sh sweep --space study/space.yaml --out run'
 for _ in $(seq 600); do on 1 test -f run/report.html && break; sleep 1; done
 on 1 cat fairsweep/sweep.log
 echo "dashboard: $(on 1 ss -Htln sport = 8265)"

@@ -28,9 +28,17 @@ def test_ray_up_sweep_and_down(tmp_path):
     config["auth"] = {"ssh_user": "root", "ssh_private_key": str(tmp_path / "laptop/.ssh/fairsweep")}
     (tmp_path / "cluster-ssh.yaml").write_text(yaml.safe_dump(config))
 
+    (tmp_path / "study").mkdir()
+    shutil.copy(ROOT / "examples/my_method.py", tmp_path / "study")
+    searched = {"steps": 200, "lam": {"log": [0.1, 30]}}
+    space = {"data": {"rows": 1000}, "trials": 15, "seeds": 1, "audit": False}
+    space |= {"methods": {"cicfm": searched, "own": searched | {"method": "my_method:MeanGap"}}}
+    (tmp_path / "study/space.yaml").write_text(yaml.safe_dump(space))
+
     output = isolated("bash", ROOT / "tests/cluster/lab.sh", tmp_path, sys.executable, seconds=420)
     trials = [trial for trial in Run.open(tmp_path / "fetched").trials.values() if trial.worker]
-    assert [trial.status for trial in trials] == ["ok"] * 33
+    assert [trial.status for trial in trials] == ["ok"] * 30
     assert len({trial.worker["node"] for trial in trials}) == 3
+    assert len({trial.worker["node"] for trial in trials if trial.method == "own"}) > 1
     assert "127.0.0.1:8265" in output and "runs on workers: fairsweep\nfairsweep\n" in output
     assert "left on the head: 0" in output

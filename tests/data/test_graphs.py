@@ -29,6 +29,7 @@ def test_published_layouts(tmp_path):
     assert edges_of(floats, tmp_path) == expected
     assert edges_of(gzip.compress(floats), tmp_path, "edges.txt.gz") == expected
     assert edges_of(b"# Directed graph: two edges\n# FromNodeId\tToNodeId\n0\t1\n12\t1\n", tmp_path) == expected
+    assert edges_of(b"0e+00 1e+00\n1.2e+01 1e+00\n", tmp_path) == expected
     assert edges_of(b"  0   1\n 12   1\n", tmp_path) == expected
     assert edges_of(b"source,target,weight\n0,1,0.5\n12,1,2\n", tmp_path) == expected
     ids = f"{BIG + 199}\t{BIG + 198}\n{BIG + 187}\t{BIG + 198}\n".encode()

@@ -27,7 +27,7 @@ def test_a_sweep_resumes_and_extends_in_any_folder(small, tmp_path):
     home.mkdir()
     options = {
         "cwd": tmp_path,
-        "env": os.environ | {"HOME": str(home), "MPLCONFIGDIR": str(tmp_path), "OMP_NUM_THREADS": "8"},
+        "env": os.environ | {"HOME": str(home), "MPLCONFIGDIR": str(tmp_path)},
     }
     first = command("sweep", *small, "--trials", 3, "--out", "~/my runs/é", **options)
     assert first.returncode == 0, first.stderr
@@ -112,13 +112,20 @@ assert not ray.is_initialized() and os.environ["HOME"] == home
 with connected(None, 1, False):  # as a Ray that the user started
     assert sweep("b") == sweep("c") == first
     assert ray.is_initialized()
+    # Data that a trainable captured would fail at 100 MB. The method fails if it has more than one thread.
+    open(f"{sys.argv[1]}/one.py", "w").write(
+        "import torch, trainables.baselines.plain as p\\n"
+        "class M(p.Plain):\\n def finish(self, batch): assert torch.get_num_threads() == 1"
+    )
+    space = {"methods": {f"{sys.argv[1]}/one:M": {"encoder": "summary", "steps": 2}}, "seeds": 1, "audit": False}
+    platform.sweep.run(space, "simulation", rows=11_000, out=f"{sys.argv[1]}/large")
 """
 
 
 @needs_namespaces
 def test_from_python_several_times_with_and_without_the_users_ray(tmp_path):
-    isolated(sys.executable, "-c", NOTEBOOK, tmp_path)
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["a", "b", "c"]
+    isolated("env", "OMP_NUM_THREADS=4", sys.executable, "-c", NOTEBOOK, tmp_path)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a", "b", "c", "large", "one.py"]
 
 
 @needs_namespaces

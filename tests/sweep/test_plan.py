@@ -16,6 +16,7 @@ from search_spaces.loading import load_space
 from tests.helpers import ROLES, TINY_GRAPH, journal, sweep_without_ray, table
 from trainables import saving
 from trainables.errors import BadInput
+from trainables.trial import Runner
 
 SPACE = {
     "data": ROLES,
@@ -119,6 +120,21 @@ def test_a_damaged_trial_is_trained_again(tmp_path):
     altered.write_bytes(whole[::-1])
     pd.testing.assert_frame_equal(figures(sweep_without_ray(SPACE | {"trials": 3}, tmp_path, table())), before)
     assert altered.read_bytes() == whole
+
+
+def test_a_lost_trial_goes_on_from_its_checkpoint(tmp_path):
+    space = load_space(SPACE | {"trials": 1}, {"path": None})
+    data, _, info = setup.load(space, table())
+    with hold(tmp_path, info) as writer:
+        plan = Plan(space, writer, time.monotonic())
+        job = plan.next(4)
+        paused = Runner(data, "cpu").advance(job, 0)
+        plan.record(job, paused, {})
+        plan.lost(job, "killed")
+        assert plan.next(4).saved == paused.checkpoint
+    with hold(tmp_path, info) as writer:  # and after the driver is lost
+        assert writer.run.results()["status"].unique().tolist() == ["stopped"]
+        assert Plan(space, writer, time.monotonic()).next(4).saved == paused.checkpoint
 
 
 def test_a_job_that_keeps_killing_its_worker_fails(tmp_path):

@@ -38,7 +38,7 @@ def _without_missing(cells: pa.Array) -> pa.Array:
 def fold(cells: pa.Array) -> pa.Array:
     """Text without the differences that mean nothing: Unicode form, case and spaces. Missing is null."""
     cells = pc.utf8_lower(pc.utf8_normalize(cells, "NFKC"))
-    return _without_missing(pc.utf8_trim(pc.utf8_trim_whitespace(cells), '\0" '))
+    return _without_missing(pc.utf8_trim(pc.utf8_trim_whitespace(cells), "\0\"' "))
 
 
 def canonical(cells: pa.Array, mark: str | None = ".") -> pa.Array:
@@ -47,7 +47,7 @@ def canonical(cells: pa.Array, mark: str | None = ".") -> pa.Array:
     if mark == ",":
         cells = pc.replace_substring_regex(cells, r"^([-+]?\d+),(\d+(e[-+]?\d+)?)$", r"\1.\2")
     cells = pc.utf8_rtrim(pc.replace_substring_regex(cells, r"^(-?\d+\.\d*?)0+$", r"\1"), ".")
-    exponent = _matches(cells, r"^[-+]?\d\.\d+e[-+]\d\d?$")
+    exponent = _matches(cells, r"^[-+]?\d(\.\d+)?e[-+]\d\d$")
     if exponent.any():
         plain = [f"{Decimal(cell).normalize():f}" for cell in cells.filter(exponent).to_pylist()]
         cells = pc.replace_with_mask(cells, pa.array(exponent), pa.array(plain, cells.type))

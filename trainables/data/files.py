@@ -52,7 +52,7 @@ def read_table(path: Path) -> Table:
         table = read_parquet(path)
         return Table(table.column_names, table.columns)
     columns, mark = read_grid(path)
-    names = [column[0].as_py().strip().strip('"') for column in columns]
+    names = [column[0].as_py().strip() for column in columns]
     used = [place for place, name in enumerate(names) if name or _filled(columns[place]).sum()]
     if cells.fold(columns[0][-1:])[0].as_py() in ("total", "totals", "grand total"):
         raise BadInput(f"the last row (row {len(columns[0]) - 1}) holds totals. Remove it")
@@ -88,6 +88,8 @@ def read_grid(path: Path, separators: str = ",;\t|") -> tuple[list[pa.ChunkedArr
     for column in table.columns[1:]:
         filled = filled if filled.all() else filled | _filled(column)
     table = table if filled.all() else table.filter(filled)
+    if len(table) > 1 and not any(cells.fold(column[1:2])[0].is_valid for column in table.columns):
+        table = pa.concat_tables([table[:1], table[2:]])  # a row of dashes where units would be
     sample = table.slice(0, 1 + 200_000 // table.num_columns)
     mark = cells.decimal_mark(pa.chunked_array([chunk for column in sample.columns for chunk in column.chunks]))
     return table.columns, mark
@@ -111,7 +113,7 @@ def _sheet_as_csv(raw: bytes) -> bytes:
 
 
 def _separator(text: bytes, candidates: str) -> str:
-    lines = [line for line in text[:_HEAD].decode(errors="ignore").splitlines() if line.strip()]
+    lines = [line for line in text[:_HEAD].replace(b"\0", b"").decode(errors="ignore").splitlines() if line.strip()]
     within_limit("columns", max((line.count(mark) for line in lines[:50] for mark in ",;\t"), default=0))
     sample = "\n".join(line for line in lines[:50] if not line.startswith("#"))[:30_000]
     dialect = Detector().detect(sample, delimiters=list(candidates)) if sample else None

@@ -38,7 +38,7 @@ class Column:
 
 
 def column_key(name: object) -> str:
-    return " ".join(str(name).split()).casefold()
+    return " ".join(str(name).split()).strip("'\"").casefold()
 
 
 def value_key(value: object) -> str:
