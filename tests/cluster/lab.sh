@@ -27,7 +27,7 @@ node() {  # runs inside the node's own namespaces
   # The libraries are this machine's, read through a .pth file; pip has only the project's wheel to install.
   for folder in "$lab" /tmp /run /dev/shm; do mount -t tmpfs none "$folder"; done
   mkdir /run/sshd && ssh-keygen -q -t ed25519 -N '' -f /mnt/key
-  /usr/sbin/sshd -D -f /dev/null -h /mnt/key -o UsePAM=no -o StrictModes=no -o "SetEnv=PIP_NO_INDEX=1 RAY_OVERRIDE_RESOURCES={\\\"CPU\\\":1}"
+  /usr/sbin/sshd -D -f /dev/null -h /mnt/key -o UsePAM=no -o StrictModes=no -o "SetEnv=PIP_NO_INDEX=1 RAY_worker_niceness=0 RAY_OVERRIDE_RESOURCES={\\\"CPU\\\":1}"
 }
 export -f node
 export lab python
