@@ -3,7 +3,7 @@ import os
 for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):  # tests run side by side
     os.environ.setdefault(name, "1")
 
-os.environ.setdefault("RAY_worker_niceness", "0")  # noqa: SIM112 (or a busy test beside them starves them)
+os.environ.setdefault("RAY_worker_niceness", "0")  # or a busy test beside them starves them
 
 from pathlib import Path  # noqa: E402
 
