@@ -3,7 +3,7 @@
 import sys
 from importlib import import_module
 
-NAMES = ("fairlearn", "recipe", "stock_tune", "search", "overhead", "driver", "seeds", "commands", "scale")
+NAMES = ("fairlearn", "recipe", "stock_tune", "search", "overhead", "driver", "seeds", "commands", "scale", "results")
 
 for name in sys.argv[1:] or NAMES:
     if name not in NAMES:

@@ -48,17 +48,16 @@ class Bootstrap:
 def interval(samples: Array, statistic: Callable[[Array], Array] = lambda mean: mean) -> Interval:
     """Of a statistic of the seeds' mean, from `samples` [seeds, 1 + replicates, ...].
 
-    The variance is the bootstrap's over rows plus the jackknife's over seeds, less the part that both saw.
-    The seeds' share has few degrees of freedom, which Welch's t allows for.
+    The variance is the bootstrap's over rows plus the jackknife's over seeds. Both count each seed's own noise on
+    each row; taking that out once calls identical methods different too often. The seeds' share has few degrees of
+    freedom, which Welch's t allows for.
     """
     seeds, values = len(samples), statistic(samples.mean(0))
     shifts = values[1:] - values[0]
     by_rows, by_seeds = float(mean_defined((shifts - mean_defined(shifts)) ** 2)), 0.0
     if seeds > 1:
-        some = samples[:, :41]
-        left_out = np.stack([statistic((some.sum(0) - own) / (seeds - 1)) for own in some])
-        both = mean_defined((left_out[:, 1:] - left_out[:, :1]).var(0))
-        by_seeds = (seeds - 1) * max(left_out[:, 0].var() - float(np.nan_to_num(both)), 0)
+        left_out = statistic((samples[:, 0].sum(0) - samples[:, 0]) / (seeds - 1))
+        by_seeds = (seeds - 1) * float(left_out.var())
     variance = by_rows + by_seeds
     freedom = variance**2 / (by_rows**2 / REPLICATES + by_seeds**2 / max(seeds - 1, 1)) if variance > 1e-30 else 1
     reach = float(stdtrit(freedom, 0.975) * np.sqrt(variance))

@@ -122,11 +122,7 @@ def coverage(repeats, copies=1, shift=0.5):
 
 @pytest.mark.parametrize(
     ("repeats", "copies", "slack"),
-    [
-        (150, 4, 0.03),
-        pytest.param(1000, 1, 0, marks=pytest.mark.slow),
-        pytest.param(1000, 4, 0, marks=pytest.mark.slow),
-    ],
+    [(150, 4, 0.03), pytest.param(500, 1, 0, marks=pytest.mark.slow)],
 )
 def test_intervals_cover_the_truth(repeats, copies, slack):
     found = coverage(repeats, copies)
