@@ -22,7 +22,9 @@ def trained(data, method, settings, seeds, device="cpu", **options):
 
 @pytest.mark.parametrize("settings", [{"encoder": "summary", "dropout": 0.3}, {"encoder": "unet", "channels": 2}])
 def test_seeds_together_equal_seeds_one_by_one(series_data, settings, device):
-    settings = settings | {"steps": 4, "lr": 1e-4, "batch_size": 32, "checks": 1}
+    # Under batch norm some gradients are pure rounding, which Adam turns into steps of size `lr`.
+    lr = 1e-5 if settings["encoder"] == "unet" else 1e-2
+    settings = settings | {"steps": 4, "lr": lr, "batch_size": 32, "checks": 1}
     both = [trained(series_data, MethodRef("cicfm"), settings, [0, 1, 2], device, together=t) for t in (True, False)]
     assert both[0].together
     losses = [[point["val_loss"] for point in training.curves] for training in both]

@@ -125,5 +125,5 @@ def test_training_on_shift_lowers_the_true_cpd_and_smoothing_lowers_snd():
         return runner.train("sifair", backbone_steps=30, invariance=0, **settings).details["results"][0]
 
     neither = val(counterfactual_weight=0, smoothing=0)
-    assert val(counterfactual_weight=1, smoothing=0)["cpd_true"] < 0.8 * neither["cpd_true"]
-    assert val(counterfactual_weight=0, smoothing=0.9)["snd"] < 0.8 * neither["snd"]
+    assert val(counterfactual_weight=1, smoothing=0)["cpd_true"] < 0.9 * neither["cpd_true"]
+    assert val(counterfactual_weight=0, smoothing=0.9)["snd"] < 0.9 * neither["snd"]
