@@ -59,10 +59,14 @@ class MethodRef:
         found = next((folder / file for folder in folders if (folder / file).is_file()), None)
         return cls(name, found.read_text("utf-8-sig") if found else None)
 
+    @property
+    def module(self) -> str | None:
+        """Where a built-in method lives."""
+        return f"trainables.{METHODS[self.name][0].partition(':')[0]}" if self.name in METHODS else None
+
     def load(self) -> "type[Method[Any]]":
-        if self.name in METHODS:
-            module, _, attribute = METHODS[self.name][0].partition(":")
-            return getattr(importlib.import_module(f"trainables.{module}"), attribute)
+        if self.module:
+            return getattr(importlib.import_module(self.module), METHODS[self.name][0].partition(":")[2])
         from trainables.method import Method
 
         module, _, attribute = self.name.rpartition(":")

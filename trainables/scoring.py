@@ -12,7 +12,7 @@ from trainables.metrics.calibration import Calibration
 from trainables.metrics.graph import change, snd_terms
 from trainables.metrics.names import COUNTERFACTUAL_METRICS
 from trainables.metrics.panel import Panel, Scores
-from trainables.metrics.rule import Rule
+from trainables.metrics.rule import Bound, Rule
 from trainables.metrics.thresholds import Decider
 from trainables.predictions import Split, predictions_bytes
 
@@ -61,9 +61,9 @@ class Scorer:
             found[COUNTERFACTUAL_METRICS[kind]] = np.mean(each, 0)
         return snd_terms(outputs.observed, self.data.withheld, rows) | found
 
-    def decide(self, outputs: Outputs, rule: Rule, gap: float | None) -> dict[str, Scores]:
+    def decide(self, outputs: Outputs, rule: Rule, bound: Bound | None) -> dict[str, Scores]:
         """`outputs` are calibrated."""
-        decider = Decider.fit(outputs.observed[self.index["val"]], self.panels["val"], rule, gap)
+        decider = Decider.fit(outputs.observed[self.index["val"]], self.panels["val"], rule, bound)
         return {
             split: Scores(
                 outputs.observed[rows],
@@ -73,11 +73,11 @@ class Scorer:
             for split, rows in self.index.items()
         }
 
-    def score(self, outputs: Mapping[int, Outputs], rule: Rule, gap: float | None) -> tuple[dict[str, Any], bytes]:
+    def score(self, outputs: Mapping[int, Outputs], rule: Rule, bound: Bound | None) -> tuple[dict[str, Any], bytes]:
         """A trial's results and calibrations, and its predictions file."""
         calibrations = {seed: self.calibration(found) for seed, found in outputs.items()}
         calibrated = {seed: found.calibrated(calibrations[seed]) for seed, found in outputs.items()}
-        details, file = self._tabulate(calibrated, {s: self.decide(c, rule, gap) for s, c in calibrated.items()})
+        details, file = self._tabulate(calibrated, {s: self.decide(c, rule, bound) for s, c in calibrated.items()})
         return details | {"calibrations": [c.model_dump() for c in calibrations.values()]}, file
 
     def constant(self, seeds: int) -> tuple[dict[str, Any], bytes]:

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from trainables.errors import BadInput
+from trainables.metrics.rule import Bound
 from trainables.shape import Shape
 
 SEQUENCE_ENCODERS = ("unet", "transformer", "lstm", "rnn", "cnn")
@@ -27,7 +28,7 @@ class Settings(BaseModel):
 
     unconstrained: ClassVar[bool] = False  # ignores fairness, so it sets the reference for the others
     on_graphs: ClassVar[bool] = False  # is trained and measured on a graph
-    ladder: ClassVar[tuple[str, ...]] = ()  # the settings that trade accuracy for fairness
+    ladder: ClassVar[tuple[str, ...]] = ()  # the settings that buy fairness as they rise; as "-name", as they fall
 
     @classmethod
     def usual(cls, values: Mapping[str, Any], shape: Shape) -> dict[str, Any]:
@@ -45,8 +46,8 @@ class Settings(BaseModel):
         return 0.0
 
     @property
-    def allowed_gap(self) -> float | None:
-        """If set, decisions use per-group thresholds that keep the validation rates this close."""
+    def bound(self) -> Bound | None:
+        """If set, the threshold must keep the groups' validation rates this close."""
         return None
 
     @property

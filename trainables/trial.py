@@ -79,7 +79,7 @@ class Runner:
             outputs = {s: model_outputs(m, s, self.rows, self.scorer) for s, m in models if s not in diverged}
             diverged |= {seed for seed, found in outputs.items() if not found.finite}
             if sound := {seed: found for seed, found in outputs.items() if seed not in diverged}:
-                details, files[PREDICTIONS] = self.scorer.score(sound, job.rule, training.settings.allowed_gap)
+                details, files[PREDICTIONS] = self.scorer.score(sound, job.rule, training.settings.bound)
         error = f"seeds {sorted(diverged)} diverged (not finite). Lower lr or the penalty" if diverged else None
         return Outcome(error, details=details, files=files, curves=training.curves)
 

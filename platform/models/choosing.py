@@ -51,7 +51,7 @@ def candidates(run: Run, trials: Sequence[Trial], dependence: bool) -> Iterator[
         with suppress(DamagedTrial):
             val = run.split(trial.name, "val")
             panel = panel or val.panel
-            decider = Decider.fit(val.mean_score, panel, rule, trial.allowed_gap)
+            decider = Decider.fit(val.mean_score, panel, rule, trial.bound)
             values = panel.measure(Candidate(trial, decider).scores(val), dependence)
             results = [{"split": "val"} | {name: float(value[0]) for name, value in values.items()}]
             yield Candidate(trial.but(results=results, variant=""), decider)

@@ -10,8 +10,6 @@ from platform.cli import err, out
 from platform.fronts.analysis import Analysis
 from platform.reporting.answer import answer
 from platform.reporting.data_tables import counts_table
-from platform.reporting.figures import all_figures
-from platform.reporting.page import report_page
 from platform.reporting.table import spreadsheet_safe
 from platform.reporting.tables import all_tables
 from platform.store.folder import Run
@@ -25,6 +23,9 @@ def build_report(runs: Sequence[Run], folder: Path) -> pd.DataFrame:
     front = analysis.front_frame()
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     write_whole(folder / "front.csv", front.map(spreadsheet_safe).to_csv(index=False))
+    from platform.reporting.figures import all_figures  # slow to import, and the front need not wait for that
+    from platform.reporting.page import report_page
+
     if analysis.entries:
         sentences, tables, pictures = answer(analysis), all_tables(analysis), all_figures(analysis)
         out.print(next(table for table in tables if table.name == "front").terminal())

@@ -42,7 +42,7 @@ class Chooser:
         self.ranges, self.sampler, self.seed = study.ranges, sampler, seed
         self.distributions = {key: distribution(span) for key, span in study.ranges.items()}
         settings = study.method.settings_class
-        self._climbed = [key for key in settings.ladder if key in study.ranges]
+        self._falls = {key.lstrip("-"): key[0] == "-" for key in settings.ladder if key.lstrip("-") in study.ranges}
         self._defaults = {key: settings.model_fields[key].default for key in study.ranges}
         sizes = [span.grid_size if sampler == "grid" else span.size for span in study.ranges.values()]
         self.size = math.prod(sizes)  # how many configurations there are
@@ -71,9 +71,9 @@ class Chooser:
             if self.learns(index):
                 study = self._informed(history, seed)
                 yield from (study.ask(self.distributions).params for _ in range(3))
-            elif self.sampler != "random" and self._climbed:
+            elif self.sampler != "random" and self._falls:
                 usual = {key: value for key, value in self._defaults.items() if self.ranges[key].holds(value)}
-                rung = {key: self.ranges[key].at(_spread(index)) for key in self._climbed}
+                rung = {key: self.ranges[key].at(abs(falls - _spread(index))) for key, falls in self._falls.items()}
                 yield chance.ask(self.distributions).params | usual | rung
             yield from (chance.ask(self.distributions).params for _ in range(20))
         while (params := next(self._grid, None)) is not None:  # `yield from` would close the shared walk

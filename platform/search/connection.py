@@ -4,28 +4,35 @@ import logging
 import os
 import secrets
 import site
+import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
 from unittest import mock
 
 import ray
 from ray._private import ray_constants
-from ray._private.node import Node
+from ray._private.accelerators import get_accelerator_manager_for_resource
+from ray._private.utils import get_num_cpus
 from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
 from platform.cli import err
 from trainables.errors import BadInput
+from trainables.registry import MethodRef
 
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 LONGEST_TEMP = 24  # characters, so that Ray's socket paths fit the system's limit
 
 
 @contextmanager
-def connected(address: str | None, cpus: int | None, dashboard: bool) -> Iterator[bool]:
-    """Yields whether the Ray is someone else's, and so might grow."""
+def connected(
+    address: str | None, cpus: int | None, dashboard: bool, methods: Sequence[MethodRef] = (), most: int = sys.maxsize
+) -> Iterator[bool]:
+    """Yields whether the Ray is someone else's, and so might grow.
+
+    A private one starts a worker for each CPU, or `most`. Each imports the methods while the driver is still busy.
+    """
     if ray.is_initialized():
         yield True
     elif address:
@@ -38,12 +45,33 @@ def connected(address: str | None, cpus: int | None, dashboard: bool) -> Iterato
         finally:
             ray.shutdown()
     else:
-        with _private(cpus, dashboard):
+        with _private(min(cpus or get_num_cpus(), most), dashboard, methods):
             yield False
 
 
+def _preloaded(methods: Sequence[MethodRef]) -> list[str]:
+    modules, gpus = ["trainables.worker", "trainables.trainable"], get_accelerator_manager_for_resource("GPU")
+    if gpus and gpus.get_current_node_num_accelerators():
+        return modules  # torch must wait until the worker is told which card is its own
+    return [*modules, "trainables.trial", *(method.module for method in methods if method.module)]
+
+
 @contextmanager
-def _private(cpus: int | None, dashboard: bool) -> Iterator[None]:
+def _lean(dashboard: bool, methods: Sequence[MethodRef]) -> Iterator[None]:
+    """Leave out the daemons that would serve nobody."""
+    unused = ["node.Node.start_monitor"]  # the autoscaler
+    if not dashboard:  # its server, and its agent's metrics
+        unused += ["node.Node.start_api_server", "utils.get_dashboard_dependency_error"]
+    if all(method.module for method in methods):  # what relays a method's `print`
+        unused += ["node.Node.start_log_monitor"]
+    with ExitStack() as patches:
+        for name in unused:
+            patches.enter_context(mock.patch(f"ray._private.{name}"))
+        yield
+
+
+@contextmanager
+def _private(cpus: int, dashboard: bool, methods: Sequence[MethodRef]) -> Iterator[None]:
     root = tempfile.gettempdir()
     root = root if len(root) <= LONGEST_TEMP else "/tmp"
     with tempfile.TemporaryDirectory(prefix="fs-", dir=root, ignore_cleanup_errors=True) as home:
@@ -55,21 +83,17 @@ def _private(cpus: int | None, dashboard: bool) -> Iterator[None]:
             "HOME": home,
             "PYTHONUSERBASE": site.getuserbase(),
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # the one switch that binds every socket to loopback
-            "RAY_prestart_worker_first_driver": "0",  # Tune would not use those workers
-            "RAY_enable_worker_prestart": "0",
+            "RAY_preload_python_modules": ",".join(_preloaded(methods)),
             "RAY_USAGE_STATS_ENABLED": "0",
             "RAY_USAGE_STATS_REPORT_URL": "off",
             "RAY_AUTH_TOKEN_PATH": str(token),
         }
-        # One machine needs no autoscaler, and without a dashboard its server only gathers usage statistics.
-        unused: dict[str, Any] = dict.fromkeys(
-            ["start_monitor", *([] if dashboard else ["start_api_server"])], mock.DEFAULT
-        )
         # Ray read that switch when it was imported, and it keeps the last token that it saw.
-        with mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False):
+        # Under `uv run` it would also copy the working folder, data and all, and start its workers through uv.
+        with mock.patch.multiple(ray_constants, ENABLE_RAY_CLUSTER=False, RAY_ENABLE_UV_RUN_RUNTIME_ENV=False):
             AuthenticationTokenLoader.instance().reset_cache()
             try:
-                with mock.patch.dict(os.environ, environment), mock.patch.multiple(Node, **unused):
+                with mock.patch.dict(os.environ, environment), _lean(dashboard, methods):
                     context = ray.init(
                         "local",
                         num_cpus=cpus,

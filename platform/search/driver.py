@@ -20,6 +20,7 @@ from platform.search.progress import Progress
 from platform.store.writer import Writer, hold
 from search_spaces.schema import CONSTANT, Space
 from trainables.data.dataset import Dataset
+from trainables.imports import lightgbm_alone
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ def sweep(space: Space, frame: pd.DataFrame | None, options: Options) -> Sweep:
         with ThreadPoolExecutor(1) as side, ExitStack() as ray_scope:
             if not plan.done:
                 # The trees are fitted while Ray starts, and the report is built while it stops.
-                ready = side.submit(lambda: setup.with_trees(writer, data) if space.uses_trees else data)
+                ready = side.submit(_with_trees, space, writer, data, options)
                 _search(plan, ready, options, interrupted, ray_scope)
             reported = side.submit(_report, writer)
         front = reported.result()
@@ -66,18 +67,27 @@ def sweep(space: Space, frame: pd.DataFrame | None, options: Options) -> Sweep:
     return Sweep(writer.run.results(), front, folder)
 
 
+def _with_trees(space: Space, writer: Writer, data: Dataset, options: Options) -> Dataset:
+    if not space.uses_trees:
+        return data
+    if options.own_process:
+        lightgbm_alone()
+    return setup.with_trees(writer, data)
+
+
 def _search(
     plan: Plan, ready: Future[Dataset], options: Options, interrupted: threading.Event, scope: ExitStack
 ) -> None:
     from platform.search.capacity import Capacity  # these import Ray, which a finished run does not need
     from platform.search.connection import connected
 
-    attached = scope.enter_context(connected(options.address, options.cpus, options.dashboard))
+    progress, methods = Progress(plan), [search.study.method for search in plan.all_searches]
+    most = max(progress.total, len(plan.seeds))
+    attached = scope.enter_context(connected(options.address, options.cpus, options.dashboard, methods, most))
     from platform.search.tuning import run_on_tune
 
     data = ready.result()
     capacity = Capacity.find(options.gpus_per_trial, options.cpus, data.world.working_bytes, attached)
-    progress = Progress(plan)
 
     def should_stop() -> bool:
         return interrupted.is_set() or time.monotonic() > options.deadline

@@ -75,6 +75,6 @@ class MethodSearch:
             method=self.study.name,
             settings=values,
             reads_attribute=settings.reads_attribute,
-            allowed_gap=settings.allowed_gap,
+            bound=settings.bound,
             **place,
         )

@@ -10,6 +10,7 @@ from typing import Any
 from unittest import mock
 
 from ray import tune
+from ray.tune.execution import class_cache
 from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import Searcher
 
@@ -147,6 +148,8 @@ def run_on_tune(
     with (
         tempfile.TemporaryDirectory(prefix="fs-", ignore_cleanup_errors=True) as storage,
         mock.patch.dict(os.environ, TUNE_ENVIRONMENT),
+        # With an environment of its own, an actor could not move into a warm worker.
+        mock.patch.multiple(class_cache, DEFAULT_ENV_VARS={}, ENV_VARS_TO_PROPAGATE=()),
         mock.patch.object(logging.getLogger("ray.tune"), "level", logging.CRITICAL),
     ):
         tune.run(

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from trainables.metrics.rule import Bound
 from trainables.shape import Shape
 
 FORMAT = 1
@@ -46,7 +47,7 @@ class Trial(BaseModel):
     base: str = ""  # the trial that the ablation changes
     settings: dict[str, Any] = {}
     reads_attribute: bool = False
-    allowed_gap: float | None = None
+    bound: Bound | None = None
     status: Literal["ok", "failed", "stopped"] = "stopped"
     error: str | None = None
     seconds: float = 0.0

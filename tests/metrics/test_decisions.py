@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from fairlearn.metrics import equalized_odds_difference
 from scipy.special import expit, softmax
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import accuracy_score, f1_score
@@ -11,7 +12,7 @@ from sklearn.metrics import accuracy_score, f1_score
 from trainables.metrics.calibration import Calibration
 from trainables.metrics.floor import noise_floor
 from trainables.metrics.panel import Panel, Scores
-from trainables.metrics.rule import Rule
+from trainables.metrics.rule import Bound, Rule
 from trainables.metrics.thresholds import Decider, best_threshold
 from trainables.scoring import Outputs, Scorer
 
@@ -41,15 +42,26 @@ def test_calibration_recovers_a_temperature_for_several_classes(series_data):
 
 @pytest.mark.parametrize(("goal", "merit"), [("f1", f1_score), ("accuracy", accuracy_score)])
 def test_no_other_threshold_is_better(unfair, goal, merit):
-    y, score = unfair[0].y[:150], unfair[1][:150, 0].round(2)
-    best = merit(y, score >= best_threshold(score, y, Rule(goal)))
-    assert best == max(merit(y, score >= cut) for cut in np.unique(score))
+    panel = replace(unfair[0], y=unfair[0].y[:150], groups=unfair[0].groups[:150])
+    y, score = panel.y, unfair[1][:150, 0].round(1)
+    cuts = [*np.unique(score), 2]
+
+    def widest(cut):
+        return max(equalized_odds_difference(y, score >= cut, sensitive_features=g) for g in panel.groups.T)
+
+    gaps, merits = np.array([[widest(cut), merit(y, score >= cut)] for cut in cuts]).T
+    for gap in (None, 0.15, 0.0):
+        chosen = best_threshold(score, panel, Rule(goal), gap)
+        allowed = gaps <= (1 if gap is None else gap)
+        assert widest(chosen) <= gaps[allowed].max()
+        assert merit(y, score >= chosen) == merits[allowed].max()
+    assert merits[gaps <= 0.15].max() < merits.max()
 
 
 def test_fixed_rates(unfair):
     y, score = unfair[0].y, unfair[1][:, 0]
-    assert 0.8 <= (score >= best_threshold(score, y, Rule.parse("sensitivity:0.8")))[y == 1].mean() < 0.801
-    assert 0.099 < (score >= best_threshold(score, y, Rule.parse("alert_rate:0.1"))).mean() <= 0.1
+    assert 0.8 <= (score >= best_threshold(score, unfair[0], Rule.parse("sensitivity:0.8")))[y == 1].mean() < 0.801
+    assert 0.099 < (score >= best_threshold(score, unfair[0], Rule.parse("alert_rate:0.1"))).mean() <= 0.1
 
 
 @pytest.mark.parametrize("rule", ["accuracy", "f1", "sensitivity:0.8", "alert_rate:0.3"])
@@ -57,7 +69,7 @@ def test_group_thresholds_close_the_gap_of_every_attribute(unfair, rule):
     panel, score = unfair
 
     def measured(gap):
-        decision = Decider.fit(score, panel, Rule.parse(rule), gap)(score, panel.groups)
+        decision = Decider.fit(score, panel, Rule.parse(rule), gap and Bound(gap, True))(score, panel.groups)
         return panel.measure(Scores(score, decision))
 
     common, equalised = measured(None), measured(0.02)

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from trainables.cicfm.settings import PenaltySettings
 from trainables.errors import BadInput
+from trainables.metrics.rule import Bound
 from trainables.settings import EncoderSettings, require_classes
 from trainables.shape import Shape
 from trainables.sifair.settings import GatSettings, TransportSettings
@@ -18,15 +19,15 @@ class PlainSettings(EncoderSettings):
 class ThresholdsSettings(EncoderSettings):
     gap: float = Field(0.05, ge=0, le=1, description="The largest TPR or FPR gap allowed on validation.")
 
-    ladder = ("gap",)
+    ladder = ("-gap",)
 
     @property
     def reads_attribute(self) -> bool:
         return True
 
     @property
-    def allowed_gap(self) -> float:
-        return self.gap
+    def bound(self) -> Bound:
+        return Bound(self.gap, by_group=True)
 
     def parent(self) -> tuple[str, dict[str, Any]]:
         return "plain", self.part(EncoderSettings)

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from trainables.errors import BadInput
+from trainables.metrics.rule import Bound
 from trainables.settings import EncoderSettings
 from trainables.shape import Shape
 
@@ -15,8 +16,18 @@ class PenaltySettings(EncoderSettings):
 
     lam: float = Field(1.0, ge=0, description="λ, the weight of the penalty.")
     warmup: float = Field(0.2, ge=0, le=1, description="The share of training over which λ rises.")
+    gap: float | None = Field(None, ge=0, le=1, description="The threshold keeps `eo_max` on validation within this.")
 
-    ladder = ("lam",)
+    ladder = ("lam", "-gap")
+
+    @property
+    def bound(self) -> Bound | None:
+        return None if self.gap is None else Bound(self.gap)
+
+    def check(self, shape: Shape) -> None:
+        super().check(shape)
+        if self.gap is not None and shape.task != "binary":
+            raise BadInput("`gap` bounds a threshold, which needs a label with two classes")
 
     @property
     def warmup_share(self) -> float:

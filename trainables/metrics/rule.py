@@ -1,4 +1,4 @@
-"""The `threshold` key of a space."""
+"""How a threshold is chosen: the `threshold` key of a space, and any bound that a method adds."""
 
 import math
 from dataclasses import dataclass
@@ -27,3 +27,11 @@ class Rule:
         raise BadInput(
             f"'{text[:80]}' is no rule. Use f1, accuracy, or a share such as sensitivity:0.8 or alert_rate:0.1"
         )
+
+
+@dataclass(frozen=True)
+class Bound:
+    """Keep `eo_max` on validation within `gap`: by one threshold for all, or by each group's own."""
+
+    gap: float
+    by_group: bool = False

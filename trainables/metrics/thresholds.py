@@ -1,25 +1,39 @@
 """From scores to decisions, by a threshold chosen on validation."""
 
+from itertools import product
+
 import numpy as np
 from pydantic import BaseModel
 
 from trainables.arrays import Array
 from trainables.metrics.group_thresholds import Mixture, apply_mixtures, fit_mixtures
 from trainables.metrics.panel import Panel
-from trainables.metrics.rule import Rule
+from trainables.metrics.rule import Bound, Rule
 
 
-def best_threshold(score: Array, y: Array, rule: Rule) -> float:
-    """Half-way between two neighbouring scores; a row is positive if its score is at least this."""
+def best_threshold(score: Array, val: Panel, rule: Rule, gap: float | None = None) -> float:
+    """Half-way between two neighbouring scores; a row is positive if its score is at least this.
+
+    With `gap`, only thresholds that keep `eo_max` within it count. Flagging nobody or everybody always does.
+    """
     levels, ranks = np.unique(score.astype(np.float64), return_inverse=True)
     cuts = np.r_[2.0, ((levels[1:] + levels[:-1]) / 2)[::-1], -1.0]  # from no alerts to all
-    alerts, hits = (np.r_[0, np.bincount(ranks, weights)[::-1].cumsum()] for weights in (None, y))
+
+    def flagged(rows: Array | slice) -> Array:
+        return np.r_[0, np.bincount(ranks[rows], minlength=len(levels))[::-1].cumsum()]
+
+    alerts, hits = flagged(slice(None)), flagged(val.y == 1)
     merit = {
         "f1": 2 * hits / np.maximum(alerts + hits[-1], 1),
         "accuracy": 2 * hits - alerts,
         "sensitivity": hits >= rule.level * hits[-1],
-        "alert_rate": np.where(alerts <= rule.level * len(y), alerts, -1),
-    }[rule.goal]
+        "alert_rate": np.where(alerts <= rule.level * len(score), alerts, -1),
+    }[rule.goal].astype(float)
+    for codes, label in product(val.groups.T, (0, 1)) if gap is not None else ():
+        own = np.where(val.y == label, codes, -1)
+        counts = [flagged(own == group) for group in np.flatnonzero(np.bincount(own[own >= 0]) >= val.min_group)]
+        if counts:
+            merit[np.ptp([count / count[-1] for count in counts], axis=0) > gap] = -np.inf
     return float(cuts[merit.argmax()])
 
 
@@ -31,12 +45,13 @@ class Decider(BaseModel):
     regression: bool = False
 
     @classmethod
-    def fit(cls, score: Array, val: Panel, rule: Rule, gap: float | None) -> "Decider":
+    def fit(cls, score: Array, val: Panel, rule: Rule, bound: Bound | None) -> "Decider":
         if val.classes != 2:
             return cls(regression=not val.classes)
-        threshold = best_threshold(score[:, 0], val.y, rule)
-        mixtures = [] if gap is None else fit_mixtures(score[:, 0], val, rule, gap, threshold)
-        return cls(threshold=threshold, mixtures=mixtures)
+        if bound and bound.by_group:
+            common = best_threshold(score[:, 0], val, rule)
+            return cls(threshold=common, mixtures=fit_mixtures(score[:, 0], val, rule, bound.gap, common))
+        return cls(threshold=best_threshold(score[:, 0], val, rule, bound.gap if bound else None))
 
     def __call__(self, score: Array, groups: Array) -> Array:
         if self.threshold is None:
