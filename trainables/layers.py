@@ -22,6 +22,11 @@ def frozen(module: nn.Module, *inputs: Tensor) -> Tensor:
     return functional_call(module, {name: p.detach() for name, p in module.named_parameters()}, inputs)
 
 
+def content(module: nn.Module) -> bytes:
+    """Its weights, as a key to work that depends on them."""
+    return b"".join(tensor.cpu().numpy().tobytes() for tensor in module.state_dict().values())
+
+
 def bce(logits: Tensor, target: Tensor | float) -> Tensor:
     return F.softplus(logits) - logits * target
 

@@ -14,7 +14,7 @@ from trainables.links import Links
 from trainables.noise import Noise
 from trainables.shape import TEST, Shape
 
-MEMO_ENTRIES = 16
+MEMO_BYTES = 256 << 20
 
 
 class Rows:
@@ -40,7 +40,7 @@ class Rows:
     def memo(self, key: Hashable, make: Callable[[], Tensor]) -> Tensor:
         """Work that later trials on this worker can reuse."""
         if key not in self._memo:
-            if len(self._memo) >= MEMO_ENTRIES:
+            while self._memo and sum(kept.nbytes for kept in self._memo.values()) > MEMO_BYTES:
                 self._memo.popitem()
             self._memo[key] = make()
         return self._memo[key]

@@ -45,7 +45,7 @@ def connected(
         finally:
             ray.shutdown()
     else:
-        with _private(min(cpus or get_num_cpus(), most), dashboard, methods):
+        with _private(min(cpus or int(get_num_cpus()), most), dashboard, methods):
             yield False
 
 

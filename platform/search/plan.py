@@ -58,13 +58,13 @@ class Plan:
         for search in [search for search in self.searches if search.complete]:
             self.searches.remove(search)
             if knee := search.knee():
-                for trial in search.ablations(knee):
-                    if self.run.trials.get(trial.name, trial).status == "stopped":
-                        self._schedule(trial)
                 if self.space.file.audit and self.run.audit(knee.name) is None:
                     weights = (self.run.folder(knee.name) / WEIGHTS).read_bytes()
                     job = Job("audit", f"audit-{knee.name}", search.study.method, knee.settings, self.seeds, self.rule)
-                    self._enqueue(replace(job, saved=weights), knee)
+                    self._enqueue(replace(job, saved=weights), knee)  # first, as it takes longest
+                for trial in search.ablations(knee):
+                    if self.run.trials.get(trial.name, trial).status == "stopped":
+                        self._schedule(trial)
 
     def _enqueue(self, job: Job, trial: Trial | None) -> None:
         self._open[job.name] = trial

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from trainables.baselines.settings import SharedGatSettings, SmoothedGatSettings
 from trainables.encoders.gat import Gat
+from trainables.layers import content
 from trainables.method import Loss, Method
 from trainables.rows import Batch, Rows
 from trainables.shape import Shape
@@ -34,9 +35,8 @@ class Backbone(Method[Any]):
 
     def shared_embedding(self, rows: Rows) -> Tensor:
         """Of a trained backbone, computed once on each worker."""
-        key = b"".join(parameter.detach().cpu().numpy().tobytes() for parameter in self.parameters())
         with torch.no_grad():
-            return rows.memo(key, lambda: self.eval().embed(rows))
+            return rows.memo(content(self), lambda: self.eval().embed(rows))
 
     def loss(self, batch: Batch) -> Loss:
         return self.task_loss(self.score(batch), batch.y)

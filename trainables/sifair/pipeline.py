@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from trainables.baselines.gat import Backbone
+from trainables.layers import content
 from trainables.method import Method
 from trainables.rows import Batch, Rows
 from trainables.shape import Shape
@@ -40,7 +41,8 @@ class Pipeline(Method[Any]):
     def _state(self, rows: Rows) -> tuple[Tensor, Tensor]:
         """x0, and the context: x0 averaged over similar nodes, then the attribute."""
         x0 = self.disentangle(self.parent.shared_embedding(rows), rows.attribute, rows.x)
-        return x0, torch.cat([rows.pairs.smooth(x0, self.settings.hops), rows.attribute], 1)
+        key = (content(self.parent), content(self.disentangle), self.layout, self.settings.hops)
+        return x0, rows.memo(key, lambda: torch.cat([rows.pairs.smooth(x0, self.settings.hops), rows.attribute], 1))
 
     def prepare(self, rows: Rows) -> dict[str, Tensor]:
         self.disentangle.fit(self.parent.shared_embedding(rows)[rows.train], rows.attribute[rows.train])
