@@ -16,7 +16,7 @@ from trainables.data.dataset import Dataset
 from trainables.data.prepare import prepare
 from trainables.data.trees import Trees
 
-REPORTING_SPLITS = (0, 1, 2)
+SPLITS = tuple(map(int, os.environ.get("SPLITS", "0 1 2").split()))  # develop on seeds from 100 up
 
 
 class Timing(NamedTuple):

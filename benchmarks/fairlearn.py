@@ -1,11 +1,10 @@
 """Accuracy against eo_max, from process start to finished front, beside fairlearn over boosted trees."""
 
-import os
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.common import REPORTING_SPLITS, command, dataset, python, scratch
+from benchmarks.common import SPLITS, command, dataset, python, scratch
 from platform.fronts import pareto
 from platform.store.folder import Run
 from trainables.arrays import Array
@@ -43,10 +42,9 @@ def one_split(name: str, split: int, folder: Path) -> dict[str, tuple[float, flo
 
 
 def main() -> None:
-    splits = list(map(int, os.environ.get("SPLITS", "").split())) or REPORTING_SPLITS
     for name in ("adult", "compas"):
         each = []
-        for split in splits:
+        for split in SPLITS:
             with scratch() as folder:
                 each.append(one_split(name, split, folder))
         means = {method: np.mean([found[method] for found in each], 0) for method in each[0]}

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.common import REPORTING_SPLITS
+from benchmarks.common import SPLITS
 from platform import sweep
 from platform.fronts import pareto
 from platform.store.folder import Run
@@ -33,7 +33,7 @@ def only(space: str, *methods: str) -> dict[str, Any]:
 
 def sweeps() -> Iterator[tuple[str, str, dict[str, Any], dict[str, Any]]]:
     """Each sweep's folder, space, data and overrides."""
-    for split in REPORTING_SPLITS:
+    for split in SPLITS:
         for name, space, data, overrides in _sweeps():
             common = {"audit": False, "ablations": {}}
             if split == 0 or not name.startswith("rivals"):
@@ -56,7 +56,7 @@ def _sweeps() -> Iterator[tuple[str, str, dict[str, Any], dict[str, Any]]]:
 
 
 def runs(name: str) -> list[Run]:
-    return [Run.open(FOLDER / f"{name}-{split}") for split in REPORTING_SPLITS]
+    return [Run.open(FOLDER / f"{name}-{split}") for split in SPLITS]
 
 
 def front(run: Run, method: str) -> list[Trial]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from benchmarks.common import REPORTING_SPLITS
+from benchmarks.common import SPLITS
 from platform.fronts import pareto
 from platform.search import setup
 from platform.search.chooser import Chooser, Evidence
@@ -36,7 +36,7 @@ def _bench(name: str, split: int) -> tuple[Any, ...]:
 
 def curves(name: str, seed: int) -> list[list[float]]:
     """For the default sampler and for random search: the test hypervolume of the validation front, by trial."""
-    space, study, runner, parents, objectives, box = _bench(name, REPORTING_SPLITS[seed % 3])
+    space, study, runner, parents, objectives, box = _bench(name, SPLITS[seed % len(SPLITS)])
     found = []
     for sampler in (space.file.sampler, "random"):
         chooser, history, trials = Chooser(study, sampler, seed), list[Evidence](), list[Trial]()

@@ -1,7 +1,8 @@
 """The rival's own process: `stock_rival SPACE SEEDS` runs our training step under stock Tune and OptunaSearch.
 
 A trial is one seed. `Repeater` rejects several objectives, so Optuna sees each seed as a trial of its own.
-Actors are reused, the data goes through the object store, and trees and backbones are fitted once.
+Actors are reused, the data goes through the object store, and trees and backbones are fitted once. Its Ray starts
+as ours does.
 """
 
 import sys
@@ -55,7 +56,7 @@ def main(name: str, seeds: int) -> None:
     search = OptunaSearch(
         ranges, objectives, ["max" if metric(name).maximise else "min" for name in objectives], seed=0
     )
-    with connected(None, None, False), scratch() as folder:
+    with connected(None, None, False, [study.method]), scratch() as folder:
         cpus = int(ray.cluster_resources()["CPU"])
         config = tune.TuneConfig(
             search_alg=search, num_samples=space.file.trials * seeds, reuse_actors=True, max_concurrent_trials=cpus + 1

@@ -27,7 +27,7 @@ node() {  # runs inside the node's own namespaces
   # The libraries are this machine's, read through a .pth file; pip has only the project's wheel to install.
   for folder in "$lab" /tmp /run /dev/shm; do mount -t tmpfs none "$folder"; done
   mkdir /run/sshd && ssh-keygen -q -t ed25519 -N '' -f /mnt/key
-  /usr/sbin/sshd -D -f /dev/null -h /mnt/key -o UsePAM=no -o StrictModes=no -o "SetEnv=PIP_NO_INDEX=1 RAY_worker_niceness=0 RAY_OVERRIDE_RESOURCES={\\\"CPU\\\":1}"
+  /usr/sbin/sshd -D -f /dev/null -h /mnt/key -o UsePAM=no -o StrictModes=no -o "SetEnv=PIP_NO_INDEX=1 RAY_worker_niceness=0 RAY_gcs_rpc_server_reconnect_timeout_s=10 RAY_OVERRIDE_RESOURCES={\\\"CPU\\\":1}"
 }
 export -f node
 export lab python
@@ -53,4 +53,7 @@ echo "dashboard: $(on 1 ss -Htln sport = 8265)"
 echo "runs on workers: $(on 2 ls; on 3 ls)"
 ray rsync-down cluster-ssh.yaml '~/run/' fetched/
 ray down -y cluster-ssh.yaml
-echo "left on the head: $(on 1 pgrep -c -r R,S raylet || true)"
+left() { for number in "$@"; do on "$number" pgrep -r R,S raylet || true; done | wc -l; }
+echo "left on the head: $(left 1)"
+for _ in $(seq 60); do [ "$(left 2 3)" = 0 ] && break; sleep 1; done
+echo "left on the workers: $(left 2 3)"

@@ -41,4 +41,4 @@ def test_ray_up_sweep_and_down(tmp_path):
     assert len({trial.worker["node"] for trial in trials}) == 3
     assert len({trial.worker["node"] for trial in trials if trial.method == "own"}) > 1
     assert "127.0.0.1:8265" in output and "runs on workers: fairsweep\nfairsweep\n" in output
-    assert "left on the head: 0" in output
+    assert "left on the head: 0" in output and "left on the workers: 0" in output

@@ -41,3 +41,10 @@ def test_the_penalty_lowers_the_gap(method, settings):
     fair = runner.train(method, lam=5, **settings).details["results"][0]
     assert fair["eo_ks"] < 0.4 * free["eo_ks"]
     assert fair["auroc"] > free["auroc"] - 0.12
+
+
+def test_a_gap_bounds_the_threshold_and_leaves_the_scores_alone():
+    runner = runner_on(load_cohort(data_spec({"name": "simulation", "rows": 3000, "split_seed": 100})))
+    free, bounded = (runner.train("cicfm", lam=0.1, gap=gap).details["results"][0] for gap in (None, 0.03))
+    assert bounded["eo_max"] <= 0.03 < free["eo_max"]
+    assert bounded["auroc"] == free["auroc"]
