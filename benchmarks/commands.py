@@ -3,6 +3,7 @@
 import contextlib
 import io
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -57,5 +58,5 @@ def main() -> None:
     for name, (_, settings) in METHODS.items():
         runners = graphs if settings.on_graphs else tables
         runners[0].train(name, steps=1)  # for its imports
-        first, second = (runner.train(name).seconds for runner in runners)
+        first, second = (seconds(partial(runner.train, name)) for runner in runners)  # with any parent
         print(f"{name}: {first:.2f} s, then {second:.2f} s ({second / first:.1f}×)", flush=True)

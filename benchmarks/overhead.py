@@ -13,7 +13,7 @@ from benchmarks.common import command, dataset, scratch
 from platform.store.folder import Run
 from trainables.trial import Runner
 
-TRIALS, SKIPPED, STEPS = 44, 4, 300
+ROUNDS, TRIALS, SKIPPED, STEPS = 3, 24, 4, 300
 
 
 @cache
@@ -33,11 +33,15 @@ def _pace(ends: list[float]) -> float:
 
 
 def main() -> None:
-    with scratch() as folder:
-        options = [f"--set={text}" for text in (f"cicfm.steps={STEPS}", "audit=false", "ablations={}")]
-        command("sweep", "--space", "cicfm_pareto", "--trials", TRIALS, *options, "--out", folder)
-        trials = [trial for trial in Run.open(folder).trials.values() if trial.method == "cicfm"]
-    with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
-        bare = _pace(list(pool.map(_bare, [trial.settings for trial in trials])))
-    ours, length = _pace([trial.clock for trial in trials]), np.median([trial.seconds for trial in trials])
-    print(f"trials of {length:.1f} s: one ends every {ours:.3f} s, against {bare:.3f} s bare: {ours / bare - 1:+.1%}")
+    """The two take turns, since the machine's speed drifts."""
+    options, paces = [f"--set={text}" for text in (f"cicfm.steps={STEPS}", "audit=false", "ablations={}")], []
+    for _ in range(ROUNDS):
+        with scratch() as folder:
+            command("sweep", "--space", "cicfm_pareto", "--trials", TRIALS, *options, "--out", folder)
+            trials = [trial for trial in Run.open(folder).trials.values() if trial.method == "cicfm"]
+        with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
+            bare = _pace(list(pool.map(_bare, [trial.settings for trial in trials])))
+        paces.append((_pace([trial.clock for trial in trials]), bare))
+    ours, bare = np.mean(paces, 0)
+    each = ", ".join(f"{ours / bare - 1:+.1%}" for ours, bare in paces)
+    print(f"a trial ends every {ours:.3f} s, against {bare:.3f} s bare: {ours / bare - 1:+.1%} ({each})")

@@ -8,7 +8,7 @@ import typer
 from rich.console import Console
 
 from trainables.errors import BadInput
-from trainables.imports import collect_rarely
+from trainables.imports import own_this_process
 
 # Users' names are printed as they are, never read as markup.
 out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
@@ -45,7 +45,7 @@ def given(**options: Any) -> dict[str, Any]:
 
 def main(*commands: Callable[..., None]) -> None:
     """Exit with 2 for bad input, 130 for Ctrl-C, and 1 for any other failure."""
-    collect_rarely()
+    own_this_process()
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode="markdown")
     for command in commands:
         app.command(command.__name__.removesuffix("_command"))(command)

@@ -38,7 +38,7 @@ def run(
 
     The result has `results`, `front` and `folder`, and unpacks as `results, front`.
     """
-    options = Options(out, address, cpus, gpus_per_trial, max_time, dashboard, own_process=__name__ == "__main__")
+    options = Options(out, address, cpus, gpus_per_trial, max_time, dashboard)
     named = isinstance(data, str | os.PathLike)
     source = {} if data is None else locate(str(data)) if named else {"path": None}
     overrides = dict(set) if isinstance(set, Mapping) else dict(map(parse_override, set))

@@ -8,7 +8,7 @@ import ray
 from ray import tune
 
 from trainables.data.dataset import Dataset
-from trainables.imports import collect_rarely
+from trainables.imports import own_this_process
 from trainables.job import Job
 
 IDLE_SECONDS = 0.05
@@ -40,7 +40,7 @@ class Trial(tune.Trainable):
         self.reset_config(config)
 
     def make_runner(self, data: Dataset) -> Any:
-        collect_rarely()
+        own_this_process()
         import torch
 
         from trainables.trial import Runner

@@ -1,5 +1,5 @@
 """A private Ray's workers import this first, so that the imports after it are quick."""
 
-from trainables.imports import collect_rarely
+from trainables.imports import own_this_process
 
-collect_rarely()
+own_this_process()

@@ -20,7 +20,6 @@ from platform.search.progress import Progress
 from platform.store.writer import Writer, hold
 from search_spaces.schema import CONSTANT, Space
 from trainables.data.dataset import Dataset
-from trainables.imports import lightgbm_alone
 
 
 @dataclass(frozen=True)
@@ -49,7 +48,7 @@ def sweep(space: Space, frame: pd.DataFrame | None, options: Options) -> Sweep:
         with ThreadPoolExecutor(1) as side, ExitStack() as ray_scope:
             if not plan.done:
                 # The trees are fitted while Ray starts, and the report is built while it stops.
-                ready = side.submit(_with_trees, space, writer, data, options)
+                ready = side.submit(lambda: setup.with_trees(writer, data) if space.uses_trees else data)
                 _search(plan, ready, options, interrupted, ray_scope)
             reported = side.submit(_report, writer)
         front = reported.result()
@@ -65,14 +64,6 @@ def sweep(space: Space, frame: pd.DataFrame | None, options: Options) -> Sweep:
     if not plan.done:
         err.print("Stopped at --max-time. The same command resumes.")
     return Sweep(writer.run.results(), front, folder)
-
-
-def _with_trees(space: Space, writer: Writer, data: Dataset, options: Options) -> Dataset:
-    if not space.uses_trees:
-        return data
-    if options.own_process:
-        lightgbm_alone()
-    return setup.with_trees(writer, data)
 
 
 def _search(

@@ -29,7 +29,6 @@ class Options:
     gpus_per_trial: float | None = None
     max_time: str | float | None = None
     dashboard: bool = False
-    own_process: bool = False  # a command's, and not a user's script or notebook
     started: float = field(default_factory=time.monotonic)
 
     def __post_init__(self) -> None:

@@ -130,6 +130,9 @@ class Events(tune.Callback):
 
     def on_step_end(self, iteration: int, trials: list[Any], **info: Any) -> None:
         if len(trials) > 4 * self.feed.depth + 32:  # Tune walks this list at every step
+            for trial in trials:
+                if trial.is_finished():  # and keeps running statistics of every trial to the end
+                    trial.run_metadata.metric_n_steps, trial.run_metadata.metric_analysis = {}, {}
             trials[:] = [trial for trial in trials if not trial.is_finished()]
         self.on_step()
 

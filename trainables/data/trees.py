@@ -10,6 +10,7 @@ from pydantic import BaseModel
 
 from trainables.arrays import Array, one_hot
 from trainables.data.dataset import Dataset, World
+from trainables.imports import import_lightgbm
 
 FOLDS = 4
 MOST_ROUNDS = 400
@@ -24,8 +25,7 @@ class Trees(BaseModel):
 
     @classmethod
     def fit(cls, data: Dataset) -> "Trees":
-        import lightgbm
-
+        lightgbm = import_lightgbm()
         shape, train, fold = data.shape, data.index("train"), _folds(data)
         y = (data.y[train] - shape.label_mean) / shape.label_scale
         large, wide = shape.train_rows > 10_000, shape.features > 150
@@ -55,8 +55,7 @@ class Trees(BaseModel):
 
     def scored(self, world: World, fold: Array | None = None) -> World:
         """The world with the trees' score and the probes. `fold` is −1 for rows outside training."""
-        import lightgbm
-
+        lightgbm = import_lightgbm()
         fold = np.full(len(world.x), -1) if fold is None else fold
         share, total = np.where(fold < 0, 1 / FOLDS, 1.0)[:, None], None
         for held, (text, probes) in enumerate(zip(self.models, np.array(self.probes, np.float32), strict=True)):
