@@ -7,5 +7,5 @@ trials: 12
 seeds: 3
 audit: false
 methods:
-  cicfm: {lam: {log: [0.1, 30]}, gap: {log: [0.005, 0.1]}, steps: 30, batch_size: 1024, checks: 2}
+  cicfm: {lam: {log: [0.1, 30]}, gap: {log: [0.01, 0.2]}, steps: 30, batch_size: 1024, checks: 2}
   plain: {steps: 30, batch_size: 1024, checks: 2}
