@@ -24,6 +24,9 @@ class Timing(NamedTuple):
     gib: float  # the peak resident memory of that one process
     began: float  # by the wall clock
 
+    def until(self, file: Path) -> float:
+        return file.stat().st_mtime - self.began
+
     def __str__(self) -> str:
         return f"{self.seconds:.1f} s, {self.gib:.2f} GiB"
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks import quality
 from benchmarks.common import SPLITS, command, dataset, python, scratch
 from platform.fronts import pareto
 from platform.store.folder import Run
@@ -11,7 +12,6 @@ from trainables.arrays import Array
 from trainables.metrics.panel import Scores
 from trainables.scoring import Scorer
 
-OBJECTIVES = ["accuracy", "eo_max"]
 SPACES = {"cicfm": "cicfm_quick", "thresholds": str(Path(__file__).with_name("thresholds.yaml"))}
 
 
@@ -22,17 +22,15 @@ def rival_costs(decisions: Array, scorer: Scorer, split: str) -> Array:
 
 def one_split(name: str, split: int, folder: Path) -> dict[str, tuple[float, float, float]]:
     """For each contender: seconds to its front, seconds to exit, and test hypervolume."""
-    found, box = {}, None
+    found, runs = {}, list[Run]()
     for method, space in SPACES.items():
         timing = command(
             "sweep", "--space", space, "--data", name, "--set", f"data.split_seed={split}", "--out", folder / method
         )
-        trials = Run.open(folder / method).trials
-        box = box or pareto.Box.between(trials["constant"], trials["plain-0000"], OBJECTIVES)
-        front = pareto.front((trial for trial in trials.values() if trial.method == method), OBJECTIVES)
-        finished = (folder / method / "front.csv").stat().st_mtime - timing.began
-        found[method] = (finished, timing.seconds, box.volume(pareto.costs(front, OBJECTIVES, "test")))
-    assert box
+        runs.append(Run.open(folder / method))
+        volume = quality.volume(runs[-1], method, box_run=runs[0])
+        found[method] = (timing.until(folder / method / "front.csv"), timing.seconds, volume)
+    box = quality.box(runs[0])
     scorer = Scorer(dataset(name, split_seed=split))
     for method in ("exponentiated", "grid"):
         timing = python("-m", "benchmarks.fairlearn_rival", method, name, split, folder / "rival.npy")

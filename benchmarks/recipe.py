@@ -3,7 +3,10 @@
 import numpy as np
 import torch
 
-from benchmarks.common import dataset, seconds
+from benchmarks.common import SPLITS, dataset, scratch, seconds
+from benchmarks.quality import only, volume
+from platform import sweep
+from platform.store.folder import Run
 from trainables.loop import Training
 from trainables.registry import MethodRef
 from trainables.trial import Runner
@@ -24,7 +27,22 @@ RECIPES = {
 }
 
 
+def fronts() -> None:
+    """One trial of the whole recipe takes hours. So its front is that of its estimator, given our encoder."""
+    recipe = HEADS | {"method": "cicfm", "ode_steps": 8, "prediction": "mean", "head_width": 64}
+    methods = only("cicfm_pareto", "cicfm", "plain") | {"recipe": recipe | {"lam": {"choice": [0.1, 0.2, 0.5, 2]}}}
+    volumes = []
+    for split in SPLITS:
+        with scratch() as folder:
+            space = {"methods": methods, "trials": 4, "seeds": 1, "audit": False}
+            run = Run.open(sweep.run(space, "physionet2012", out=folder, split_seed=split).folder)
+        volumes.append([volume(run, method) for method in ("cicfm", "recipe")])
+    for method, each in zip(("ours", "the recipe"), np.transpose(volumes), strict=True):
+        print(f"hypervolume of {method}, from four trials: {each.mean():.3f} {each.round(3)}")
+
+
 def main() -> None:
+    fronts()
     torch.set_num_threads(1)
     runner = Runner(dataset("physionet2012", trees=True), "cpu")
     ours = float(np.median([runner.train("cicfm", SEEDS).seconds for _ in range(5)]))

@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 
 from benchmarks.common import SPLITS
+from benchmarks.quality import front, only, volume
 from platform import sweep
-from platform.fronts import pareto
 from platform.store.folder import Run
 from platform.store.records import Trial
-from search_spaces.loading import load_space
 
 FOLDER = Path("runs/results")
 GAPS = ("snd", "cpd", "sakl")
@@ -27,16 +26,12 @@ LEAST_CONSTRAINED = {
 }
 
 
-def only(space: str, *methods: str) -> dict[str, Any]:
-    return {name: load_space(space).file.methods[name] for name in methods}
-
-
 def sweeps() -> Iterator[tuple[str, str, dict[str, Any], dict[str, Any]]]:
     """Each sweep's folder, space, data and overrides."""
     for split in SPLITS:
         for name, space, data, overrides in _sweeps():
             common = {"audit": False, "ablations": {}}
-            if split == 0 or not name.startswith("rivals"):
+            if split == SPLITS[0] or not name.startswith("rivals"):
                 yield f"{name}-{split}", space, data | {"split_seed": split}, common | overrides
 
 
@@ -57,10 +52,6 @@ def _sweeps() -> Iterator[tuple[str, str, dict[str, Any], dict[str, Any]]]:
 
 def runs(name: str) -> list[Run]:
     return [Run.open(FOLDER / f"{name}-{split}") for split in SPLITS]
-
-
-def front(run: Run, method: str) -> list[Trial]:
-    return pareto.front((trial for trial in run.trials.values() if trial.method == method), run.info.objectives)
 
 
 def means(trials: list[Trial], *metrics: str) -> str:
@@ -85,12 +76,6 @@ def print_cuts(name: str, pairs: list[tuple[Trial, Trial]], gaps: tuple[str, ...
     print(f"    against {means(plain, 'auroc', *more, *gaps)}")
 
 
-def volume(run: Run, method: str, box_run: Run, base: str) -> float:
-    objectives = run.info.objectives
-    box = pareto.Box.between(box_run.trials["constant"], front(box_run, base)[0], objectives)
-    return box.volume(pareto.costs(front(run, method), objectives, "test"))
-
-
 def summarise() -> None:
     for name in ("physionet", "adult"):
         print(f"{name}, most accurate: {means([front(run, 'cicfm')[0] for run in runs(name)], 'auroc')}")
@@ -109,14 +94,14 @@ def summarise() -> None:
     for name in ("physionet2012", "adult", "compas"):
         found = runs(f"volume-{name}")
         for method in found[0].info.methods:
-            each = [volume(run, method, run, "plain") for run in found]
+            each = [volume(run, method) for run in found]
             print(f"{name}, hypervolume of {method}: {np.mean(each):.3f} {np.round(each, 3)}")
     for name in GRAPHS:
-        found, rivals = runs(f"graph-{name}"), Run.open(FOLDER / f"rivals-{name}-0")
+        found, rivals = runs(f"graph-{name}"), Run.open(FOLDER / f"rivals-{name}-{SPLITS[0]}")
         print_cuts(name, [fairest(run, "sifair", "gat", GAPS, 0.02) for run in found], GAPS, "accuracy", "macro_f1")
-        volumes = {method: volume(rivals, method, rivals, "gat") for method in rivals.info.methods}
+        volumes = {method: volume(rivals, method, "gat") for method in rivals.info.methods}
         print(
-            f"    hypervolumes on split 0: sifair {volume(found[0], 'sifair', rivals, 'gat'):.3f}",
+            f"    hypervolumes on one split: sifair {volume(found[0], 'sifair', 'gat', rivals):.3f}",
             {m: round(v, 3) for m, v in volumes.items()},
         )
         print(

@@ -1,6 +1,7 @@
 """The default sweeps at five seeds, beside stock Ray Tune with OptunaSearch and a trial for each seed."""
 
 from benchmarks.common import command, python, scratch
+from platform.store.folder import Run
 
 SEEDS = 5
 
@@ -10,6 +11,13 @@ def main() -> None:
         with scratch() as folder:
             same_work = ["--set", "audit=false", "--set", "ablations={}"]
             ours = command("sweep", "--space", space, "--seeds", SEEDS, *same_work, "--out", folder)
-            front = (folder / "front.csv").stat().st_mtime - ours.began
+            front = ours.until(folder / "front.csv")
+            trials = [trial for trial in Run.open(folder).trials.values() if trial.worker]
         stock = python("-m", "benchmarks.stock_rival", space, SEEDS).seconds
-        print(f"{space}: front in {front:.1f} s, stock {stock:.1f} s: {stock / front:.1f}× sooner", flush=True)
+        start = min(trial.clock - trial.seconds for trial in trials)
+        work = sum(trial.seconds for trial in trials) / len({trial.worker["pid"] for trial in trials})
+        print(
+            f"{space}: front in {front:.1f} s ({start:.1f} s before the first trial, {work:.1f} s inside trials), "
+            f"stock {stock:.1f} s: {stock / front:.1f}× sooner",
+            flush=True,
+        )

@@ -68,7 +68,7 @@ class Canvas:
         self.figure = Figure((WIDTH, total))
         place = (left / WIDTH, bottom / total, 1 - (left + (left if polar else 0.14)) / WIDTH, height / total)
         self.axes: Axes = self.figure.add_axes(place, polar=polar)
-        self.axes.yaxis.set_major_locator(MaxNLocator(5))
+        self.axes.yaxis.set_major_locator(MaxNLocator(3 if polar else 5))
         self.axes.xaxis.set_major_locator(MaxNLocator(5))
         self.labels, self.handles = ([label if len(label) < 48 else label[:45] + "…" for label in labels], list[Any]())
 

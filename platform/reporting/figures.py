@@ -43,6 +43,8 @@ def by_attribute(analysis: Analysis) -> Iterator[Picture]:
     canvas.axes.set_xticks(x[: len(attributes)], attributes)
     if polar:
         canvas.axes.set(theta_offset=np.pi / 2, rlabel_position=180 / len(attributes), ylim=(0, None))
+        canvas.axes.grid(color="0.85", lw=0.5)
+        canvas.figure.text(0.5, 0.02, f"{title(base)} (test)", ha="center")
     else:
         canvas.axes.set(ylabel=f"{title(base)} (test)", xmargin=0.3)
     yield canvas.picture("radar", f"{title(base)} on test for each attribute, with each method at its knee.")

@@ -9,9 +9,9 @@ from tests.helpers import isolated, journal, needs_namespaces, sweep_without_ray
 
 
 @needs_namespaces
-@pytest.mark.parametrize(("kills", "trials"), [(3, 12), pytest.param(30, 100, marks=pytest.mark.slow)])
+@pytest.mark.parametrize(("kills", "trials"), [(3, 12), pytest.param(30, 150, marks=pytest.mark.slow)])
 def test_kills_lose_nothing_and_change_no_figure(kills, trials, tmp_path):
-    cicfm = {"encoder": "summary", "steps": 500, "width": {"int": [4, 23]}, "lam": {"log": [0.1, 10]}}
+    cicfm = {"encoder": "summary", "steps": 500, "width": {"int": [4, 33]}, "lam": {"log": [0.1, 10]}}
     space = {"data": {"rows": 600}, "sampler": "grid", "trials": trials, "seeds": 2, "audit": False}
     space |= {"methods": {"cicfm": cicfm}}
     (tmp_path / "space.yaml").write_text(yaml.safe_dump(space, sort_keys=False))
