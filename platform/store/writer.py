@@ -77,9 +77,9 @@ def hold(path: Path, info: RunInfo) -> Iterator["Writer"]:
         write_whole(path / "run.json", info.model_dump_json(indent=1))
         for name in ("trials", "fitted", "checkpoints", "tune"):
             (path / name).mkdir(mode=0o700, exist_ok=True)
-        for leftover in [*path.glob(f"{UNFINISHED}*"), *path.glob(f"*/{UNFINISHED}*")]:
-            shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink()
-        yield Writer(run)
+        writer = Writer(run)
+        writer.clear_leftovers()
+        yield writer
     finally:
         lock.release()
 
@@ -88,6 +88,16 @@ class Writer:
     def __init__(self, run: Run) -> None:
         self.run, self.path = run, run.path
         self._due = time.monotonic() + RESULTS_SECONDS
+
+    def clear_leftovers(self) -> None:
+        """Of a sweep that was killed: half-written files, and the checkpoints of jobs that it had just finished."""
+        for leftover in [*self.path.glob(f"{UNFINISHED}*"), *self.path.glob(f"*/{UNFINISHED}*")]:
+            shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink()
+        finished = {name for name, trial in self.run.trials.items() if trial.status != "stopped"}
+        for checkpoint in self.path.glob("checkpoints/*.safetensors"):
+            job = checkpoint.stem.rpartition("-")[0]
+            if job in finished or self.parent(job).exists():
+                checkpoint.unlink()
 
     def save_trial(self, trial: Trial, files: Mapping[str, bytes]) -> None:
         trial.sizes = {name: len(content) for name, content in files.items()}

@@ -137,6 +137,14 @@ def test_a_lost_trial_goes_on_from_its_checkpoint(tmp_path):
         assert Plan(space, writer, time.monotonic()).next(4).saved == paused.checkpoint
 
 
+def test_a_checkpoint_that_outlived_its_trial_is_removed(tmp_path):
+    space = SPACE | {"trials": 1}
+    sweep_without_ray(space, tmp_path, table())
+    (tmp_path / "checkpoints/cicfm-0000-0123abcd.safetensors").write_bytes(b"left by a kill")
+    sweep_without_ray(space, tmp_path, table())
+    assert not list((tmp_path / "checkpoints").iterdir())
+
+
 def test_a_job_that_keeps_killing_its_worker_fails(tmp_path):
     space = load_space(SPACE | {"trials": 1}, {"path": None})
     with hold(tmp_path, setup.load(space, table())[2]) as writer:
