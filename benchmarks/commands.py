@@ -6,11 +6,10 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-import torch
-
 from benchmarks.common import command, dataset, scratch, seconds
 from benchmarks.inputs import ROLES, write_table
 from platform import data, evaluate, pick, predict, report, sweep
+from trainables.process import become_worker
 from trainables.registry import METHODS
 from trainables.trial import Runner
 
@@ -50,7 +49,7 @@ def main() -> None:
             f"in Python {usual[name][1]:.1f} s, then {tenfold[name][1]:.1f} s"
         )
 
-    torch.set_num_threads(1)
+    become_worker()
     tables = [Runner(dataset("simulation", trees=True, rows=rows, seed=3), "cpu") for rows in (3000, 30_000)]
     graphs = [
         Runner(dataset("gaussian_graph", True, nodes=nodes, degree=10, seed=3), "cpu") for nodes in (3000, 30_000)

@@ -7,10 +7,10 @@ from multiprocessing import get_context
 from typing import Any
 
 import numpy as np
-import torch
 
 from benchmarks.common import command, dataset, scratch
 from platform.store.folder import Run
+from trainables.process import become_worker
 from trainables.trial import Runner
 
 ROUNDS, TRIALS, SKIPPED, STEPS = 3, 24, 4, 300
@@ -18,8 +18,7 @@ ROUNDS, TRIALS, SKIPPED, STEPS = 3, 24, 4, 300
 
 @cache
 def _runner() -> Runner:
-    torch.set_num_threads(1)
-    torch.set_flush_denormal(True)
+    become_worker()
     return Runner(dataset("simulation", trees=True), "cpu")
 
 

@@ -1,13 +1,13 @@
 """One trial on PhysioNet 2012, beside the paper's recipe, of which a few steps are timed and scaled."""
 
 import numpy as np
-import torch
 
 from benchmarks.common import SPLITS, dataset, scratch, seconds
 from benchmarks.quality import only, volume
 from platform import sweep
 from platform.store.folder import Run
 from trainables.loop import Training
+from trainables.process import become_worker
 from trainables.registry import MethodRef
 from trainables.trial import Runner
 
@@ -43,7 +43,7 @@ def fronts() -> None:
 
 def main() -> None:
     fronts()
-    torch.set_num_threads(1)
+    become_worker()
     runner = Runner(dataset("physionet2012", trees=True), "cpu")
     ours = float(np.median([runner.train("cicfm", SEEDS).seconds for _ in range(5)]))
     print(f"ours: {ours:.2f} s for a trial of {SEEDS} seeds, scoring included")

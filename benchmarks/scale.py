@@ -69,10 +69,10 @@ def report(folder: Path) -> None:
 
 
 GRAPH = """
-import torch
+from trainables.process import become_worker
 from benchmarks.common import dataset
 from trainables.trial import Runner
-torch.set_num_threads(1)
+become_worker()
 assert not Runner(dataset("gaussian_graph", True, nodes={}, degree=20), "cpu").train("sifair").error
 """
 

@@ -6,7 +6,6 @@ from multiprocessing import get_context
 from typing import Any
 
 import numpy as np
-import torch
 
 from benchmarks.common import SPLITS
 from platform.fronts import pareto
@@ -16,6 +15,7 @@ from platform.store.records import Trial
 from search_spaces.loading import load_space
 from trainables.data.trees import Trees
 from trainables.job import Job
+from trainables.process import become_worker
 from trainables.trial import Runner
 
 SAMPLER_SEEDS, WINDOW = 6, 4  # the window is that of a sweep on two cores
@@ -23,7 +23,7 @@ SAMPLER_SEEDS, WINDOW = 6, 4  # the window is that of a sweep on two cores
 
 @cache
 def _bench(name: str, split: int) -> tuple[Any, ...]:
-    torch.set_num_threads(1)
+    become_worker()
     space = load_space(name, {"split_seed": split})
     data, _, info = setup.load(space, None)
     runner = Runner(Trees.fit(data).attach(data) if space.uses_trees else data, "cpu")

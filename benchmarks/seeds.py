@@ -7,13 +7,14 @@ from typing import Any
 import torch
 
 from benchmarks.common import dataset
+from trainables.process import become_worker
 from trainables.trial import Runner
 
 PAPER = {"encoder": "unet", "channels": 52, "width": 128, "batch_size": 64, "steps": 300, "checks": 1}
 
 
 def trial_seconds(seeds: int, settings: dict[str, Any]) -> float:
-    torch.set_num_threads(1)
+    become_worker()
     runner = Runner(dataset("simulation", trees=True))
     return min(runner.train("cicfm", seeds, **settings).seconds for _ in range(3))
 

@@ -23,6 +23,7 @@ from search_spaces.schema import Space, Study
 from trainables.data.dataset import Dataset
 from trainables.data.trees import Trees
 from trainables.metrics.names import metric
+from trainables.process import become_worker
 
 
 @cache
@@ -31,13 +32,11 @@ def worker_state() -> dict[str, Any]:
 
 
 def trial(config: dict[str, Any], data: Dataset, study: Study, objectives: list[str]) -> dict[str, float]:
-    import torch
-
     from benchmarks.stock_rival import worker_state
     from trainables.job import Job
     from trainables.trial import Runner
 
-    torch.set_num_threads(1)
+    become_worker()
     state, seed = worker_state(), config.pop("seed")
     runner = state.get("runner") or state.setdefault("runner", Runner(data, "cpu"))
     settings = study.fixed | config

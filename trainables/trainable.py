@@ -8,8 +8,8 @@ import ray
 from ray import tune
 
 from trainables.data.dataset import Dataset
-from trainables.imports import own_this_process
 from trainables.job import Job
+from trainables.process import become_worker
 
 IDLE_SECONDS = 0.05
 
@@ -40,13 +40,11 @@ class Trial(tune.Trainable):
         self.reset_config(config)
 
     def make_runner(self, data: Dataset) -> Any:
-        own_this_process()
+        become_worker()
         import torch
 
         from trainables.trial import Runner
 
-        torch.set_num_threads(1)  # whatever OMP_NUM_THREADS says
-        torch.set_flush_denormal(True)
         return Runner(data, "cuda" if ray.get_gpu_ids() and torch.cuda.is_available() else "cpu")
 
     def reset_config(self, config: dict[str, Any]) -> bool:

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from trainables.arrays import Array, one_hot
 from trainables.data.dataset import Dataset, World
-from trainables.imports import import_lightgbm
+from trainables.process import import_lightgbm
 
 FOLDS = 4
 MOST_ROUNDS = 400
