@@ -1,14 +1,17 @@
 """What Ray, Optuna and the store add after start-up, beside a bare loop over the same trials of about 2 s."""
 
+import os
 import time
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache
 from multiprocessing import get_context
 from typing import Any
+from unittest import mock
 
 import numpy as np
 
 from benchmarks.common import command, dataset, scratch
+from platform.search.connection import ONE_THREAD
 from platform.store.folder import Run
 from trainables.process import become_worker
 from trainables.trial import Runner
@@ -38,7 +41,7 @@ def main() -> None:
         with scratch() as folder:
             command("sweep", "--space", "cicfm_pareto", "--trials", TRIALS, *options, "--out", folder)
             trials = [trial for trial in Run.open(folder).trials.values() if trial.method == "cicfm"]
-        with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
+        with mock.patch.dict(os.environ, ONE_THREAD), ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
             bare = _pace(list(pool.map(_bare, [trial.settings for trial in trials])))
         paces.append((_pace([trial.clock for trial in trials]), bare))
     ours, bare = np.mean(paces, 0)
