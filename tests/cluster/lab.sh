@@ -25,7 +25,10 @@ node() {  # runs inside the node's own namespaces
   : >/mnt/resolv.conf
   for file in passwd shadow hosts resolv.conf; do mount --bind /mnt/$file /etc/$file; done
   # The libraries are this machine's, read through a .pth file; pip has only the project's wheel to install.
+  local libraries=${python%/bin/*}
+  mkdir /mnt/libraries && mount --bind "$libraries" /mnt/libraries
   for folder in "$lab" /tmp /run /dev/shm; do mount -t tmpfs none "$folder"; done
+  mkdir -p "$libraries" && mount --bind /mnt/libraries "$libraries"  # in case they lie under one of those
   mkdir /run/sshd && ssh-keygen -q -t ed25519 -N '' -f /mnt/key
   /usr/sbin/sshd -D -f /dev/null -h /mnt/key -o UsePAM=no -o StrictModes=no -o "SetEnv=PIP_NO_INDEX=1 RAY_worker_niceness=0 RAY_gcs_rpc_server_reconnect_timeout_s=10 RAY_OVERRIDE_RESOURCES={\\\"CPU\\\":1}"
 }
