@@ -17,6 +17,7 @@ from benchmarks.common import scratch
 from platform.search import setup
 from platform.search.chooser import distribution
 from platform.search.connection import connected
+from platform.search.tuning import in_warm_workers
 from search_spaces.loading import load_space
 from search_spaces.ranges import Range
 from search_spaces.schema import Space, Study
@@ -55,7 +56,7 @@ def main(name: str, seeds: int) -> None:
     search = OptunaSearch(
         ranges, objectives, ["max" if metric(name).maximise else "min" for name in objectives], seed=0
     )
-    with connected(None, None, False, [study.method]), scratch() as folder:
+    with connected(None, None, False, [study.method]), in_warm_workers(), scratch() as folder:
         cpus = int(ray.cluster_resources()["CPU"])
         config = tune.TuneConfig(
             search_alg=search, num_samples=space.file.trials * seeds, reuse_actors=True, max_concurrent_trials=cpus + 1

@@ -6,6 +6,7 @@ import os
 import tempfile
 import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any
 from unittest import mock
 
@@ -137,6 +138,11 @@ class Events(tune.Callback):
         self.on_step()
 
 
+def in_warm_workers() -> AbstractContextManager[object]:
+    """With an environment of its own, an actor could not move into a worker that has already started."""
+    return mock.patch.multiple(class_cache, DEFAULT_ENV_VARS={}, ENV_VARS_TO_PROPAGATE=())
+
+
 def run_on_tune(
     plan: Plan,
     data: Dataset,
@@ -151,8 +157,7 @@ def run_on_tune(
     with (
         tempfile.TemporaryDirectory(prefix="fs-", ignore_cleanup_errors=True) as storage,
         mock.patch.dict(os.environ, TUNE_ENVIRONMENT),
-        # With an environment of its own, an actor could not move into a warm worker.
-        mock.patch.multiple(class_cache, DEFAULT_ENV_VARS={}, ENV_VARS_TO_PROPAGATE=()),
+        in_warm_workers(),
         mock.patch.object(logging.getLogger("ray.tune"), "level", logging.CRITICAL),
     ):
         tune.run(
