@@ -72,13 +72,14 @@ def _search(
     from platform.search.capacity import Capacity  # these import Ray, which a finished run does not need
     from platform.search.connection import connected
 
-    progress, methods = Progress(plan), [search.study.method for search in plan.all_searches]
-    most = max(progress.total, len(plan.seeds))
+    methods = [search.study.method for search in plan.all_searches]
+    most = max(plan.total, len(plan.seeds))  # jobs at once: every trial, or a parent for each seed
     attached = scope.enter_context(connected(options.address, options.cpus, options.dashboard, methods, most))
     from platform.search.tuning import run_on_tune
 
     data = ready.result()
     capacity = Capacity.find(options.gpus_per_trial, options.cpus, data.world.working_bytes, attached)
+    progress = Progress(plan)
 
     def should_stop() -> bool:
         return interrupted.is_set() or time.monotonic() > options.deadline

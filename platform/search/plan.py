@@ -24,6 +24,7 @@ class Plan:
         studies = [space.studies[name] for name in self.run.info.methods]
         self.searches = deque(MethodSearch(study, space, self.run) for study in studies)
         self.all_searches = list(self.searches)
+        self.total = sum(search.budget + len(search.study.ablations) for search in self.all_searches)
         self.logs = Logs(self.run, space)
         self.rule, self.seeds = Rule.parse(space.file.threshold), tuple(range(space.file.seeds))
         self._started = started - max((trial.clock for trial in self.run.trials.values()), default=0)

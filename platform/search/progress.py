@@ -24,14 +24,13 @@ LOG_SECONDS = 10  # between lines, when the output is no terminal
 class Progress:
     def __init__(self, plan: Plan) -> None:
         self.plan, self.objectives = plan, plan.run.info.objectives
-        self.total = sum(search.budget + len(search.study.ablations) for search in plan.all_searches)
         self._first: tuple[float, int] | None = None  # when the first result came, and the count then
         self._before, self._drawn, self._pause = self._count(), time.monotonic(), 0.5
         self._live: Live | None = None
 
     def _count(self) -> int:
         trials = self.plan.run.trials.values()
-        return min(sum(trial.status != "stopped" and trial.name != CONSTANT for trial in trials), self.total)
+        return min(sum(trial.status != "stopped" and trial.name != CONSTANT for trial in trials), self.plan.total)
 
     @contextmanager
     def shown(self) -> Iterator[None]:
@@ -47,16 +46,16 @@ class Progress:
             self._first = (now, done)
         if self._first and done > self._first[1]:
             rate = (now - self._first[0]) / (done - self._first[1])
-            left = str(timedelta(seconds=round(rate * (self.total - done))))
+            left = str(timedelta(seconds=round(rate * (self.plan.total - done))))
         failed = sum(trial.status == "failed" for trial in self.plan.run.trials.values())
-        line = f"{done}/{self.total} trials done, {failed} failed; time left: {left}"
+        line = f"{done}/{self.plan.total} trials done, {failed} failed; time left: {left}"
         searched = (trial for search in self.plan.all_searches for trial in search.trials.values())
         front = pareto.front(searched, self.objectives)
         if self._live:
             table = Table("Front so far (validation)", *map(title, self.objectives), box=None)
             for trial in front[:: len(front) // SHOWN + 1]:
                 table.add_row(trial.name, *(f"{trial.mean('val', name):.4f}" for name in self.objectives))
-            self._live.update(Group(ProgressBar(self.total, done, 40), Text(f"\n{line}"), table), refresh=True)
+            self._live.update(Group(ProgressBar(self.plan.total, done, 40), Text(f"\n{line}"), table), refresh=True)
         else:
             err.print(f"{line}; {len(front)} on the front")
         self._drawn = time.monotonic()

@@ -29,11 +29,12 @@ def best_threshold(score: Array, val: Panel, rule: Rule, gap: float | None = Non
         "sensitivity": hits >= rule.level * hits[-1],
         "alert_rate": np.where(alerts <= rule.level * len(score), alerts, -1),
     }[rule.goal].astype(float)
-    for codes, label in product(val.groups.T, (0, 1)) if gap is not None else ():
-        own = np.where(val.y == label, codes, -1)
-        counts = [flagged(own == group) for group in np.flatnonzero(np.bincount(own[own >= 0]) >= val.min_group)]
-        if counts:
-            merit[np.ptp([count / count[-1] for count in counts], axis=0) > gap] = -np.inf
+    if gap is not None:
+        for codes, label in product(val.groups.T, (0, 1)):
+            own = np.where(val.y == label, codes, -1)
+            measurable = np.flatnonzero(np.bincount(own[own >= 0]) >= val.min_group)
+            if counts := [flagged(own == group) for group in measurable]:
+                merit[np.ptp([count / count[-1] for count in counts], axis=0) > gap] = -np.inf
     return float(cuts[merit.argmax()])
 
 
