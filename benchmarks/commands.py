@@ -9,8 +9,8 @@ from pathlib import Path
 from benchmarks.common import command, dataset, scratch, seconds
 from benchmarks.inputs import ROLES, write_table
 from platform import data, evaluate, pick, predict, report, sweep
-from trainables.process import become_worker
-from trainables.registry import METHODS
+from trainables.base.process import become_worker
+from trainables.methods.registry import METHODS
 from trainables.trial import Runner
 
 

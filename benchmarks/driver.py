@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 
 from benchmarks.common import scratch
+from platform.execute.ray.capacity import Capacity
+from platform.execute.ray.connection import connected
+from platform.execute.ray.tuning import run_on_tune
 from platform.search import setup
-from platform.search.capacity import Capacity
-from platform.search.connection import connected
 from platform.search.plan import Plan
 from platform.search.progress import Progress
-from platform.search.tuning import run_on_tune
 from platform.store.writer import hold
 from search_spaces.loading import load_space
-from trainables.job import PREDICTIONS, WEIGHTS, Job, Outcome
-from trainables.trainable import Trial
+from trainables.jobs.job import PREDICTIONS, WEIGHTS, Job, Outcome
+from trainables.trainable import JobTrainable
 
 SLOTS, SECONDS = 32, 4.0
 TRIALS = int(os.environ.get("TRIALS", "5000"))
@@ -45,7 +45,7 @@ class StandIn:
         )
 
 
-class LightTrial(Trial):
+class LightTrial(JobTrainable):
     def make_runner(self, data: Any) -> StandIn:
         return StandIn()
 

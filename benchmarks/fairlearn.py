@@ -8,9 +8,9 @@ from benchmarks import quality
 from benchmarks.common import SPLITS, command, dataset, python, scratch
 from platform.fronts import pareto
 from platform.store.folder import Run
-from trainables.arrays import Array
+from trainables.base.arrays import Array
 from trainables.metrics.panel import Scores
-from trainables.scoring import Scorer
+from trainables.scoring.scorer import Scorer
 
 SPACES = {"cicfm": "cicfm_quick", "thresholds": str(Path(__file__).with_name("thresholds.yaml"))}
 

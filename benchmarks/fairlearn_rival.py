@@ -8,7 +8,7 @@ from fairlearn.reductions import EqualizedOdds, ExponentiatedGradient, GridSearc
 from joblib import Parallel, delayed
 from lightgbm import LGBMClassifier
 
-from trainables.arrays import Array
+from trainables.base.arrays import Array
 from trainables.data.catalog import data_spec
 from trainables.data.cohort import load_cohort
 from trainables.shape import TRAIN

@@ -11,9 +11,9 @@ from unittest import mock
 import numpy as np
 
 from benchmarks.common import command, dataset, scratch
-from platform.search.connection import ONE_THREAD
+from platform.execute.ray.connection import ONE_THREAD
 from platform.store.folder import Run
-from trainables.process import become_worker
+from trainables.base.process import become_worker
 from trainables.trial import Runner
 
 ROUNDS, TRIALS, SKIPPED, STEPS = 3, 24, 4, 300

@@ -6,9 +6,9 @@ from benchmarks.common import SPLITS, dataset, scratch, seconds
 from benchmarks.quality import only, volume
 from platform import sweep
 from platform.store.folder import Run
-from trainables.loop import Training
-from trainables.process import become_worker
-from trainables.registry import MethodRef
+from trainables.base.process import become_worker
+from trainables.methods.registry import MethodRef
+from trainables.training.loop import Training
 from trainables.trial import Runner
 
 SEEDS, TIMED = 3, 3

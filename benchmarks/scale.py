@@ -11,9 +11,9 @@ from platform.search import setup
 from platform.store.records import Trial
 from platform.store.writer import hold
 from search_spaces.loading import load_space
-from trainables.job import PREDICTIONS
-from trainables.metrics.rule import Rule
-from trainables.scoring import Outputs, Scorer
+from trainables.jobs.job import PREDICTIONS
+from trainables.scoring.rule import Rule
+from trainables.scoring.scorer import Outputs, Scorer
 
 
 def describe(folder: Path) -> None:
@@ -69,7 +69,7 @@ def report(folder: Path) -> None:
 
 
 GRAPH = """
-from trainables.process import become_worker
+from trainables.base.process import become_worker
 from benchmarks.common import dataset
 from trainables.trial import Runner
 become_worker()

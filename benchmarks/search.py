@@ -13,9 +13,9 @@ from platform.search import setup
 from platform.search.chooser import Chooser, Evidence
 from platform.store.records import Trial
 from search_spaces.loading import load_space
+from trainables.base.process import become_worker
 from trainables.data.trees import Trees
-from trainables.job import Job
-from trainables.process import become_worker
+from trainables.jobs.job import Job
 from trainables.trial import Runner
 
 SAMPLER_SEEDS, WINDOW = 6, 4  # the window is that of a sweep on two cores

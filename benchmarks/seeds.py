@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 from benchmarks.common import dataset
-from trainables.process import become_worker
+from trainables.base.process import become_worker
 from trainables.trial import Runner
 
 PAPER = {"encoder": "unet", "channels": 52, "width": 128, "batch_size": 64, "steps": 300, "checks": 1}

@@ -14,17 +14,17 @@ from ray import tune
 from ray.tune.search.optuna import OptunaSearch
 
 from benchmarks.common import scratch
+from platform.execute.ray.connection import connected
+from platform.execute.ray.tuning import in_warm_workers
 from platform.search import setup
 from platform.search.chooser import distribution
-from platform.search.connection import connected
-from platform.search.tuning import in_warm_workers
 from search_spaces.loading import load_space
 from search_spaces.ranges import Range
-from search_spaces.schema import Space, Study
+from search_spaces.schema import MethodSpace, Space
+from trainables.base.process import become_worker
 from trainables.data.dataset import Dataset
 from trainables.data.trees import Trees
 from trainables.metrics.names import metric
-from trainables.process import become_worker
 
 
 @cache
@@ -32,9 +32,9 @@ def worker_state() -> dict[str, Any]:
     return {}
 
 
-def trial(config: dict[str, Any], data: Dataset, study: Study, objectives: list[str]) -> dict[str, float]:
+def trial(config: dict[str, Any], data: Dataset, study: MethodSpace, objectives: list[str]) -> dict[str, float]:
     from benchmarks.stock_rival import worker_state
-    from trainables.job import Job
+    from trainables.jobs.job import Job
     from trainables.trial import Runner
 
     become_worker()

@@ -12,11 +12,11 @@ TRAINING_EPS = 0.1
 
 
 def run(out: str | Path = "runs/bound", steps: int = 2000) -> None:
-    """Writes the paper's Figure 1 (over training) and Table 2 (over ε), each as a figure and a table."""
+    """Writes the paper's Figure 1 (over training) and ReportTable 2 (over ε), each as a figure and a table."""
     from platform.reporting.canvas import Canvas, look, styled
-    from platform.reporting.table import Cell, Number, Table
-    from trainables.saving import write_whole
-    from trainables.sifair.bound import END, START, check_bound, learned_fields
+    from platform.reporting.table import Cell, Number, ReportTable
+    from trainables.base.saving import write_whole
+    from trainables.methods.sifair.bound import END, START, check_bound, learned_fields
 
     over_training = {}
     for step, fields in learned_fields(steps, 10):
@@ -34,7 +34,7 @@ def run(out: str | Path = "runs/bound", steps: int = 2000) -> None:
         rows: list[list[Cell]] = [
             [f"{x:g}", *(Number(value, digits=4) for value in row)] for x, row in zip(checks, values, strict=True)
         ]
-        table = Table(f"bound_{name}", "The KL bound", caption, [axis, *names], rows)
+        table = ReportTable(f"bound_{name}", "The KL bound", caption, [axis, *names], rows)
         with styled():
             canvas = Canvas(names)
             for place, column in enumerate(zip(*values, strict=True)):

@@ -7,8 +7,8 @@ from typing import Annotated, Any
 import typer
 from rich.console import Console
 
-from trainables.errors import BadInput
-from trainables.process import own_this_process
+from trainables.base.errors import BadInput
+from trainables.base.process import own_this_process
 
 # Users' names are printed as they are, never read as markup.
 out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)

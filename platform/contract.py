@@ -6,7 +6,7 @@ import typer
 
 from platform import cli
 from search_spaces.syntax import parse_override
-from trainables.registry import MethodRef
+from trainables.methods.registry import MethodRef
 
 
 def run(method: str, **settings: Any) -> dict[str, str | None]:

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from platform import cli
-from trainables.errors import BadInput
+from trainables.base.errors import BadInput
 
 LOOPBACK = "127.0.0.1"
 

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from platform import cli
+from trainables.base.errors import BadInput
 from trainables.data.catalog import data_spec
-from trainables.errors import BadInput
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -8,7 +8,7 @@ import typer
 
 from platform import cli
 from platform.models.constraints import parse_constraints
-from trainables.errors import unknown
+from trainables.base.errors import unknown
 from trainables.metrics.names import is_metric
 
 if TYPE_CHECKING:

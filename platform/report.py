@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from platform import cli
-from trainables.errors import BadInput
+from trainables.base.errors import BadInput
 
 if TYPE_CHECKING:
     import pandas as pd

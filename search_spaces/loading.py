@@ -7,8 +7,8 @@ from typing import Any
 
 from search_spaces.schema import Space, SpaceFile
 from search_spaces.syntax import MAX_BYTES, parse_yaml
+from trainables.base.errors import BadInput, unknown, within
 from trainables.data.catalog import CATALOG, locate
-from trainables.errors import BadInput, unknown, within
 
 SHIPPED = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.yaml"))}
 

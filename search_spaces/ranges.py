@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from trainables.errors import BadInput, unknown
+from trainables.base.errors import BadInput, unknown
 
 GRID_POINTS = 5  # values that the grid sampler takes from a continuous range
 

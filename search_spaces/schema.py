@@ -10,12 +10,12 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from search_spaces.ranges import Range
+from trainables.base.errors import BadInput, unknown, validated, within
 from trainables.data.catalog import data_spec
 from trainables.data.spec import DataSpec
-from trainables.errors import BadInput, unknown, validated, within
+from trainables.methods.registry import MethodRef
 from trainables.metrics.names import metric, require_measurable
-from trainables.metrics.rule import Rule
-from trainables.registry import MethodRef
+from trainables.scoring.rule import Rule
 from trainables.settings import Settings
 from trainables.shape import Shape
 
@@ -45,7 +45,7 @@ def slug(name: str) -> str:
 
 
 @dataclass(frozen=True)
-class Study:
+class MethodSpace:
     """One entry under `methods`. Its name is the method's unless it has a `method` key."""
 
     name: str
@@ -73,7 +73,7 @@ class Space:
     name: str
     file: SpaceFile
     data: DataSpec
-    studies: dict[str, Study]
+    studies: dict[str, MethodSpace]
 
     @classmethod
     def parse(cls, name: str, values: Mapping[str, Any], beside: Path | None = None) -> "Space":
@@ -143,7 +143,7 @@ def _check_objectives(names: list[str]) -> None:
         raise BadInput("list an accuracy metric first, then at least one fairness metric, as in [auroc, eo]")
 
 
-def _study(name: str, block: dict[str, Any], ablations: dict[str, Any], beside: Path | None) -> Study:
+def _study(name: str, block: dict[str, Any], ablations: dict[str, Any], beside: Path | None) -> MethodSpace:
     with within(f"methods.{name}"):
         block = dict(block)
         method = MethodRef.find(str(block.pop("method", name)), beside)
@@ -156,7 +156,7 @@ def _study(name: str, block: dict[str, Any], ablations: dict[str, Any], beside: 
                     ranges[key] = Range.parse(value)
                 else:
                     fixed[key] = value
-        study = Study(name, method, fixed, ranges, ablations, optional)
+        study = MethodSpace(name, method, fixed, ranges, ablations, optional)
         list(study.corners())
         first = fixed | {key: span.values[0] for key, span in ranges.items()}
         for key, span in ranges.items():

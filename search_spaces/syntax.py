@@ -6,8 +6,8 @@ from typing import Any
 
 import yaml
 
-from trainables.errors import BadInput
-from trainables.text import decode
+from trainables.base.errors import BadInput
+from trainables.base.text import decode
 
 MAX_BYTES = 1 << 18
 MAX_DEPTH = 16

@@ -42,8 +42,8 @@ def test_only_the_trainable_imports_ray():
     [
         ("import platform.reporting.build, platform.models.export", {"ray", "torch", "optuna"}),
         ("import platform.sweep, platform.data, platform.pick, platform.predict", {"ray", "torch", "pandas", "numpy"}),
-        ("import platform.search.driver, platform.search.tuning", {"torch"}),
-        ("import trainables.trial, trainables.cicfm.method", {"ray", "torch._dynamo", "torch_geometric"}),
+        ("import platform.search.driver, platform.execute.ray.tuning", {"torch"}),
+        ("import trainables.trial, trainables.methods.cicfm.method", {"ray", "torch._dynamo", "torch_geometric"}),
     ],
 )
 def test_heavy_libraries_load_only_where_needed(code, heavy):

@@ -9,17 +9,17 @@ import numpy as np
 import pyarrow.parquet as pq
 import torch
 
-from trainables.arrays import Array
+from trainables.base.arrays import Array
 from trainables.data.catalog import data_spec
 from trainables.data.cohort import load_cohort
 from trainables.data.dataset import Dataset
 from trainables.data.prepare import prepare
 from trainables.data.trees import Trees
-from trainables.inference import load_models, raw_scores
-from trainables.job import PREDICTIONS, WEIGHTS, Job, Outcome
-from trainables.metrics.calibration import Calibration
-from trainables.registry import MethodRef
+from trainables.jobs.job import PREDICTIONS, WEIGHTS, Job, Outcome
+from trainables.methods.registry import MethodRef
+from trainables.scoring.calibration import Calibration
 from trainables.shape import TEST
+from trainables.training.inference import load_models, raw_scores
 from trainables.trial import Runner
 
 SHORT = 6  # steps: long enough to tell runs apart, and short enough that rounding does not

@@ -22,7 +22,7 @@ class Method(nn.Module, Generic[S]):
     def __init__(self, settings: S, shape: Shape) -> None:
         super().__init__()
         self.settings, self.shape = settings, shape
-        self.faster: dict[str, float] = {}  # submodules that learn at a multiple of `lr`
+        self.learning_rate_factors: dict[str, float] = {}  # submodules that learn at a multiple of `lr`
 
     def loss(self, batch: Batch) -> Loss:
         """A number to minimise; or a dict with it under `loss`, and other numbers to log.

@@ -8,11 +8,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from trainables.arrays import Array, one_hot
+from trainables.base.arrays import Array, one_hot
 from trainables.data.dataset import Dataset, World
-from trainables.links import Links
-from trainables.noise import Noise
 from trainables.shape import TEST, Shape
+from trainables.tensors.links import Links
+from trainables.tensors.noise import Noise
 
 MEMO_BYTES = 256 << 20
 

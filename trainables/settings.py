@@ -6,8 +6,8 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from trainables.errors import BadInput
-from trainables.metrics.rule import Bound
+from trainables.base.errors import BadInput
+from trainables.scoring.rule import Bound
 from trainables.shape import Shape
 
 SEQUENCE_ENCODERS = ("unet", "transformer", "lstm", "rnn", "cnn")
@@ -28,10 +28,11 @@ class Settings(BaseModel):
 
     unconstrained: ClassVar[bool] = False  # ignores fairness, so it sets the reference for the others
     on_graphs: ClassVar[bool] = False  # is trained and measured on a graph
-    ladder: ClassVar[tuple[str, ...]] = ()  # the settings that buy fairness as they rise; as "-name", as they fall
+    fairer_when_higher: ClassVar[tuple[str, ...]] = ()  # the settings that buy fairness as they rise
+    fairer_when_lower: ClassVar[tuple[str, ...]] = ()  # and those that buy it as they fall
 
     @classmethod
-    def usual(cls, values: Mapping[str, Any], shape: Shape) -> dict[str, Any]:
+    def dependent_defaults(cls, values: Mapping[str, Any], shape: Shape) -> dict[str, Any]:
         """Defaults that depend on the other settings, or on the data."""
         return {}
 
@@ -84,14 +85,14 @@ class EncoderSettings(Settings):
     channels: int = Field(16, ge=1, le=512, description="Channels in the first level of `unet`.")
     dropout: float = Field(0.0, ge=0, lt=1)
 
-    slowness: ClassVar[int] = 1  # more for methods that must learn a latent space first
+    step_multiplier: ClassVar[int] = 1  # more for methods that must learn a latent space first
 
     @classmethod
-    def usual(cls, values: Mapping[str, Any], shape: Shape) -> dict[str, Any]:
+    def dependent_defaults(cls, values: Mapping[str, Any], shape: Shape) -> dict[str, Any]:
         """Defaults for `steps`, `batch_size` and `lr`. Adjusting the trees' score takes few, large steps."""
         encoder = values.get("encoder", "boosted")
         if encoder == "boosted" and values.get("narrow", True):
-            return {"steps": 60 * cls.slowness, "batch_size": 2048 // cls.slowness, "lr": 0.02}
+            return {"steps": 60 * cls.step_multiplier, "batch_size": 2048 // cls.step_multiplier, "lr": 0.02}
         return {"steps": 400, "batch_size": 128 if encoder in SEQUENCE_ENCODERS else 256, "lr": 0.003}
 
     @property

@@ -7,14 +7,14 @@ from typing import Any
 import ray
 from ray import tune
 
+from trainables.base.process import become_worker
 from trainables.data.dataset import Dataset
-from trainables.job import Job
-from trainables.process import become_worker
+from trainables.jobs.job import Job
 
 IDLE_SECONDS = 0.05
 
 
-class Parcel:
+class TakeOnce:
     """Carries something large inside a config or a result. Once taken, Tune's history holds an empty box."""
 
     def __init__(self, content: Any) -> None:
@@ -24,14 +24,14 @@ class Parcel:
         content, self.content = self.content, None
         return content
 
-    def __deepcopy__(self, memo: object) -> "Parcel":
+    def __deepcopy__(self, memo: object) -> "TakeOnce":
         return self
 
     def __repr__(self) -> str:
-        return "parcel"
+        return "TakeOnce"
 
 
-class Trial(tune.Trainable):
+class JobTrainable(tune.Trainable):
     """Each step works on the job for a while. When the job is done it idles, and so keeps its actor warm."""
 
     def setup(self, config: dict[str, Any], data: Dataset, slice_seconds: float) -> None:  # type: ignore[override]
@@ -54,9 +54,9 @@ class Trial(tune.Trainable):
     def step(self) -> dict[str, Any]:
         if self.job is None:
             time.sleep(IDLE_SECONDS)
-            return {"outcome": Parcel(None)}
+            return {"outcome": TakeOnce(None)}
         outcome = self.runner.advance(self.job, self.slice_seconds)
         if outcome.checkpoint is None:
             self.job = None
         worker = {"node": ray.get_runtime_context().get_node_id()[:8], "pid": os.getpid(), "gpus": ray.get_gpu_ids()}
-        return {"outcome": Parcel((outcome, worker))}
+        return {"outcome": TakeOnce((outcome, worker))}

@@ -9,14 +9,14 @@ from typing import Any
 import torch
 
 from trainables.data.dataset import Dataset
-from trainables.inference import model_outputs
-from trainables.job import PREDICTIONS, WEIGHTS, Job, Outcome
-from trainables.loop import Training, to_bytes
-from trainables.metrics.rule import Rule
-from trainables.registry import MethodRef
+from trainables.jobs.job import PREDICTIONS, WEIGHTS, Job, Outcome
+from trainables.methods.registry import MethodRef
 from trainables.rows import Rows
-from trainables.scoring import Scorer
+from trainables.scoring.rule import Rule
+from trainables.scoring.scorer import Scorer
 from trainables.settings import Settings
+from trainables.training.inference import model_outputs
+from trainables.training.loop import Training, to_bytes
 
 SMALLER = "Lower batch_size or width, train fewer seeds, or raise --gpus-per-trial"
 
@@ -62,7 +62,7 @@ class Runner:
 
     def _work(self, job: Job, seconds: float) -> Outcome:
         if job.kind == "audit":
-            from trainables.audit import audit
+            from trainables.jobs.audit import audit
 
             return Outcome(details=audit(job, self.rows, self.scorer))
         if self._training is None:

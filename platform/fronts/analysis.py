@@ -13,15 +13,15 @@ from platform.fronts.intervals import Bootstrap, Interval, interval, metric_inte
 from platform.store.folder import DamagedTrial, Run, with_config_first
 from platform.store.records import Trial
 from search_spaces.schema import CONSTANT
-from trainables.arrays import Array
-from trainables.errors import BadInput
+from trainables.base.arrays import Array
+from trainables.base.errors import BadInput
 from trainables.metrics.floor import noise_floor
 from trainables.metrics.names import is_metric, metric, sign
-from trainables.predictions import Split
+from trainables.scoring.predictions import Split
 
 
 @dataclass(frozen=True, eq=False)
-class Entry:
+class MethodFront:
     """One method of one run."""
 
     name: str
@@ -68,7 +68,7 @@ class Analysis:
                 continue
 
     def _gather(self) -> None:
-        self.entries: list[Entry] = []
+        self.entries: list[MethodFront] = []
         for place, run in enumerate(self.runs):
             for method in run.info.methods:
                 shared = sum(method in other.info.methods for other in self.runs) > 1
@@ -81,19 +81,19 @@ class Analysis:
             for trial in entry.front + entry.ablations:
                 self.samples(entry, trial)
 
-    def _entry(self, name: str, run: Run, method: str) -> list[Entry]:
+    def _entry(self, name: str, run: Run, method: str) -> list[MethodFront]:
         trials = [trial for trial in run.trials.values() if trial.method == method and trial.searched]
         knee = pareto.knee(trials, self.objectives)
-        return [Entry(name, run, trials, pareto.front(trials, self.objectives), knee)] if knee else []
+        return [MethodFront(name, run, trials, pareto.front(trials, self.objectives), knee)] if knee else []
 
     @property
-    def everyone(self) -> list[Entry]:
+    def everyone(self) -> list[MethodFront]:
         return self.entries + ([self.constant] if self.constant else [])
 
-    def test(self, entry: Entry, trial: Trial) -> Split:
+    def test(self, entry: MethodFront, trial: Trial) -> Split:
         return entry.run.split(trial.name, "test")
 
-    def samples(self, entry: Entry, trial: Trial) -> dict[str, Array]:
+    def samples(self, entry: MethodFront, trial: Trial) -> dict[str, Array]:
         key = (id(entry.run), trial.name)
         if key not in self._samples:
             split = self.test(entry, trial)
@@ -102,14 +102,14 @@ class Analysis:
             self._samples[key] = self._bootstrap.samples(split.seeds.values(), exact)
         return self._samples[key]
 
-    def interval(self, entry: Entry, trial: Trial, name: str) -> Interval:
+    def interval(self, entry: MethodFront, trial: Trial, name: str) -> Interval:
         return metric_interval(name, self.samples(entry, trial)[name])
 
-    def difference(self, a: tuple[Entry, Trial], b: tuple[Entry, Trial], name: str) -> Interval:
+    def difference(self, a: tuple[MethodFront, Trial], b: tuple[MethodFront, Trial], name: str) -> Interval:
         return paired(self.samples(*a)[name], self.samples(*b)[name])
 
     @cached_property
-    def baseline(self) -> tuple[Entry, Trial]:
+    def baseline(self) -> tuple[MethodFront, Trial]:
         """The most accurate unconstrained model; or, if the run has none, the most accurate of all."""
         entries = [entry for entry in self.entries if entry.unconstrained] or self.entries
         best = min(entries, key=lambda entry: pareto.costs(entry.front[:1], self.objectives)[0, 0])
@@ -131,12 +131,12 @@ class Analysis:
         return self.box.volume(pareto.costs(trials, self.objectives))
 
     @cached_property
-    def leader(self) -> Entry:
+    def leader(self) -> MethodFront:
         """The fair method with the largest hypervolume on validation."""
         fair = [entry for entry in self.entries if not entry.unconstrained] or self.entries
         return max(fair, key=lambda entry: self.validation_volume(entry.front))
 
-    def _points(self, entry: Entry) -> Array:
+    def _points(self, entry: MethodFront) -> Array:
         """[seeds, 1 + replicates, front, objectives]."""
         each = [[sign(name) * self.samples(entry, t)[name] for name in self.objectives] for t in entry.front]
         return np.moveaxis(np.array(each), (2, 3), (0, 1))
@@ -144,11 +144,11 @@ class Analysis:
     def _volumes(self, replicates: Array) -> Array:
         return np.array([self.box.volume(points) for points in replicates])
 
-    def hypervolume(self, entry: Entry) -> Interval:
+    def hypervolume(self, entry: MethodFront) -> Interval:
         value, low, high = interval(self._points(entry), self._volumes)
         return Interval(value, max(low, 0), min(high, 1))
 
-    def lead(self, a: Entry, b: Entry) -> Interval:
+    def lead(self, a: MethodFront, b: MethodFront) -> Interval:
         """The paired difference of their test hypervolumes."""
         first, second, cut = self._points(a), self._points(b), len(a.front)
         seeds = min(len(first), len(second))

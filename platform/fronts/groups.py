@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from trainables.arrays import mean_defined
+from trainables.base.arrays import mean_defined
 from trainables.metrics.panel import Panel, Scores
 
 RATES = {

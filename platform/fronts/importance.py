@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from platform.store.records import Trial
-from trainables.arrays import Array, quantile_bins
+from trainables.base.arrays import Array, quantile_bins
 
 
 def _codes(values: list[object]) -> Array:

@@ -7,7 +7,7 @@ import moocore
 import numpy as np
 
 from platform.store.records import Trial
-from trainables.arrays import Array
+from trainables.base.arrays import Array
 from trainables.metrics.names import metric, sign
 
 SLACK = 1.1  # the fairness reference is this many times the unconstrained model's gap

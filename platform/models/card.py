@@ -4,22 +4,24 @@ from collections.abc import Mapping
 
 from platform.fronts.intervals import Interval
 from platform.models.saved import SavedModel
-from platform.reporting.table import Cell, Number, Table, digits_for, markdown_text, setting_text
+from platform.reporting.table import Cell, Number, ReportTable, digits_for, markdown_text, setting_text
 from platform.store.records import RunInfo
 from trainables.metrics.names import is_metric, title
 
 
-def metrics_table(columns: Mapping[str, Mapping[str, Interval]], floor: Mapping[str, float], caption: str) -> Table:
+def metrics_table(
+    columns: Mapping[str, Mapping[str, Interval]], floor: Mapping[str, float], caption: str
+) -> ReportTable:
     rows: list[list[Cell]] = []
     for name in filter(is_metric, next(iter(columns.values()))):
         digits = digits_for([found[name].value for found in columns.values()])
         values = [Number(*found[name], digits=digits) for found in columns.values()]
         rows.append([title(name), *values, Number(floor[name], digits=digits) if name in floor else ""])
-    return Table("metrics", "Metrics", caption, ["Metric", *columns, "Noise floor"], rows)
+    return ReportTable("metrics", "Metrics", caption, ["Metric", *columns, "Noise floor"], rows)
 
 
 def model_card(
-    model: SavedModel, info: RunInfo, chosen_by: str, config: Mapping[str, object], tables: list[Table]
+    model: SavedModel, info: RunInfo, chosen_by: str, config: Mapping[str, object], tables: list[ReportTable]
 ) -> str:
     label, data = model.recipe.label, info.data
     target = f"{label.column} = {label.classes[1]}" if label.task == "binary" else label.column

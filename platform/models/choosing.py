@@ -11,12 +11,12 @@ from platform.models.constraints import Constraint
 from platform.store.folder import DamagedTrial, Run
 from platform.store.records import Trial
 from search_spaces.schema import CONSTANT
-from trainables.errors import BadInput, unknown
+from trainables.base.errors import BadInput, unknown
 from trainables.metrics.names import metric, sign
 from trainables.metrics.panel import Scores
-from trainables.metrics.rule import Rule
-from trainables.metrics.thresholds import Decider
-from trainables.predictions import Split
+from trainables.scoring.predictions import Split
+from trainables.scoring.rule import Rule
+from trainables.scoring.thresholds import Decider
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def candidates(run: Run, trials: Sequence[Trial], dependence: bool) -> Iterator[
             decider = Decider.fit(val.mean_score, panel, rule, trial.bound)
             values = panel.measure(Candidate(trial, decider).scores(val), dependence)
             results = [{"split": "val"} | {name: float(value[0]) for name, value in values.items()}]
-            yield Candidate(trial.but(results=results, variant=""), decider)
+            yield Candidate(trial.with_changes(results=results, variant=""), decider)
 
 
 def choose(

@@ -13,15 +13,15 @@ from platform.models.card import metrics_table
 from platform.models.records import Records
 from platform.reporting.data_tables import groups_table
 from platform.reporting.page import render
+from trainables.base.errors import BadInput
+from trainables.base.saving import write_whole
 from trainables.data.attributes import Attribute
 from trainables.data.cohort import per_record
 from trainables.data.labels import Label
 from trainables.data.series import read_ids
-from trainables.errors import BadInput
 from trainables.metrics.floor import noise_floor
 from trainables.metrics.names import title
 from trainables.metrics.panel import Panel, Scores
-from trainables.saving import write_whole
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,11 @@ from platform.models.choosing import Candidate
 from platform.models.saved import CARD, CODE, MODEL, MODEL_TREES, SavedModel
 from platform.reporting.data_tables import groups_table
 from platform.store.folder import RECIPE, TREES, Run
+from trainables.base.errors import BadInput
+from trainables.base.saving import write_folder, write_whole
 from trainables.data.recipe import Recipe
-from trainables.errors import BadInput
-from trainables.job import WEIGHTS
+from trainables.jobs.job import WEIGHTS
 from trainables.metrics.floor import noise_floor
-from trainables.saving import write_folder, write_whole
 
 
 def export(run: Run, chosen: Candidate, chosen_by: str, out: Path) -> SavedModel:

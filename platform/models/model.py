@@ -10,17 +10,17 @@ from safetensors import SafetensorError
 from platform.models.records import Records
 from platform.models.saved import CODE, MODEL_TREES, SavedModel
 from platform.models.trust import require_trusted
-from trainables.arrays import Array
-from trainables.cicfm.method import Cicfm
+from trainables.base.arrays import Array
+from trainables.base.errors import BadInput
 from trainables.data.trees import Trees
-from trainables.errors import BadInput
-from trainables.inference import load_models, raw_scores
-from trainables.job import WEIGHTS
-from trainables.loop import scoring_batch
+from trainables.jobs.job import WEIGHTS
+from trainables.methods.cicfm.method import Cicfm
+from trainables.methods.registry import MethodRef
 from trainables.metrics.panel import Scores
-from trainables.predictions import average
-from trainables.registry import MethodRef
 from trainables.rows import Rows
+from trainables.scoring.predictions import average
+from trainables.training.inference import load_models, raw_scores
+from trainables.training.loop import scoring_batch
 
 
 class Applied:

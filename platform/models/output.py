@@ -8,12 +8,12 @@ import pyarrow.csv
 
 from platform.models.records import Records
 from platform.reporting.table import spreadsheet_safe
-from trainables.data.files import PARQUET
+from trainables.base.errors import BadInput
+from trainables.base.saving import parquet_bytes, write_whole
+from trainables.data.reading.files import PARQUET
 from trainables.data.recipe import Recipe
-from trainables.errors import BadInput
 from trainables.metrics.panel import Scores
-from trainables.predictions import score_columns
-from trainables.saving import parquet_bytes, write_whole
+from trainables.scoring.predictions import score_columns
 
 
 def output_path(out: str | Path, *inputs: object) -> Path:

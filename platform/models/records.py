@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from trainables.arrays import Array
+from trainables.base.arrays import Array
+from trainables.base.errors import BadInput, listing
 from trainables.data.attributes import Attribute
 from trainables.data.catalog import data_spec, locate
 from trainables.data.cohort import linked, per_record
@@ -15,7 +16,6 @@ from trainables.data.dataset import World
 from trainables.data.recipe import Recipe
 from trainables.data.series import Events, People
 from trainables.data.source import Source, open_source, origin
-from trainables.errors import BadInput, listing
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ from pydantic import BaseModel
 
 from platform.store.folder import read_versioned
 from platform.store.records import FORMAT
+from trainables.base.errors import BadInput
 from trainables.data.recipe import Recipe
-from trainables.errors import BadInput
-from trainables.metrics.calibration import Calibration
-from trainables.metrics.thresholds import Decider
+from trainables.scoring.calibration import Calibration
+from trainables.scoring.thresholds import Decider
 from trainables.shape import Shape
 
 MODEL, MODEL_TREES, CODE, CARD = "model.json", "trees.json", "method.py", "CARD.md"

@@ -3,9 +3,9 @@
 import hashlib
 from pathlib import Path
 
+from trainables.base.errors import BadInput
 from trainables.data.fetch import cache_folder
-from trainables.errors import BadInput
-from trainables.registry import METHODS, MethodRef
+from trainables.methods.registry import METHODS, MethodRef
 
 
 def _mark(method: MethodRef) -> Path:

@@ -13,7 +13,7 @@ from platform.reporting.data_tables import counts_table
 from platform.reporting.table import spreadsheet_safe
 from platform.reporting.tables import all_tables
 from platform.store.folder import Run
-from trainables.saving import write_whole
+from trainables.base.saving import write_whole
 
 WRITTEN = ".written.json"  # lists the files of the last report, so that only those are ever removed
 

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from platform.fronts.groups import ERRORS, RATES
-from platform.reporting.table import Cell, Number, Table
+from platform.reporting.table import Cell, Number, ReportTable
 
 
-def counts_table(described: Mapping[str, Any]) -> Table:
+def counts_table(described: Mapping[str, Any]) -> ReportTable:
     rows: list[list[Cell]] = [
         [
             r["attribute"],
@@ -19,12 +19,12 @@ def counts_table(described: Mapping[str, Any]) -> Table:
         for r in described["counts"]
     ]
     header = ["Attribute", "Group", "Label", "Train", "Validation", "Test", "Note"]
-    return Table(
+    return ReportTable(
         "counts", "Rows by group and label", "A group with too few rows is left out of that rate.", header, rows
     )
 
 
-def groups_table(models: Mapping[str, list[dict[str, Any]]], caption: str) -> Table:
+def groups_table(models: Mapping[str, list[dict[str, Any]]], caption: str) -> ReportTable:
     """From each model's `group_performance`, with the models side by side within each group."""
     rows: list[list[Cell]] = []
     first = next(iter(models.values()))
@@ -34,4 +34,4 @@ def groups_table(models: Mapping[str, list[dict[str, Any]]], caption: str) -> Ta
             names = [group["attribute"], group["group"], Number(group["rows"], digits=0), model]
             rows.append([*names, *(Number(records[place][name]) for name in titles)])
     header = ["Attribute", "Group", "Rows", "Model", *titles.values()]
-    return Table("groups", "Each group's own performance", f"{caption} A dash means too few rows.", header, rows)
+    return ReportTable("groups", "Each group's own performance", f"{caption} A dash means too few rows.", header, rows)

@@ -4,7 +4,7 @@ from typing import Any
 
 from platform.cli import out
 from platform.reporting.data_tables import counts_table
-from platform.reporting.table import Cell, Number, Table
+from platform.reporting.table import Cell, Number, ReportTable
 
 
 def print_description(found: dict[str, Any]) -> None:
@@ -26,7 +26,7 @@ def print_description(found: dict[str, Any]) -> None:
         ]
         for name, column in found["columns"].items()
     ]
-    for table in (Table("", "Columns", "", ["Column", "Role", "Type", "Missing"], rows), counts_table(found)):
+    for table in (ReportTable("", "Columns", "", ["Column", "Role", "Type", "Missing"], rows), counts_table(found)):
         out.print(table.terminal())
     for name, floor in found["noise_floor"].items():
         out.print(f"Noise floor: a perfectly fair model would show {name} of about {floor:.3f} on the test rows")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from platform.fronts import pareto
-from platform.fronts.analysis import Analysis, Entry
+from platform.fronts.analysis import Analysis, MethodFront
 from platform.fronts.importance import importance
 from platform.reporting.canvas import Canvas, Picture, look, styled
 from platform.reporting.tradeoff import tradeoff
@@ -50,7 +50,7 @@ def by_attribute(analysis: Analysis) -> Iterator[Picture]:
     yield canvas.picture("radar", f"{title(base)} on test for each attribute, with each method at its knee.")
 
 
-def by_sigma(analysis: Analysis, entry: Entry) -> Iterator[Picture]:
+def by_sigma(analysis: Analysis, entry: MethodFront) -> Iterator[Picture]:
     if "sigma" not in entry.searched or not analysis.info.shape.graph:
         return
     schedules = sorted({trial.settings["sigma"] for trial in entry.trials})
@@ -65,7 +65,7 @@ def by_sigma(analysis: Analysis, entry: Entry) -> Iterator[Picture]:
     yield canvas.picture(f"sigma_{slug(entry.name)}", f"{entry.name}: SND and CPD along each σ(t)'s validation front.")
 
 
-def along_transport(entry: Entry) -> Iterator[Picture]:
+def along_transport(entry: MethodFront) -> Iterator[Picture]:
     if points := (entry.run.audit(entry.knee.name) or {}).get("transport"):
         names = [name for name in points[0] if name != "t"]
         canvas = Canvas([title(name) for name in names])
@@ -77,7 +77,7 @@ def along_transport(entry: Entry) -> Iterator[Picture]:
         yield canvas.picture(f"transport_{slug(entry.name)}", caption)
 
 
-def settings_that_matter(analysis: Analysis, entry: Entry) -> Iterator[Picture]:
+def settings_that_matter(analysis: Analysis, entry: MethodFront) -> Iterator[Picture]:
     keys, objectives = entry.searched, analysis.objectives
     if len(keys) < 2 or len(entry.trials) < FEWEST_FOR_IMPORTANCE:
         return

@@ -12,9 +12,9 @@ from typing import Any
 import jinja2
 import yaml
 
-from platform.fronts.analysis import Analysis, Entry
+from platform.fronts.analysis import Analysis, MethodFront
 from platform.reporting.canvas import COLOURS, Picture
-from platform.reporting.table import Table, setting_text
+from platform.reporting.table import ReportTable, setting_text
 from platform.store.folder import Run
 from platform.store.records import Trial
 from trainables.metrics.names import title
@@ -22,14 +22,18 @@ from trainables.metrics.names import title
 SYMBOLS = ("circle", "square", "triangle-up", "diamond", "triangle-down", "pentagon", "star")
 
 
-def render(heading: str, sentences: Sequence[str], tables: Sequence[Table], **sections: Any) -> str:
+def render(heading: str, sentences: Sequence[str], tables: Sequence[ReportTable], **sections: Any) -> str:
     loader = jinja2.FileSystemLoader(Path(__file__).parent)
     template = jinja2.Environment(loader=loader, autoescape=True).get_template("page.html")
     return template.render(heading=heading, sentences=sentences, tables=tables, **sections)
 
 
 def report_page(
-    runs: Sequence[Run], analysis: Analysis | None, sentences: list[str], tables: list[Table], pictures: list[Picture]
+    runs: Sequence[Run],
+    analysis: Analysis | None,
+    sentences: list[str],
+    tables: list[ReportTable],
+    pictures: list[Picture],
 ) -> str:
     problems: list[tuple[str, str, str]] = [
         (t.name, t.status, t.error or "") for run in runs for t in run.trials.values() if t.status != "ok"
@@ -63,7 +67,7 @@ def _plot(analysis: Analysis) -> dict[str, Any]:
     """Plotly reads a little HTML in its labels, so these are escaped."""
     names = [analysis.objectives[0], *analysis.fairness_metrics]
 
-    def point(entry: Entry, trial: Trial, on_front: bool) -> dict[str, Any]:
+    def point(entry: MethodFront, trial: Trial, on_front: bool) -> dict[str, Any]:
         values = {n: analysis.interval(entry, trial, n) if on_front else [trial.mean("test", n)] for n in names}
         settings = [f"{key} = {setting_text(value)}" for key, value in entry.run.config(trial).items()]
         command = f"python -m platform.pick {shlex.quote(str(entry.run.path))} --trial {trial.name} --out model"

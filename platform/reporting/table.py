@@ -96,7 +96,7 @@ def markdown_text(text: str) -> str:
 
 
 @dataclass(frozen=True)
-class Table:
+class ReportTable:
     name: str  # of its files
     title: str
     caption: str

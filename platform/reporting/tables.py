@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from platform.fronts import pareto
-from platform.fronts.analysis import Analysis, Entry
+from platform.fronts.analysis import Analysis, MethodFront
 from platform.fronts.groups import group_performance
 from platform.reporting.data_tables import counts_table, groups_table
-from platform.reporting.table import Cell, Number, Table, digits_for, setting_text
+from platform.reporting.table import Cell, Number, ReportTable, digits_for, setting_text
 from platform.store.records import Trial
 from search_spaces.schema import slug
 from trainables.metrics.names import metric, title
@@ -49,8 +49,8 @@ def marks(labels: Sequence[Cell]) -> str:
     return "".join(note for mark, note in notes.items() if any(mark in str(label) for label in labels))
 
 
-def _table(name: str, heading: str, caption: str, header: list[str], rows: list[list[Cell]]) -> Table:
-    return Table(name, heading, caption + marks([row[0] for row in rows]), header, _aligned(rows))
+def _table(name: str, heading: str, caption: str, header: list[str], rows: list[list[Cell]]) -> ReportTable:
+    return ReportTable(name, heading, caption + marks([row[0] for row in rows]), header, _aligned(rows))
 
 
 def _over_seeds(trial: Trial, name: str) -> Number:
@@ -67,7 +67,7 @@ def _constant_row(analysis: Analysis, names: Sequence[str]) -> list[list[Cell]]:
     return [[entry.name, *(Number(entry.knee.mean("test", name)) for name in names)]] if entry else []
 
 
-def front_table(analysis: Analysis) -> Table:
+def front_table(analysis: Analysis) -> ReportTable:
     rows: list[list[Cell]] = []
     for entry in analysis.everyone:
         for trial in entry.front:
@@ -80,7 +80,7 @@ def front_table(analysis: Analysis) -> Table:
     return _table("front", "The front", caption, ["Method", "Trial", "Settings", *_heads(analysis.objectives)], rows)
 
 
-def methods_table(analysis: Analysis) -> Table:
+def methods_table(analysis: Analysis) -> ReportTable:
     names, entries = headline_metrics(analysis), analysis.entries
     costs = np.nan_to_num(pareto.costs([entry.knee for entry in entries], names, "test"), nan=np.inf)
     costs[[entry.knee.majority for entry in entries]] = np.inf  # fair only by predicting nothing
@@ -98,7 +98,7 @@ def methods_table(analysis: Analysis) -> Table:
     return _table("methods", "Methods", caption, ["Method", *_heads(names), "Avg. rank"], rows)
 
 
-def seeds_table(analysis: Analysis) -> Table:
+def seeds_table(analysis: Analysis) -> ReportTable:
     names = headline_metrics(analysis)
     rows: list[list[Cell]] = [[e.label(e.knee), *(_over_seeds(e.knee, n) for n in names)] for e in analysis.entries]
     caption = "Each method at its knee; test mean (min, max) over seeds."
@@ -108,7 +108,7 @@ def seeds_table(analysis: Analysis) -> Table:
     return replace(table, bounds=("min", "max"))
 
 
-def hypervolume_table(analysis: Analysis) -> Table:
+def hypervolume_table(analysis: Analysis) -> ReportTable:
     leader, rows = analysis.leader, list[list[Cell]]()
     for entry in analysis.entries:
         row: list[Cell] = [entry.label(), Number(len(entry.trials), digits=0)]
@@ -128,7 +128,7 @@ def hypervolume_table(analysis: Analysis) -> Table:
     return _table("hypervolume", "Hypervolume", caption, header, rows)
 
 
-def ablation_table(analysis: Analysis, entry: Entry) -> Table:
+def ablation_table(analysis: Analysis, entry: MethodFront) -> ReportTable:
     names, knee = headline_metrics(analysis), (entry, entry.knee)
     order = list(entry.run.info.space["ablations"][entry.knee.method])
     rows: list[list[Cell]] = [["full method", *(Number(*analysis.interval(*knee, name)) for name in names)]]
@@ -150,7 +150,7 @@ def ablation_table(analysis: Analysis, entry: Entry) -> Table:
     )
 
 
-def setting_tables(analysis: Analysis, entry: Entry) -> Iterator[Table]:
+def setting_tables(analysis: Analysis, entry: MethodFront) -> Iterator[ReportTable]:
     names = headline_metrics(analysis)
     for key in entry.searched:
         values = list(dict.fromkeys(trial.settings[key] for trial in entry.trials))
@@ -168,7 +168,7 @@ def setting_tables(analysis: Analysis, entry: Entry) -> Iterator[Table]:
             yield replace(table, bounds=("min", "max"))
 
 
-def audit_tables(analysis: Analysis) -> Iterator[Table]:
+def audit_tables(analysis: Analysis) -> Iterator[ReportTable]:
     rows: list[list[Cell]] = []
     for entry in analysis.entries:
         if (audit := entry.run.audit(entry.knee.name)) and "xi" in audit:
@@ -189,7 +189,7 @@ def audit_tables(analysis: Analysis) -> Iterator[Table]:
         )
 
 
-def knee_groups_table(analysis: Analysis) -> Table:
+def knee_groups_table(analysis: Analysis) -> ReportTable:
     models = {}
     for entry, trial in [analysis.baseline, (analysis.leader, analysis.leader.knee)]:
         split = analysis.test(entry, trial)
@@ -198,7 +198,7 @@ def knee_groups_table(analysis: Analysis) -> Table:
     return groups_table(models, "On test rows: the unconstrained model, and the leading method at its knee.")
 
 
-def all_tables(analysis: Analysis) -> list[Table]:
+def all_tables(analysis: Analysis) -> list[ReportTable]:
     tables = [methods_table(analysis), hypervolume_table(analysis), knee_groups_table(analysis)]
     tables += [ablation_table(analysis, entry) for entry in analysis.entries if entry.ablations]
     tables += [*audit_tables(analysis), seeds_table(analysis)]

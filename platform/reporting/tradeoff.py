@@ -6,7 +6,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from platform.fronts import pareto
-from platform.fronts.analysis import Analysis, Entry
+from platform.fronts.analysis import Analysis, MethodFront
 from platform.reporting.canvas import Canvas, Picture, look
 from platform.store.records import Trial
 from search_spaces.schema import slug
@@ -57,7 +57,7 @@ def _band(axes: Axes, front: list[Trial], accuracy: str, fairness: str, colour: 
     )
 
 
-def _knee(analysis: Analysis, axes: Axes, entry: Entry, fairness: str, style: dict[str, str]) -> None:
+def _knee(analysis: Analysis, axes: Axes, entry: MethodFront, fairness: str, style: dict[str, str]) -> None:
     x, y = (analysis.interval(entry, entry.knee, name) for name in (fairness, analysis.objectives[0]))
     bars = [x.low, x.high, np.nan, x.value, x.value], [y.value, y.value, np.nan, y.low, y.high]
     axes.plot(*bars, color=style["color"], lw=0.5, alpha=0.7)

@@ -1,1 +1,1 @@
-"""Choosing trials and running them on Ray."""
+"""What to run next."""

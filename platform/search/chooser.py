@@ -13,7 +13,7 @@ from optuna import distributions as dist
 from optuna import samplers
 
 from search_spaces.ranges import Range
-from search_spaces.schema import Study
+from search_spaces.schema import MethodSpace
 
 Params = dict[str, Any]
 Evidence = tuple[Params, list[float] | None]  # with its costs on validation; None if it failed
@@ -38,11 +38,12 @@ def _spread(index: int) -> float:
 
 
 class Chooser:
-    def __init__(self, study: Study, sampler: str, seed: int) -> None:
+    def __init__(self, study: MethodSpace, sampler: str, seed: int) -> None:
         self.ranges, self.sampler, self.seed = study.ranges, sampler, seed
         self.distributions = {key: distribution(span) for key, span in study.ranges.items()}
         settings = study.method.settings_class
-        self._falls = {key.lstrip("-"): key[0] == "-" for key in settings.ladder if key.lstrip("-") in study.ranges}
+        fairer = (*settings.fairer_when_higher, *settings.fairer_when_lower)
+        self._falls = {key: key in settings.fairer_when_lower for key in fairer if key in study.ranges}
         self._defaults = {key: settings.model_fields[key].default for key in study.ranges}
         sizes = [span.grid_size if sampler == "grid" else span.size for span in study.ranges.values()]
         self.size = math.prod(sizes)  # how many configurations there are
@@ -72,9 +73,9 @@ class Chooser:
                 study = self._informed(history, seed)
                 yield from (study.ask(self.distributions).params for _ in range(3))
             elif self.sampler != "random" and self._falls:
-                usual = {key: value for key, value in self._defaults.items() if self.ranges[key].holds(value)}
+                defaults = {key: value for key, value in self._defaults.items() if self.ranges[key].holds(value)}
                 rung = {key: self.ranges[key].at(abs(falls - _spread(index))) for key, falls in self._falls.items()}
-                yield chance.ask(self.distributions).params | usual | rung
+                yield chance.ask(self.distributions).params | defaults | rung
             yield from (chance.ask(self.distributions).params for _ in range(20))
         while (params := next(self._grid, None)) is not None:  # `yield from` would close the shared walk
             yield params

@@ -69,13 +69,13 @@ def sweep(space: Space, frame: pd.DataFrame | None, options: Options) -> Sweep:
 def _search(
     plan: Plan, ready: Future[Dataset], options: Options, interrupted: threading.Event, scope: ExitStack
 ) -> None:
-    from platform.search.capacity import Capacity  # these import Ray, which a finished run does not need
-    from platform.search.connection import connected
+    from platform.execute.ray.capacity import Capacity  # these import Ray, which a finished run does not need
+    from platform.execute.ray.connection import connected
 
     methods = [search.study.method for search in plan.all_searches]
     most = max(plan.total, len(plan.seeds))  # jobs at once: every trial, or a parent for each seed
     attached = scope.enter_context(connected(options.address, options.cpus, options.dashboard, methods, most))
-    from platform.search.tuning import run_on_tune
+    from platform.execute.ray.tuning import run_on_tune
 
     data = ready.result()
     capacity = Capacity.find(options.gpus_per_trial, options.cpus, data.world.working_bytes, attached)

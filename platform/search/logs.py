@@ -18,8 +18,8 @@ from platform.search.chooser import distribution
 from platform.store.folder import Run
 from platform.store.records import Trial
 from search_spaces.schema import Space
+from trainables.base.saving import write_whole
 from trainables.metrics.names import metric
-from trainables.saving import write_whole
 
 
 class Logs:

@@ -7,11 +7,11 @@ from platform.fronts import pareto
 from platform.search.chooser import Chooser, Evidence, Params
 from platform.store.folder import Run
 from platform.store.records import Trial
-from search_spaces.schema import Space, Study, slug
+from search_spaces.schema import MethodSpace, Space, slug
 
 
 class MethodSearch:
-    def __init__(self, study: Study, space: Space, run: Run) -> None:
+    def __init__(self, study: MethodSpace, space: Space, run: Run) -> None:
         self.study, self.objectives, self.shape = study, run.info.objectives, run.info.shape
         self.chooser = Chooser(study, space.file.sampler, space.file.sampler_seed)
         self.budget = int(min(space.file.trials, self.chooser.size))

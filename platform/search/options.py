@@ -7,7 +7,7 @@ import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from trainables.errors import BadInput
+from trainables.base.errors import BadInput
 
 _UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _PART = r"([0-9]+(?:\.[0-9]+)?) ?(?:([smhd])[a-z]* ?|$)"

@@ -10,10 +10,10 @@ from platform.search.method_search import MethodSearch
 from platform.store.records import Trial
 from platform.store.writer import Writer, digest
 from search_spaces.schema import Space
-from trainables.job import WEIGHTS, Job, Outcome
-from trainables.metrics.rule import Rule
-from trainables.registry import MethodRef
-from trainables.saving import write_whole
+from trainables.base.saving import write_whole
+from trainables.jobs.job import WEIGHTS, Job, Outcome
+from trainables.methods.registry import MethodRef
+from trainables.scoring.rule import Rule
 
 MOST_LOSSES = 5  # of a job's worker, with no checkpoint between them
 
@@ -117,7 +117,7 @@ class Plan:
     def _finish(self, trial: Trial, outcome: Outcome, worker: dict[str, Any]) -> None:
         ended = {"error": outcome.error, "seconds": outcome.seconds, "clock": time.monotonic() - self._started}
         status = {"status": "failed" if outcome.error else "ok", "worker": worker}
-        trial = trial.but(**ended, **status, **outcome.details)
+        trial = trial.with_changes(**ended, **status, **outcome.details)
         self.writer.save_trial(trial, outcome.files)
         if not trial.variant:
             next(s for s in self.all_searches if s.study.name == trial.method).trials[trial.index] = trial

@@ -9,15 +9,15 @@ from platform.store.folder import RECIPE, TREES
 from platform.store.records import MethodInfo, RunInfo, Trial
 from platform.store.writer import Writer, digest, identity
 from search_spaces.schema import CONSTANT, Space, slug
+from trainables.base.saving import write_whole
 from trainables.data.cohort import load_cohort
 from trainables.data.dataset import Dataset
 from trainables.data.describe import describe
 from trainables.data.prepare import prepare
 from trainables.data.recipe import Recipe
 from trainables.data.trees import Trees
-from trainables.job import PREDICTIONS
-from trainables.saving import write_whole
-from trainables.scoring import Scorer
+from trainables.jobs.job import PREDICTIONS
+from trainables.scoring.scorer import Scorer
 
 LIBRARIES = ("fairsweep", "torch", "ray", "optuna", "numpy", "lightgbm", "torch-geometric", "torchdiffeq")
 

@@ -9,10 +9,10 @@ from typing import Any
 import pandas as pd
 
 from platform.store.records import FORMAT, RunInfo, Trial
-from trainables.errors import BadInput
-from trainables.job import PREDICTIONS
-from trainables.predictions import Split, read_split
-from trainables.saving import UNFINISHED
+from trainables.base.errors import BadInput
+from trainables.base.saving import UNFINISHED
+from trainables.jobs.job import PREDICTIONS
+from trainables.scoring.predictions import Split, read_split
 
 RECIPE, TREES = "fitted/recipe.json", "fitted/trees.json"
 TRIAL, AUDIT = "trial.json", "audit.json"

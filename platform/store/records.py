@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from trainables.metrics.rule import Bound
+from trainables.scoring.rule import Bound
 from trainables.shape import Shape
 
 FORMAT = 1
@@ -58,7 +58,7 @@ class Trial(BaseModel):
     sizes: dict[str, int] = {}  # of the files beside this one
     checksums: dict[str, int] = {}  # their CRC-32
 
-    def but(self, **changes: Any) -> "Trial":
+    def with_changes(self, **changes: Any) -> "Trial":
         return Trial(**self.model_dump() | changes)
 
     @property

@@ -15,9 +15,9 @@ from filelock import FileLock, Timeout
 
 from platform.store.folder import AUDIT, TRIAL, Run
 from platform.store.records import RunInfo, Trial
-from trainables.errors import BadInput
-from trainables.job import Job
-from trainables.saving import UNFINISHED, parquet_bytes, write_folder, write_whole
+from trainables.base.errors import BadInput
+from trainables.base.saving import UNFINISHED, parquet_bytes, write_folder, write_whole
+from trainables.jobs.job import Job
 
 LOCK = ".lock"
 RESULTS_SECONDS = 5  # at least, between two writings of results.parquet while a sweep runs

@@ -6,7 +6,7 @@ import pytest
 import yaml
 from ray.autoscaler._private.util import prepare_config, validate_config
 
-from platform.search.capacity import launched_nodes, slots_on
+from platform.execute.ray.capacity import launched_nodes, slots_on
 from tests.helpers import ROOT, isolated, needs_namespaces
 
 AWS, SSH = (yaml.safe_load((ROOT / name).read_text()) for name in ("cluster.yaml", "cluster-ssh.yaml"))
@@ -31,11 +31,11 @@ def test_concurrency_is_what_the_cluster_can_grow_to():
 
 PLACEMENT = """
 import sys, time, platform.sweep, ray
-from platform.search.connection import connected
+from platform.execute.ray.connection import connected
 from platform.store.folder import Run
 from unittest import mock
 from tests.helpers import table
-from trainables.errors import BadInput
+from trainables.base.errors import BadInput
 
 def sweep(name, **options):
     plain = {"encoder": "mlp", "steps": 600, "width": {"int": [4, 9]}}

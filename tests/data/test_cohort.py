@@ -4,9 +4,9 @@ import pytest
 
 from platform.data import describe
 from tests.helpers import cohort_of, long_table, table
+from trainables.base.errors import BadInput
 from trainables.data.prepare import prepare
 from trainables.data.series import summarise
-from trainables.errors import BadInput
 from trainables.shape import TRAIN
 
 SERIES = {"id": "patient", "time": "hour"}

@@ -13,10 +13,10 @@ from hypothesis import strategies as st
 from platform.data import describe
 from search_spaces.loading import SHIPPED, load_space
 from tests.helpers import ROLES, long_table, table
-from trainables.data import limits
-from trainables.data.files import read_table
-from trainables.data.table import Table
-from trainables.errors import BadInput
+from trainables.base.errors import BadInput
+from trainables.data.reading import limits
+from trainables.data.reading.files import read_table
+from trainables.data.reading.table import Table
 
 
 def text(frame, **options):

@@ -7,10 +7,10 @@ from scipy.sparse.csgraph import shortest_path
 from scipy.spatial.distance import cdist
 
 from tests.helpers import cohort_of, table
+from trainables.base.errors import BadInput
 from trainables.data.graph import neighbours
 from trainables.data.graph.counterfactuals import rotations, shift
 from trainables.data.prepare import prepare
-from trainables.errors import BadInput
 from trainables.shape import UNLABELLED
 from trainables.trial import Runner
 

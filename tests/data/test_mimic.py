@@ -7,12 +7,12 @@ import pandas as pd
 import pytest
 
 from platform.data import describe
+from trainables.base.errors import BadInput
 from trainables.data.catalog import data_spec
 from trainables.data.cohort import load_cohort
 from trainables.data.sources import mimic
 from trainables.data.sources.mimic_items import VARIABLES
 from trainables.data.sources.mimic_tables import locate
-from trainables.errors import BadInput
 
 NAMES = {  # a word that the dictionary's label of each item must hold
     "heart_rate": "heart rate",

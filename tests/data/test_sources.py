@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 
 from platform.data import describe
+from trainables.base.errors import BadInput
 from trainables.data.catalog import data_spec
 from trainables.data.cohort import load_cohort
 from trainables.data.sources import tables
-from trainables.errors import BadInput
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,8 @@ from tests.helpers import ROOT, cohort_of, table
 from trainables.contract import Broken, Contract, scores
 from trainables.data.prepare import prepare
 from trainables.data.trees import Trees
-from trainables.job import PREDICTIONS
-from trainables.registry import METHODS, MethodRef
+from trainables.jobs.job import PREDICTIONS
+from trainables.methods.registry import METHODS, MethodRef
 from trainables.settings import SEQUENCE_ENCODERS
 from trainables.shape import TEST
 from trainables.trial import Runner
@@ -17,7 +17,7 @@ from trainables.trial import Runner
 ON_TABLES = [name for name, (_, settings) in METHODS.items() if not settings.on_graphs]
 SCORING = """
 import random
-from trainables.baselines.plain import Plain
+from trainables.methods.baselines.plain import Plain
 class M(Plain):
     def score(self, batch):
         return {}

@@ -8,19 +8,19 @@ import pytest
 import torch
 from scipy import stats
 
-from trainables.arrays import one_hot
-from trainables.cicfm.audit import held_out_xi
-from trainables.cicfm.binned import DAMPING, EMPHASIS, WIDTHS, Binned
-from trainables.cicfm.density import log_density
-from trainables.cicfm.likelihood import Likelihood, permute_within_labels
-from trainables.cicfm.settings import CicfmSettings
-from trainables.cicfm.velocity import Velocity
+from trainables.base.arrays import one_hot
 from trainables.data.dataset import World
 from trainables.layers import standardise
-from trainables.loop import scoring_batch
-from trainables.noise import Noise
-from trainables.optimiser import AdamW
+from trainables.methods.cicfm.audit import held_out_xi
+from trainables.methods.cicfm.binned import DAMPING, EMPHASIS, WIDTHS, Binned
+from trainables.methods.cicfm.density import log_density
+from trainables.methods.cicfm.likelihood import Likelihood, permute_within_labels
+from trainables.methods.cicfm.settings import CicfmSettings
+from trainables.methods.cicfm.velocity import Velocity
 from trainables.rows import Batch, Rows
+from trainables.tensors.noise import Noise
+from trainables.tensors.optimiser import AdamW
+from trainables.training.loop import scoring_batch
 
 ROWS, SHARE = 20_000, 0.2  # of the smaller group
 CPU = torch.device("cpu")

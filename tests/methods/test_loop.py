@@ -2,16 +2,16 @@ import pytest
 import torch
 
 from trainables.contract import scores
-from trainables.loop import Training
-from trainables.noise import Noise
-from trainables.optimiser import AdamW
-from trainables.registry import MethodRef
+from trainables.methods.registry import MethodRef
 from trainables.rows import Rows
+from trainables.tensors.noise import Noise
+from trainables.tensors.optimiser import AdamW
+from trainables.training.loop import Training
 from trainables.trial import Runner
 
 
 def custom(body):
-    return MethodRef("m:M", f"import torch\nfrom trainables.cicfm.method import Cicfm\nclass M(Cicfm):\n{body}")
+    return MethodRef("m:M", f"import torch\nfrom trainables.methods.cicfm.method import Cicfm\nclass M(Cicfm):\n{body}")
 
 
 def trained(data, method, settings, seeds, device="cpu", **options):

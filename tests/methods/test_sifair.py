@@ -9,13 +9,13 @@ from trainables.data.catalog import data_spec
 from trainables.data.cohort import load_cohort
 from trainables.data.prepare import prepare
 from trainables.encoders.gat import SparseGATConv
-from trainables.links import Links
-from trainables.sifair.bound import BIASED_TO_FAIR, check_bound, learned_fields
-from trainables.sifair.classifier import Classifier
-from trainables.sifair.disentangle import Disentangle, Layout
-from trainables.sifair.mixture import Mixture, MixtureInterpolant
-from trainables.sifair.schedule import Schedule
-from trainables.sifair.transport import by_jumps, by_ode, by_sde
+from trainables.methods.sifair.bound import BIASED_TO_FAIR, check_bound, learned_fields
+from trainables.methods.sifair.classifier import Classifier
+from trainables.methods.sifair.disentangle import Disentangle, Layout
+from trainables.methods.sifair.mixture import Mixture, MixtureInterpolant
+from trainables.methods.sifair.schedule import Schedule
+from trainables.methods.sifair.transport import by_jumps, by_ode, by_sde
+from trainables.tensors.links import Links
 from trainables.trial import Runner
 
 SCHEDULES = [Schedule("constant"), Schedule("linear"), Schedule("cosine"), Schedule("adaptive", torch.tensor(1.4))]

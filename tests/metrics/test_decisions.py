@@ -9,12 +9,12 @@ from scipy.special import expit, softmax
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import accuracy_score, f1_score
 
-from trainables.metrics.calibration import Calibration
 from trainables.metrics.floor import noise_floor
 from trainables.metrics.panel import Panel, Scores
-from trainables.metrics.rule import Bound, Rule
-from trainables.metrics.thresholds import Decider, best_threshold
-from trainables.scoring import Outputs, Scorer
+from trainables.scoring.calibration import Calibration
+from trainables.scoring.rule import Bound, Rule
+from trainables.scoring.scorer import Outputs, Scorer
+from trainables.scoring.thresholds import Decider, best_threshold
 
 
 @pytest.fixture

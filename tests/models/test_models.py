@@ -8,8 +8,8 @@ from sklearn.metrics import roc_auc_score
 
 from platform import evaluate, pick, predict
 from tests.helpers import ROLES, ROOT, awkward_table, command, long_table, sweep_without_ray, table
-from trainables.errors import BadInput
-from trainables.registry import METHODS
+from trainables.base.errors import BadInput
+from trainables.methods.registry import METHODS
 
 pytestmark = pytest.mark.xdist_group("table_run")
 

@@ -9,7 +9,7 @@ import pytest
 
 from platform import report
 from tests.helpers import ROLES, TINY_GRAPH, awkward_table, command, sweep_without_ray, table
-from trainables.errors import BadInput
+from trainables.base.errors import BadInput
 
 pytestmark = pytest.mark.xdist_group("table_run")
 

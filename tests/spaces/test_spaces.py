@@ -11,8 +11,8 @@ from search_spaces.ranges import Range
 from search_spaces.schema import SpaceFile
 from search_spaces.syntax import parse_override, parse_yaml
 from tests.helpers import TINY_GRAPH, sweep_without_ray, table
+from trainables.base.errors import BadInput
 from trainables.data.spec import Part
-from trainables.errors import BadInput
 
 
 def written(folder, text):

@@ -97,7 +97,7 @@ def test_help_has_an_example(name):
 
 NOTEBOOK = """
 import os, sys, platform.sweep, ray
-from platform.search.connection import connected
+from platform.execute.ray.connection import connected
 from tests.helpers import table
 
 def sweep(name):
@@ -114,7 +114,7 @@ with connected(None, 1, False):  # as a Ray that the user started
     assert ray.is_initialized()
     # Data that a trainable captured would fail at 100 MB. The method fails if it has more than one thread.
     open(f"{sys.argv[1]}/one.py", "w").write(
-        "import torch, trainables.baselines.plain as p\\n"
+        "import torch, trainables.methods.baselines.plain as p\\n"
         "class M(p.Plain):\\n def finish(self, batch): assert torch.get_num_threads() == 1"
     )
     space = {"methods": {f"{sys.argv[1]}/one:M": {"encoder": "summary", "steps": 2}}, "seeds": 1, "audit": False}

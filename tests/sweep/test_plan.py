@@ -14,8 +14,8 @@ from platform.store.folder import Run
 from platform.store.writer import hold
 from search_spaces.loading import load_space
 from tests.helpers import ROLES, TINY_GRAPH, journal, sweep_without_ray, table
-from trainables import saving
-from trainables.errors import BadInput
+from trainables.base import saving
+from trainables.base.errors import BadInput
 from trainables.trial import Runner
 
 SPACE = {

@@ -6,11 +6,11 @@ from math import prod
 import numpy as np
 from pydantic import BaseModel
 
-from trainables.arrays import Array
-from trainables.data.limits import within_limit
+from trainables.base.arrays import Array
+from trainables.base.errors import BadInput, listing, within
+from trainables.data.reading.limits import within_limit
+from trainables.data.reading.table import Column, Table
 from trainables.data.spec import Part
-from trainables.data.table import Column, Table
-from trainables.errors import BadInput, listing, within
 
 MOST_NUMERIC_GROUPS = 12  # a numeric attribute with more values needs bands
 

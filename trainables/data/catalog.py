@@ -7,8 +7,8 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from trainables.base.errors import BadInput, unknown, validated
 from trainables.data.spec import DataSpec, Names
-from trainables.errors import BadInput, unknown, validated
 
 
 class SimulationSpec(DataSpec):
@@ -38,7 +38,7 @@ class PokecSpec(DataSpec):
 
 
 @dataclass(frozen=True)
-class Entry:
+class NamedDataset:
     about: str
     reader: str  # in trainables.data.sources
     defaults: dict[str, Any]
@@ -55,75 +55,75 @@ _MIMIC = _roles(
 )
 
 CATALOG = {
-    "simulation": Entry(
+    "simulation": NamedDataset(
         "Built in: the CI-CFM paper's series generator",
         "simulation:generate",
         _roles("y", "group"),
         spec=SimulationSpec,
     ),
-    "physionet2012": Entry(
+    "physionet2012": NamedDataset(
         "ICU series, in-hospital death (PhysioNet; Silva et al. 2012)",
         "physionet:read",
         _roles("death", "sex", "age"),
         {"age": "65"},
     ),
-    "mimic3": Entry(
+    "mimic3": NamedDataset(
         "ICU series, credentialed (Johnson et al. 2016)", "mimic:read", _MIMIC, {"age": "50,65,80"}, MimicSpec
     ),
-    "mimic4": Entry(
+    "mimic4": NamedDataset(
         "ICU series, credentialed (Johnson et al. 2023)", "mimic:read", _MIMIC, {"age": "50,65,80"}, MimicSpec
     ),
-    "adult": Entry(
+    "adult": NamedDataset(
         "Census table, income (UCI; Becker and Kohavi 1996)",
         "tables:adult",
         _roles("income", "sex", positive=">50K"),
         {"age": "30,50"},
     ),
-    "compas": Entry(
+    "compas": NamedDataset(
         "Recidivism table; a nearest-neighbour graph for graph methods (ProPublica 2016)",
         "tables:compas",
         _roles("two_year_recid", "race"),
         {"age": "25,45"},
     ),
-    "communities": Entry(
+    "communities": NamedDataset(
         "Crime rates, regression (UCI; Redmond 2002)",
         "tables:communities",
         _roles("violent_crimes", "race"),
         {"race": "0.2"},
     ),
-    "gaussian_graph": Entry(
+    "gaussian_graph": NamedDataset(
         "Built in: the SI-Fair paper's graph generator",
         "gaussian_graph:generate",
         _roles("y", "group"),
         spec=GaussianGraphSpec,
     ),
-    "credit_default": Entry(
+    "credit_default": NamedDataset(
         "Card defaults; a nearest-neighbour graph for graph methods (UCI; Yeh and Lien 2009)",
         "tables:credit_default",
         _roles("default", "age", "sex"),
         {"age": "30,45"},
     ),
-    "credit": Entry("Card defaults, graph (NIFTY; Agarwal et al. 2021)", "graphs:credit", _roles("y", "age")),
-    "bail": Entry("Recidivism, graph (NIFTY; Agarwal et al. 2021)", "graphs:bail", _roles("recid", "race")),
-    "german": Entry(
+    "credit": NamedDataset("Card defaults, graph (NIFTY; Agarwal et al. 2021)", "graphs:credit", _roles("y", "age")),
+    "bail": NamedDataset("Recidivism, graph (NIFTY; Agarwal et al. 2021)", "graphs:bail", _roles("recid", "race")),
+    "german": NamedDataset(
         "Credit risk, graph (NIFTY; Hofmann 1994)",
         "graphs:german",
         _roles("goodcustomer", "sex", min_group=5),
         {"age": "25"},
     ),
-    "nba": Entry(
+    "nba": NamedDataset(
         "Players' salaries, graph (FairGNN; Dai and Wang 2021)",
         "graphs:nba",
         _roles("salary", "country", fractions=(0.4, 0.3, 0.3), min_group=5),
         {"age": "25"},
     ),
-    "facebook100": Entry(
+    "facebook100": NamedDataset(
         "Campus friendships, class year (Traud, Mucha and Porter 2012)",
         "facebook:read",
         _roles("year", "sex", min_group=5),
         spec=FacebookSpec,
     ),
-    "pokec": Entry(
+    "pokec": NamedDataset(
         "Social network, field of work (FairGNN; Takac and Zabovsky 2012)",
         "graphs:pokec",
         _roles("field", "sex", min_group=5),

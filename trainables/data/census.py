@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from trainables.arrays import Array
+from trainables.base.arrays import Array
+from trainables.base.errors import BadInput, listing
 from trainables.data.cohort import Cohort
-from trainables.errors import BadInput, listing
 from trainables.shape import SPLITS
 
 

@@ -7,18 +7,18 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from trainables.arrays import Array
+from trainables.base.arrays import Array
+from trainables.base.errors import BadInput, within
 from trainables.data.attributes import Attribute
 from trainables.data.graph.edges import read_edges, tidy
 from trainables.data.labels import Label
-from trainables.data.limits import within_limit
+from trainables.data.reading.limits import within_limit
+from trainables.data.reading.table import Column, Table
 from trainables.data.roles import sort_columns
 from trainables.data.series import Events, People, read_ids
 from trainables.data.source import Source, open_source, origin
 from trainables.data.spec import DataSpec
 from trainables.data.split import given_split, random_split
-from trainables.data.table import Column, Table
-from trainables.errors import BadInput, within
 from trainables.shape import UNLABELLED
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from trainables.arrays import Array
+from trainables.base.arrays import Array
 from trainables.shape import SPLITS, Shape
 
 

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from trainables.arrays import ratio
+from trainables.base.arrays import ratio
+from trainables.base.errors import BadInput, listing
 from trainables.data.census import count_rows, require_measurable_groups, small_groups
 from trainables.data.cohort import Cohort
 from trainables.data.leaks import find_leaks, find_proxies, leak_message
-from trainables.errors import BadInput, listing
 from trainables.metrics.group import pairwise_gap
 from trainables.shape import SPLITS, TEST, UNLABELLED
 

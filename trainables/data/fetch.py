@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from trainables.errors import BadInput
+from trainables.base.errors import BadInput
 
 
 def cache_folder() -> Path:

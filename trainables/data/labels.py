@@ -3,11 +3,11 @@
 import numpy as np
 from pydantic import BaseModel
 
-from trainables.arrays import Array
-from trainables.data.limits import within_limit
+from trainables.base.arrays import Array
+from trainables.base.errors import BadInput, listing, unknown, within
+from trainables.data.reading.limits import within_limit
+from trainables.data.reading.table import Table, value_key
 from trainables.data.spec import DataSpec
-from trainables.data.table import Table, value_key
-from trainables.errors import BadInput, listing, unknown, within
 from trainables.shape import Task
 
 MOST_NUMERIC_CLASSES = 10  # a numeric label with more values is a regression target

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from trainables.arrays import Array, mean_defined, quantile_bins, ratio
+from trainables.base.arrays import Array, mean_defined, quantile_bins, ratio
+from trainables.base.errors import BadInput
 from trainables.data.cohort import Cohort
-from trainables.data.table import Column, column_key
-from trainables.errors import BadInput
+from trainables.data.reading.table import Column, column_key
 from trainables.shape import TRAIN
 
 GIVEAWAY = 0.96  # balanced accuracy, or explained variance, of one column alone

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from trainables.arrays import Array, intersect
+from trainables.base.arrays import Array, intersect
+from trainables.base.errors import BadInput, within
 from trainables.data.census import require_measurable_groups
 from trainables.data.cohort import Cohort
 from trainables.data.dataset import Dataset, World
 from trainables.data.leaks import refuse_leaks
 from trainables.data.recipe import Recipe
 from trainables.data.source import origin
-from trainables.errors import BadInput, within
 from trainables.shape import TRAIN, Shape
 
 

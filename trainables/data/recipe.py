@@ -3,13 +3,13 @@
 import numpy as np
 from pydantic import BaseModel
 
-from trainables.arrays import Array, one_hot
+from trainables.base.arrays import Array, one_hot
 from trainables.data.attributes import Attribute
 from trainables.data.cohort import Cohort
 from trainables.data.labels import Label
+from trainables.data.reading.table import Column, Table
 from trainables.data.series import Events, Grid, summarise
 from trainables.data.source import Hourly
-from trainables.data.table import Column, Table
 from trainables.shape import TRAIN
 
 MOST_LEVELS = 64  # the commonest categories of a column; the rest share one input

@@ -5,9 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
+from trainables.base.errors import BadInput
+from trainables.data.reading.table import Column, Table
 from trainables.data.spec import DataSpec
-from trainables.data.table import Column, Table
-from trainables.errors import BadInput
 
 FEATURE = "feature"
 _ID_NAME = re.compile(r"(.*[ _.-])?(id|uuid|mrn)|(patient|subject|person|user|record|customer|member)_?id")

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import BaseModel
 
-from trainables.arrays import Array, ratio
-from trainables.data.table import Column, Table
-from trainables.errors import BadInput
+from trainables.base.arrays import Array, ratio
+from trainables.base.errors import BadInput
+from trainables.data.reading.table import Column, Table
 
 MOST_STEPS = 48
 SUMMARIES = ("first", "last", "min", "max", "mean", "sd", "count")

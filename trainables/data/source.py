@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from trainables.arrays import Array
+from trainables.base.arrays import Array
+from trainables.base.errors import within
 from trainables.data.catalog import CATALOG
-from trainables.data.files import read_table
+from trainables.data.reading.files import read_table
+from trainables.data.reading.table import Table
 from trainables.data.spec import DataSpec
-from trainables.data.table import Table
-from trainables.errors import within
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
 
-from trainables.errors import BadInput
+from trainables.base.errors import BadInput
 from trainables.shape import Task
 
 

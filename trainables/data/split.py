@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from trainables.arrays import Array
-from trainables.data.table import Column
-from trainables.errors import BadInput
+from trainables.base.arrays import Array
+from trainables.base.errors import BadInput
+from trainables.data.reading.table import Column
 from trainables.shape import SPLITS
 
 _SPELLINGS = {**SPLITS, "training": 0, "valid": 1, "validation": 1, "testing": 2}

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel
 
-from trainables.arrays import Array, one_hot
+from trainables.base.arrays import Array, one_hot
+from trainables.base.process import import_lightgbm
 from trainables.data.dataset import Dataset, World
-from trainables.process import import_lightgbm
 
 FOLDS = 4
 MOST_ROUNDS = 400

@@ -7,8 +7,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch_geometric.nn import GATConv
 
-from trainables.links import Links
-from trainables.noise import Noise
+from trainables.tensors.links import Links
+from trainables.tensors.noise import Noise
 
 
 class SparseGATConv(GATConv):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from trainables.arrays import Array, ratio
+from trainables.base.arrays import Array, ratio
 from trainables.metrics.tally import Tally
 
 CALIBRATION_BINS = 10

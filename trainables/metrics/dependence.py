@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from trainables.arrays import Array, mean_defined, ratio
+from trainables.base.arrays import Array, mean_defined, ratio
 from trainables.metrics.tally import Tally
 
 LABEL_BINS = 5

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from trainables.arrays import Array, mean_defined, quantile_bins
+from trainables.base.arrays import Array, mean_defined, quantile_bins
 from trainables.metrics.names import is_metric, metric
 from trainables.metrics.panel import Panel, Scores
 

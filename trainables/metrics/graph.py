@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from trainables.arrays import Array
+from trainables.base.arrays import Array
 
 
 def change(a: Array, b: Array) -> Array:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from trainables.arrays import Array, mean_defined, quantile_bins, ratio
+from trainables.base.arrays import Array, mean_defined, quantile_bins, ratio
 from trainables.metrics.tally import Tally
 
 SAKL_BINS = 10

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from trainables.errors import BadInput, unknown
+from trainables.base.errors import BadInput, unknown
 from trainables.shape import Shape
 
 

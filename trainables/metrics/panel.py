@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from trainables.arrays import Array, intersect, mean_defined, one_hot, quantile_bins, ratio
+from trainables.base.arrays import Array, intersect, mean_defined, one_hot, quantile_bins, ratio
 from trainables.metrics.accuracy import accuracy_metrics
 from trainables.metrics.dependence import LABEL_BINS, Residuals, eddi_cont
 from trainables.metrics.group import Groups

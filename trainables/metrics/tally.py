@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from trainables.arrays import Array, quantile_bins
+from trainables.base.arrays import Array, quantile_bins
 
 BOOTSTRAP_BINS = 128
 

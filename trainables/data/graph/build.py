@@ -3,7 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-from trainables.arrays import Array
+from trainables.base.arrays import Array
 from trainables.data.cohort import Cohort, linked
 from trainables.data.dataset import World
 from trainables.data.graph.counterfactuals import rotations, shift

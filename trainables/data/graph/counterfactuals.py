@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from trainables.arrays import Array
+from trainables.base.arrays import Array
 
 MOST_ROTATIONS = 3
 

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from trainables.arrays import Array
-from trainables.data.files import PARQUET, file_format, read_grid, read_parquet
+from trainables.base.arrays import Array
+from trainables.base.errors import BadInput
+from trainables.data.reading.files import PARQUET, file_format, read_grid, read_parquet
+from trainables.data.reading.table import Column, Table
 from trainables.data.series import read_ids
-from trainables.data.table import Column, Table
-from trainables.errors import BadInput
 
 HEAD = 5  # lines among which a header may be
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from usearch.index import Index
 
-from trainables.arrays import Array
+from trainables.base.arrays import Array
 from trainables.data.graph.edges import tidy
 
 EXACT_UP_TO = 8192  # nodes; larger graphs use an HNSW index

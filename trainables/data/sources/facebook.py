@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 from scipy.io import loadmat
 
+from trainables.base.errors import BadInput, unknown
 from trainables.data.catalog import FacebookSpec
 from trainables.data.fetch import as_published, fetch, own_folder
-from trainables.data.files import read_bytes
+from trainables.data.reading.files import read_bytes
+from trainables.data.reading.table import Table
 from trainables.data.source import Source
-from trainables.data.table import Table
-from trainables.errors import BadInput, unknown
 
 MIRROR = "https://github.com/sisaman/pyg-datasets/raw/main/datasets/facebook100"
 DEFAULT_SCHOOL = "Amherst41"  # downloaded if the user has no folder and names none

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from trainables.arrays import Array
+from trainables.base.arrays import Array
 from trainables.data.catalog import GaussianGraphSpec
+from trainables.data.reading.table import Table
 from trainables.data.source import Source
-from trainables.data.table import Table
 
 THETA = np.array([0.8, 0.8, 0.2, 0.2, 0.5])  # P(attribute = 1) in each community
 DELTA = np.array([0.3, 0.3, -0.3, -0.3, 0.0])

@@ -7,9 +7,9 @@ import pandas as pd
 from trainables.data.catalog import PokecSpec
 from trainables.data.fetch import as_published, fetch
 from trainables.data.graph.edges import read_edges
+from trainables.data.reading.table import Table
 from trainables.data.source import Source
 from trainables.data.spec import DataSpec
-from trainables.data.table import Table
 
 PYGDEBIAS = "https://raw.githubusercontent.com/PyGDebias-Team/data/main/2023-7-26"
 FAIRGNN = "https://github.com/EnyanDai/FairGNN/raw/main/dataset/pokec"

@@ -8,16 +8,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from trainables.base.errors import BadInput
+from trainables.base.saving import parquet_bytes, write_whole
 from trainables.data.catalog import MimicSpec
 from trainables.data.fetch import cache_folder, own_folder
+from trainables.data.reading.table import Table
 from trainables.data.source import Hourly, Source
 from trainables.data.sources.mimic_cohort import read_cohort
 from trainables.data.sources.mimic_events import HOURS, HourlyBins
 from trainables.data.sources.mimic_items import VARIABLES
 from trainables.data.sources.mimic_tables import locate
-from trainables.data.table import Table
-from trainables.errors import BadInput
-from trainables.saving import parquet_bytes, write_whole
 
 ACCESS = {"mimic3": "https://physionet.org/content/mimiciii/", "mimic4": "https://physionet.org/content/mimiciv/"}
 TABLES = ("patients", "admissions", "icustays", "chartevents", "labevents")

@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from trainables.arrays import Array, ratio
+from trainables.base.arrays import Array, ratio
 from trainables.data.sources.mimic_items import BLOOD_GASES, FAHRENHEIT, SPECIMEN_TYPE, VARIABLES
 from trainables.data.sources.mimic_tables import TIME, stream
 

@@ -10,8 +10,8 @@ import pyarrow.csv
 from rich.console import Console
 from rich.progress import open as open_with_progress
 
+from trainables.base.errors import BadInput
 from trainables.data.fetch import find
-from trainables.errors import BadInput
 
 TIME = pa.timestamp("s")  # nanoseconds overflow on MIMIC-III's 300-year-old patients
 

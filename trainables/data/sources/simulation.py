@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from trainables.data.catalog import SimulationSpec
+from trainables.data.reading.table import Table
 from trainables.data.source import Hourly, Source
-from trainables.data.table import Table
 
 HOURS, CHANNELS, COVARIATES = 48, 48, 5
 STRENGTH = 0.8  # of the group on Y, of the group on Z, and of Y on Z

@@ -4,12 +4,12 @@ import re
 
 import pandas as pd
 
+from trainables.base.errors import BadInput
 from trainables.data.fetch import as_published, fetch, find, own_folder
-from trainables.data.files import read_bytes
+from trainables.data.reading.files import read_bytes
+from trainables.data.reading.table import Table
 from trainables.data.source import Source
 from trainables.data.spec import DataSpec
-from trainables.data.table import Table
-from trainables.errors import BadInput
 
 UCI = "https://archive.ics.uci.edu/ml/machine-learning-databases"
 PROPUBLICA = "https://raw.githubusercontent.com/propublica/compas-analysis/master"

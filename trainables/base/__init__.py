@@ -1,0 +1,1 @@
+"""What every other folder uses: errors, array helpers, files and the process."""

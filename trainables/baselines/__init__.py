@@ -1,1 +1,0 @@
-"""The methods that CI-CFM and SI-Fair are compared with."""

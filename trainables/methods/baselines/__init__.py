@@ -1,0 +1,1 @@
+"""The methods for tables and series that CI-CFM is compared with."""

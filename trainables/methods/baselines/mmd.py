@@ -1,0 +1,47 @@
+"""A class-conditional kernel penalty."""
+
+import torch
+from torch import nn
+
+from trainables.layers import indicators, standardise
+from trainables.method import Loss
+from trainables.methods.baselines.plain import Plain
+from trainables.methods.baselines.settings import MmdSettings
+from trainables.methods.shared.cells import Cells
+from trainables.rows import Batch
+from trainables.shape import Shape
+
+BANDWIDTHS = (0.5, 1.0, 2.0)
+
+
+class Mmd(Plain):
+    """Within each label, the squared maximum mean discrepancy (Gretton et al., JMLR 2012) between each
+    group's standardised scores and the even mixture of the groups, as in MinDiff (Prost et al. 2019).
+
+    Our reading: a mean of three Gaussian kernels, each written as a sum over centres so that the cost is
+    linear in the batch, and the same cells and warm-up as CI-CFM.
+    """
+
+    Settings = MmdSettings
+    settings: MmdSettings
+
+    def __init__(self, settings: MmdSettings, shape: Shape) -> None:
+        super().__init__(settings, shape)
+        self.cells = Cells(shape)
+        centers = [torch.arange(-4 - width, 4.01 + width, 0.8 * width) for width in BANDWIDTHS]
+        widths = [torch.full_like(c, width) for c, width in zip(centers, BANDWIDTHS, strict=True)]
+        self.centers, self.widths = (nn.Buffer(torch.cat(t), persistent=False) for t in (centers, widths))
+
+    def loss(self, batch: Batch) -> Loss:
+        score = self.score(batch)
+        distance = ((standardise(score)[..., None] - self.centers) / self.widths).square().clamp(max=30)
+        features = (-distance).exp().flatten(1) * (0.8 * (2 / torch.pi) ** 0.5 / len(BANDWIDTHS)) ** 0.5
+        cell, member = self.cells.of(batch)
+        rows = (indicators(cell, self.cells.size.numel()) * member[..., None]).sum(1).T
+        counts = rows.sum(1, keepdim=True)
+        means = (rows @ features / counts.clamp(min=1)).view(*self.cells.size, -1)
+        weights = (self.cells.equal * (counts > 0).view(self.cells.size))[..., None]
+        mixture = (weights * means).sum(2, keepdim=True) / weights.sum(2, keepdim=True).clamp(min=1e-9)
+        penalty = 4 * (weights * (means - mixture).square()).sum() / score.shape[1]  # MMD² for two groups
+        lam = self.settings.weight(batch.progress)
+        return {"loss": self.task_loss(score, batch.y) + lam * penalty, "mmd": penalty}

@@ -1,0 +1,47 @@
+"""The unconstrained model, and per-group thresholds on it."""
+
+from typing import ClassVar
+
+from torch import Tensor
+
+from trainables.encoders.encoder import Encoder
+from trainables.method import Loss, Method
+from trainables.methods.baselines.settings import PlainSettings, ThresholdsSettings
+from trainables.rows import Batch
+from trainables.settings import EncoderSettings
+from trainables.shape import Shape
+
+
+class Plain(Method[EncoderSettings]):
+    """The encoder and a linear head."""
+
+    Settings: ClassVar[type[EncoderSettings]] = PlainSettings
+
+    def __init__(self, settings: EncoderSettings, shape: Shape) -> None:
+        super().__init__(settings, shape)
+        self.encoder = Encoder(settings, shape)
+        self.head = self.encoder.head()
+
+    def loss(self, batch: Batch) -> Loss:
+        return self.task_loss(self.score(batch), batch.y)
+
+    def score(self, batch: Batch) -> Tensor:
+        return self.head(self.encoder(batch))
+
+
+class Thresholds(Method[ThresholdsSettings]):
+    """Cruz and Hardt, "Unprocessing seven years of algorithmic fairness", ICLR 2024.
+
+    The scores are those of `plain` with the same settings, trained once. Only the decisions differ: see
+    `trainables.scoring.group_thresholds`.
+    """
+
+    Settings = ThresholdsSettings
+    parent: Plain
+
+    def __init__(self, settings: ThresholdsSettings, shape: Shape) -> None:
+        super().__init__(settings, shape)
+        self.parent = Plain(settings, shape)
+
+    def score(self, batch: Batch) -> Tensor:
+        return self.parent.score(batch)

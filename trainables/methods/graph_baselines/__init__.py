@@ -1,0 +1,1 @@
+"""The graph methods that SI-Fair is compared with."""

@@ -1,0 +1,71 @@
+"""A Schrödinger bridge."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+
+from trainables.layers import Averaged
+from trainables.method import Loss
+from trainables.methods.graph_baselines.settings import BridgeSettings
+from trainables.methods.sifair.fields import Fields
+from trainables.methods.sifair.pipeline import Pipeline
+from trainables.methods.sifair.schedule import Schedule
+from trainables.rows import Batch
+from trainables.shape import Shape
+
+
+class Bridge(Pipeline):
+    """Iterated bridge matching (Shi et al., NeurIPS 2023; Peluchetti, JMLR 2023) to the target of the SI-Fair
+    paper's equation 8, with one branch and a constant σ. `smoothing` and `counterfactual_weight` add the
+    other targets of its Table 5.
+
+    Our reading: the first round pairs each node with its own target. Later rounds keep one true end of each
+    pair, and draw the other by simulating the previous round's bridge, forwards or backwards.
+    """
+
+    Settings = BridgeSettings
+
+    def __init__(self, settings: BridgeSettings, shape: Shape) -> None:
+        super().__init__(settings, shape)
+        self.schedule = Schedule("constant", settings.sigma_scale)
+        self.fields = Averaged(Fields(self.layout, settings, two_branches=False))
+        self.round = nn.Buffer(torch.zeros(()))
+
+    def together(self, device: torch.device) -> bool:
+        return True
+
+    def _simulate(self, x: Tensor, context: Tensor, noise: Tensor, forward: bool, live: bool) -> Tensor:
+        """Step along the Brownian bridge to the predicted far end. `noise` has one entry for each step."""
+        steps = math.ceil(len(noise) * self.until)
+        for step, z in enumerate(noise[:steps]):
+            left = 1 - step / len(noise)
+            t = x.new_tensor(1 - left if forward else left)
+            fields = self.fields.live if live else self.fields
+            v, score, _ = fields(x, t, self.schedule.gamma2(t), context, self.spread)
+            end = x + self.schedule.gamma2(t) * score + (left if forward else -left) * v
+            share = 1 / (len(noise) - step)
+            x = x.lerp(end, share) + self.settings.sigma_scale * math.sqrt((1 - share) / len(noise)) * z
+        return x
+
+    def loss(self, batch: Batch) -> Loss:
+        x0, x1, context = self.draw_pairs(batch)
+        rounds, noise = self.settings.iterations, batch.noise
+        now = min(math.ceil(batch.progress * rounds), rounds) - 1
+        if self.training:
+            self.fields.follow((self.round == now).float())  # frozen, except as a round begins
+            self.round.fill_(now)
+        if now:
+            half, steps = len(x0) // 2, self.settings.transport_steps
+            z = noise.normal(steps, *x0.shape)
+            with torch.no_grad():
+                ends = self._simulate(x0[:half], context[:half], z[:, :half], forward=True, live=False)
+                starts = self._simulate(x1[half:], context[half:], z[:, half:], forward=False, live=False)
+            x0, x1 = torch.cat([x0[:half], starts]), torch.cat([ends, x1[half:]])
+        t, z = noise.uniform(len(x0), 1), noise.normal(*x0.shape)
+        gamma2 = self.schedule.gamma2(t)
+        v, score, _ = self.fields.live(x0.lerp(x1, t) + gamma2.sqrt() * z, t, gamma2, context, self.spread)
+        return (v - (x1 - x0)).square().mean() + (gamma2.sqrt() * score + z).square().mean()
+
+    def transport(self, x: Tensor, context: Tensor, noise: Tensor) -> Tensor:
+        return self._simulate(x.expand(noise.shape[1], -1, -1), context, noise, forward=True, live=True).mean(0)

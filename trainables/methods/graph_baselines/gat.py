@@ -1,0 +1,42 @@
+"""The GAT that SI-Fair builds on, by itself and with smoothed logits."""
+
+from typing import Any, ClassVar
+
+from torch import Tensor
+
+from trainables.method import Method
+from trainables.methods.graph_baselines.settings import SharedGatSettings, SmoothedGatSettings
+from trainables.methods.shared.backbone import Backbone
+from trainables.methods.shared.graph_settings import GatSettings
+from trainables.rows import Batch, Rows
+from trainables.shape import Shape
+
+
+class SharedGat(Method[Any]):
+    """The unconstrained graph model (Veličković et al., ICLR 2018): the shared backbone as it is."""
+
+    Settings: ClassVar[type[GatSettings]] = SharedGatSettings
+    parent: Backbone
+
+    def __init__(self, settings: GatSettings, shape: Shape) -> None:
+        super().__init__(settings, shape)
+        self.parent = Backbone(settings, shape)
+
+    def logits(self, rows: Rows) -> Tensor:
+        return self.parent.head(self.parent.shared_embedding(rows))
+
+    def score(self, batch: Batch) -> Tensor:
+        return self.logits(batch.all)[batch.index]
+
+    def represent(self, batch: Batch) -> Tensor:
+        return self.parent.shared_embedding(batch.all)[batch.index]
+
+
+class SmoothedGat(SharedGat):
+    """The control for SI-Fair's SND: the same smoothing over similar pairs, applied to the GAT's logits."""
+
+    Settings = SmoothedGatSettings
+
+    def logits(self, rows: Rows) -> Tensor:
+        logits = super().logits(rows)
+        return logits.lerp(rows.pairs.smooth(logits, self.settings.hops), self.settings.smoothing)

@@ -1,0 +1,26 @@
+"""The backbone without edges."""
+
+import torch
+from torch import Tensor
+
+from trainables.layers import mlp
+from trainables.method import Loss, Method
+from trainables.methods.graph_baselines.settings import MlpSettings
+from trainables.rows import Batch
+from trainables.shape import Shape
+
+
+class NodeMlp(Method[MlpSettings]):
+    Settings = MlpSettings
+
+    def __init__(self, settings: MlpSettings, shape: Shape) -> None:
+        super().__init__(settings, shape)
+        inputs = shape.features + sum(shape.groups) * settings.read_attribute
+        self.network = mlp(inputs, settings.width, settings.width, shape.outputs)
+
+    def loss(self, batch: Batch) -> Loss:
+        return self.task_loss(self.score(batch), batch.y)
+
+    def score(self, batch: Batch) -> Tensor:
+        x = torch.cat([batch.x, batch.attribute], 1) if self.settings.read_attribute else batch.x
+        return self.network(batch.noise.dropout(x, self.settings.dropout * self.training))

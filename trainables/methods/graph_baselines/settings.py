@@ -1,0 +1,71 @@
+"""The graph baselines' settings."""
+
+from typing import Any
+
+from pydantic import Field
+
+from trainables.methods.shared.graph_settings import GatSettings
+from trainables.methods.sifair.settings import TransportSettings
+from trainables.settings import require_classes
+from trainables.shape import Shape
+
+
+class SharedGatSettings(GatSettings):
+    unconstrained = True
+
+    def parent(self) -> tuple[str, dict[str, Any]]:
+        return "backbone", self.part(GatSettings)
+
+
+class SmoothedGatSettings(SharedGatSettings):
+    smoothing: float = Field(0.8, ge=0, le=1)
+    hops: int = Field(8, ge=1, le=64)
+
+    unconstrained = False
+    fairer_when_higher = ("smoothing",)
+
+
+class MlpSettings(GatSettings):
+    unconstrained = True
+
+    @property
+    def uses_edges(self) -> bool:
+        return False
+
+    def check(self, shape: Shape) -> None:
+        require_classes(shape)
+
+
+class FairgnnSettings(GatSettings):
+    alpha: float = Field(4.0, ge=0, description="Weight of the covariance of attribute and prediction.")
+    beta: float = Field(0.1, ge=0, description="Weight of the adversary.")
+    read_attribute: bool = False
+
+    fairer_when_higher = ("alpha",)
+
+
+class NiftySettings(GatSettings):
+    agreement: float = Field(0.6, ge=0, lt=1, description="The agreement term's share of the loss.")
+    noise: float = Field(0.1, ge=0, lt=1, description="Share of features that the noised view perturbs.")
+
+    fairer_when_higher = ("agreement",)
+
+
+class CausalgnnSettings(GatSettings):
+    counterfactual_weight: float = Field(1.0, ge=0)
+    smoothing: float = Field(0.0, ge=0, description="Weight of the difference over similar pairs.")
+
+    fairer_when_higher = ("counterfactual_weight", "smoothing")
+
+
+class BridgeSettings(TransportSettings):
+    counterfactual_weight: float = Field(0.0, ge=0, le=1)
+    smoothing: float = Field(0.0, ge=0, le=1)
+    invariance: float = Field(0.0, ge=0)
+    iterations: int = Field(3, ge=1, description="Rounds of bridge matching.")
+
+    fairer_when_higher = ("smoothing", "counterfactual_weight", "sigma_scale")
+
+    @property
+    def warmup_share(self) -> float:
+        return 1 - 1 / self.iterations

@@ -1,0 +1,1 @@
+"""From raw scores to calibrated scores, decisions and stored predictions."""

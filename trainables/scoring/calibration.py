@@ -1,0 +1,65 @@
+"""One temperature and a bias for each class, fitted on validation. Scaling the logits then changes nothing."""
+
+import numpy as np
+from pydantic import BaseModel
+
+from trainables.base.arrays import Array
+from trainables.shape import Shape
+
+
+def _softmax(logits: Array) -> Array:
+    odds = np.exp(logits - logits.max(0))
+    return odds / odds.sum(0)
+
+
+def _per_class(logits: Array) -> Array:
+    """[classes, rows], since NumPy is slow to sum along a short last axis."""
+    z = np.ascontiguousarray(logits.T, np.float64)
+    return np.vstack([np.zeros_like(z), z]) if len(z) == 1 else z
+
+
+class Calibration(BaseModel):
+    slope: float
+    bias: list[float]
+    regression: bool = False
+
+    @classmethod
+    def fit(cls, logits: Array, y: Array, shape: Shape) -> "Calibration":
+        """Newton's method on the log loss. For regression it only undoes the label's standardisation."""
+        if shape.task == "regression":
+            return cls(slope=shape.label_scale, bias=[shape.label_mean], regression=True)
+        z = _per_class(logits)
+        center, classes = z.mean(1, keepdims=True), len(z)
+        spread = (z - center).std() or 1.0
+        z = (z - center) / spread
+        # Half a row of doubt keeps the slope finite when the classes are separable.
+        target = ((np.arange(classes)[:, None] == y) * len(y) + 0.5 / classes) / (len(y) + 0.5)
+
+        def evaluate(theta: Array) -> tuple[Array, float]:
+            p = _softmax(theta[0] * z + theta[1:, None])
+            return p, -(target * np.log(p + 1e-300)).sum()
+
+        theta = np.r_[0.0, np.log(target.mean(1))]
+        p, loss = evaluate(theta)
+        for _ in range(50):
+            pull = p * (z - (p * z).sum(0))
+            hessian = np.empty((classes + 1, classes + 1))
+            hessian[0, 0], hessian[1:, 1:] = (pull * z).sum(), np.diag(p.sum(1)) - p @ p.T
+            hessian[0, 1:] = hessian[1:, 0] = pull.sum(1)
+            gradient = np.r_[((p - target) * z).sum(), (p - target).sum(1)]
+            step = np.linalg.solve(hessian + 1e-6 * np.eye(classes + 1), gradient)
+            if step @ gradient < 1e-6:
+                break
+            while (found := evaluate(theta - step))[1] > loss + 1e-6:
+                step /= 2
+            theta, (p, loss) = theta - step, found
+        if theta[0] < 1e-3:  # never reverse a model's ranking
+            theta = np.r_[1e-3, np.log(target.mean(1))]
+        return cls(slope=theta[0] / spread, bias=(theta[1:] - theta[0] * center[:, 0] / spread).tolist())
+
+    def __call__(self, logits: Array) -> Array:
+        """[rows, outputs]. Probabilities are rounded to 32 bits, as they are stored."""
+        if self.regression:
+            return self.slope * logits.astype(np.float64) + self.bias
+        p = _softmax(self.slope * _per_class(logits) + np.array(self.bias)[:, None])
+        return np.ascontiguousarray(p[-logits.shape[1] :].T, np.float32)

@@ -1,0 +1,1 @@
+"""Torch pieces that know no method: noise, sparse links and the optimiser."""

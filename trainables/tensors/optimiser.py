@@ -1,0 +1,52 @@
+"""Fused AdamW over named tensors. torch's own class imports the compiler, which takes seconds per worker."""
+
+from collections.abc import Mapping
+
+import torch
+from torch import Tensor
+from torch.optim.adamw import adamw
+
+
+class AdamW:
+    def __init__(
+        self,
+        parameters: Mapping[str, Tensor],
+        weight_decay: float = 0.0,
+        learning_rate_factors: Mapping[str, float] | None = None,
+    ) -> None:
+        """`learning_rate_factors` multiplies the rate of the parameters under some top-level names."""
+        self.parameters, self.weight_decay, self.learning_rate_factors = (
+            dict(parameters),
+            weight_decay,
+            learning_rate_factors or {},
+        )
+        self.state = {f"{kind}.{name}": torch.zeros_like(p) for kind in "mv" for name, p in parameters.items()}
+        self.state |= {f"t.{name}": torch.zeros((), device=p.device) for name, p in parameters.items()}
+
+    def step(self, loss: Tensor, rate: float) -> None:
+        grads = torch.autograd.grad(loss, list(self.parameters.values()), allow_unused=True)
+        groups: dict[float, dict[str, Tensor]] = {}
+        for name, grad in zip(self.parameters, grads, strict=True):
+            if grad is not None:
+                groups.setdefault(self.learning_rate_factors.get(name.partition(".")[0], 1), {})[name] = (
+                    grad.contiguous()
+                )
+        for factor, group in groups.items():
+            m, v, t = ([self.state[f"{kind}.{name}"] for name in group] for kind in "mvt")
+            with torch.no_grad():
+                adamw(
+                    params=[self.parameters[name] for name in group],
+                    grads=list(group.values()),
+                    exp_avgs=m,
+                    exp_avg_sqs=v,
+                    max_exp_avg_sqs=[],
+                    state_steps=t,
+                    fused=True,
+                    amsgrad=False,
+                    maximize=False,
+                    beta1=0.9,
+                    beta2=0.99,
+                    eps=1e-8,
+                    lr=rate * factor,
+                    weight_decay=self.weight_decay,
+                )

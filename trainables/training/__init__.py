@@ -1,0 +1,1 @@
+"""The training loop for networks, and trained networks at work."""

@@ -1,0 +1,157 @@
+"""The one training loop. It can stop after any step and go on from a checkpoint to the same result."""
+
+import json
+import math
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import safetensors.torch
+import torch
+from torch import Tensor
+
+from trainables.method import Method
+from trainables.methods.registry import MethodRef
+from trainables.rows import Batch, Rows
+from trainables.tensors.noise import Noise
+from trainables.training.stack import VALIDATION_STEP, Stack
+
+Weights = dict[str, Tensor]
+
+
+def build(method: MethodRef, values: Mapping[str, Any], rows: Rows, seed: int) -> Method[Any]:
+    torch.manual_seed(seed)
+    return method.load()(method.settings(values, rows.shape), rows.shape).to(rows.device)
+
+
+def to_bytes(tensors: Mapping[str, Tensor]) -> bytes:
+    return safetensors.torch.save({name: t.detach().cpu().contiguous().clone() for name, t in tensors.items()})
+
+
+def under(prefix: str, tensors: Mapping[str, Tensor]) -> Weights:
+    return {name.removeprefix(prefix): t for name, t in tensors.items() if name.startswith(prefix)}
+
+
+def prefixed(prefix: str, tensors: Mapping[str, Tensor]) -> Weights:
+    return {prefix + name: t for name, t in tensors.items()}
+
+
+def scoring_batch(rows: Rows, index: Tensor, seed: int, blind: bool = False) -> Batch:
+    return Batch(rows, index, Noise([seed], VALIDATION_STEP, rows.device), blind=blind)
+
+
+class Training:
+    """Trains the seeds of one configuration: all together, or one after another where that is better."""
+
+    def __init__(
+        self,
+        method: MethodRef,
+        values: Mapping[str, Any],
+        rows: Rows,
+        seeds: Sequence[int],
+        parents: Sequence[bytes] = (),
+        together: bool | None = None,
+    ) -> None:
+        self.rows, self.seeds = rows, list(seeds)
+        self.models = [build(method, values, rows, seed) for seed in seeds]
+        for model, seed, weights in zip(self.models, seeds, parents, strict=False):
+            model.parent.load_state_dict(under(f"seed{seed}.", safetensors.torch.load(weights)))
+            model.parent.requires_grad_(False)
+        self.settings = self.models[0].settings
+        self.together = self.models[0].together(rows.device) if together is None else together
+        self.finished = 0  # seeds
+        self.step = 0  # of the current stack
+        self.diverged: list[int] = []
+        self.curves: list[dict[str, float]] = []
+        self._stack: Stack | None = None
+        self._best: Weights = {}
+
+    def advance(self, seconds: float = math.inf) -> bool:
+        """Train for about this long, and say whether every seed is finished."""
+        deadline = time.monotonic() + seconds
+        while self.finished < len(self.seeds):
+            stack = self._stack or self._start()
+            while self.step < stack.steps and self._improving():
+                try:
+                    logs = stack.train_step(self.step)
+                except RuntimeError:
+                    if self.step or len(stack.seeds) == 1:
+                        raise
+                    self.together = False
+                    stack = self._start()  # `vmap` cannot batch it; a real fault will recur
+                    continue
+                self.step += 1
+                if self.step * self.settings.checks % stack.steps < self.settings.checks:
+                    self._check(stack, logs)
+                if time.monotonic() > deadline:
+                    return False
+            self._finish(stack)
+        return True
+
+    def _start(self) -> Stack:
+        chosen = slice(self.finished, None if self.together else self.finished + 1)
+        self._stack = stack = Stack(self.models[chosen], self.seeds[chosen], self.rows)
+        count = len(stack.seeds)
+        self._best = {f"weights.{name}": t.detach().clone() for name, t in stack.weights.items()}
+        self._best["loss"] = torch.full((count,), math.inf, device=self.rows.device)
+        self._best["waited"] = torch.zeros(count, device=self.rows.device)
+        self.step = 0
+        return stack
+
+    def _improving(self) -> bool:
+        return self.settings.patience is None or bool((self._best["waited"] < self.settings.patience).any())
+
+    def _check(self, stack: Stack, logs: dict[str, Tensor]) -> None:
+        """Keep each seed's best weights, but none from before the penalty was in force."""
+        loss, best = stack.validation_loss(), self._best
+        active = best["waited"] < (self.settings.patience or math.inf)
+        logs = {name: value for name, value in logs.items() if name != "monitor"} | {"val_loss": loss}
+        for place, seed in enumerate(stack.seeds):
+            if active[place]:
+                self.curves.append({"seed": seed, "step": self.step} | {n: float(v[place]) for n, v in logs.items()})
+                if not (loss[place] + logs["loss"][place]).isfinite() and seed not in self.diverged:
+                    self.diverged.append(seed)
+        if self.step >= self.settings.warmup_share * stack.steps:
+            better = active & (loss < best["loss"])
+            best["loss"] = torch.where(better, loss, best["loss"])
+            best["waited"] = torch.where(better, 0, best["waited"] + 1)
+            for name, weight in stack.weights.items():
+                best[f"weights.{name}"][better] = weight.detach()[better]
+
+    def _finish(self, stack: Stack) -> None:
+        for place, seed in enumerate(stack.seeds):
+            model = self.models[self.finished + place].eval()
+            model.load_state_dict({n: t[place] for n, t in under("weights.", self._best).items()}, strict=False)
+            if seed not in self.diverged:
+                with torch.no_grad():
+                    model.finish(scoring_batch(self.rows, self.rows.train, seed))
+        self.finished += len(stack.seeds)
+        self._stack, self._best = None, {}
+
+    def weights(self) -> Weights:
+        """Those of the finished seeds."""
+        done = zip(self.seeds, self.models[: self.finished], strict=False)
+        return {f"seed{seed}.{name}": t for seed, model in done for name, t in model.state_dict().items()}
+
+    def checkpoint(self) -> bytes:
+        """Only valid after `advance` has returned False."""
+        assert self._stack is not None
+        state = [self.finished, self.step, self.together, self.diverged, self.curves]
+        tensors = {"state": torch.frombuffer(bytearray(json.dumps(state).encode()), dtype=torch.uint8)}
+        return to_bytes(tensors | self.weights() | self._live(self._stack))
+
+    def restore(self, checkpoint: bytes) -> None:
+        saved = safetensors.torch.load(checkpoint)
+        self.finished, step, self.together, self.diverged, self.curves = json.loads(saved["state"].numpy().tobytes())
+        for seed, model in zip(self.seeds, self.models[: self.finished], strict=False):
+            model.eval().load_state_dict(under(f"seed{seed}.", saved))
+        stack = self._start()
+        with torch.no_grad():
+            for name, tensor in self._live(stack).items():
+                tensor.copy_(saved[name])
+        self.step = step
+
+    def _live(self, stack: Stack) -> Weights:
+        return (
+            prefixed("now.", stack.weights) | prefixed("adam.", stack.optimiser.state) | prefixed("best.", self._best)
+        )

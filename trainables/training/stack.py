@@ -1,0 +1,74 @@
+"""Several seeds of one method as one batched model, with its optimiser."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.func import functional_call, stack_module_state, vmap
+
+from trainables.method import Method
+from trainables.rows import Batch, Rows
+from trainables.tensors.noise import Noise, stream
+from trainables.tensors.optimiser import AdamW
+
+VALIDATION_ROWS = 4096
+VALIDATION_STEP = -1  # every check uses the same noise
+
+
+class Stack:
+    """Every tensor has the seeds on its first axis. No operation mixes them, so one may diverge alone."""
+
+    def __init__(self, models: Sequence[Method[Any]], seeds: Sequence[int], rows: Rows) -> None:
+        self.model, self.seeds, self.rows = models[0], list(seeds), rows
+        self.settings = self.model.settings
+        with torch.no_grad():
+            extras = [model.eval().prepare(rows) for model in models]
+        self.extras = {name: torch.stack([found.pop(name) for found in extras]) for name in list(extras[0])}
+        parameters, buffers = stack_module_state(list(models))
+        self.weights = parameters | buffers
+        trained = {name: p for name, p in parameters.items() if p.requires_grad}
+        self.steps = self.settings.total_steps(len(rows.train)) if trained else 0
+        self.optimiser = AdamW(trained, self.settings.weight_decay, self.model.learning_rate_factors)
+        self._epoch, self._order = -1, rows.train
+
+    def _batch_index(self, step: int) -> Tensor:
+        train, size = self.rows.train, self.settings.batch_size
+        if size >= len(train):
+            return train.expand(len(self.seeds), -1)
+        epoch, place = divmod(step, len(train) // size)
+        if epoch != self._epoch:
+            shuffles = [torch.Generator().manual_seed(stream(seed, -2 - epoch)) for seed in self.seeds]
+            self._order = torch.stack([train[torch.randperm(len(train), generator=g)] for g in shuffles])
+            self._epoch = epoch
+        return self._order[:, place * size : (place + 1) * size]
+
+    def _losses(self, index: Tensor, step: int, progress: float) -> dict[str, Tensor]:
+        def one(weights: dict[str, Tensor], extras: dict[str, Tensor], index: Tensor, place: Tensor | None) -> Any:
+            batch = Batch(self.rows, index, Noise(self.seeds, step, self.rows.device, place), progress, extras)
+            return functional_call(self.model, weights, (batch,), tie_weights=False)
+
+        torch.default_generator.manual_seed(stream(0, step))  # for methods that use torch's own dropout
+        if len(self.seeds) > 1:
+            places = torch.arange(len(self.seeds), device=self.rows.device)
+            return vmap(one, randomness="same")(self.weights, self.extras, index, places)
+        weights, extras = ({name: t[0] for name, t in part.items()} for part in (self.weights, self.extras))
+        return {name: value[None] for name, value in one(weights, extras, index[0], None).items()}
+
+    def train_step(self, step: int) -> dict[str, Tensor]:
+        if not self.model.training:
+            self.model.train()
+        losses = self._losses(self._batch_index(step), step, (step + 1) / self.steps)
+        rate = self.settings.lr * (0.55 + 0.45 * math.cos(math.pi * step / self.steps))
+        self.optimiser.step(losses["loss"].sum(), rate)
+        return {name: value.detach() for name, value in losses.items()}
+
+    @torch.no_grad()
+    def validation_loss(self) -> Tensor:
+        """With the penalty at full strength, on evenly spaced validation rows."""
+        self.model.eval()
+        val = self.rows.val
+        index = val[:: math.ceil(len(val) / max(VALIDATION_ROWS, self.settings.batch_size))]
+        losses = self._losses(index.expand(len(self.seeds), -1), VALIDATION_STEP, 1.0)
+        return losses.get("monitor", losses["loss"])

@@ -1,5 +1,0 @@
-"""A private Ray's workers import this first, so that the imports after it are quick."""
-
-from trainables.process import own_this_process
-
-own_this_process()
