@@ -13,7 +13,7 @@ def run(method: str, **settings: Any) -> dict[str, str | None]:
     """Each check's name, with the cause if it failed."""
     from trainables.contract import Broken, Contract, small_dataset
 
-    found = MethodRef.find(method)
+    found = MethodRef.find(method).with_networks([settings])
     data = small_dataset(found.settings(settings).on_graphs)
     results: dict[str, str | None] = {}
     try:

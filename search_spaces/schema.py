@@ -156,6 +156,8 @@ def _study(name: str, block: dict[str, Any], ablations: dict[str, Any], beside: 
                     ranges[key] = Range.parse(value)
                 else:
                     fixed[key] = value
+        choices = [{key: value} for key, span in ranges.items() for value in span.values]
+        method = method.with_networks([fixed, *choices, *ablations.values()], beside)
         study = MethodSpace(name, method, fixed, ranges, ablations, optional)
         list(study.corners())
         first = fixed | {key: span.values[0] for key, span in ranges.items()}

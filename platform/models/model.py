@@ -8,14 +8,13 @@ import torch
 from safetensors import SafetensorError
 
 from platform.models.records import Records
-from platform.models.saved import CODE, MODEL_TREES, SavedModel
+from platform.models.saved import MODEL_TREES, SavedModel
 from platform.models.trust import require_trusted
 from trainables.base.arrays import Array
 from trainables.base.errors import BadInput
 from trainables.data.trees import Trees
 from trainables.jobs.job import WEIGHTS
 from trainables.methods.cicfm.method import Cicfm
-from trainables.methods.registry import MethodRef
 from trainables.metrics.panel import Scores
 from trainables.rows import Rows
 from trainables.scoring.predictions import average
@@ -36,9 +35,9 @@ class Applied:
         trust_code: bool,
     ) -> None:
         self.saved = saved
-        method = MethodRef(saved.method, (folder / CODE).read_text("utf-8") if (folder / CODE).exists() else None)
+        method = saved.method_in(folder)
         if not trust_code:
-            require_trusted(method, folder / CODE)
+            require_trusted(method, folder)
         settings = method.settings(saved.settings)
         world = records.world(saved.recipe, saved.reads_attribute)
         if settings.uses_edges:

@@ -8,7 +8,9 @@ from pydantic import BaseModel
 from platform.store.folder import read_versioned
 from platform.store.records import FORMAT
 from trainables.base.errors import BadInput
+from trainables.base.user_code import UserCode, network_names
 from trainables.data.recipe import Recipe
+from trainables.methods.registry import MethodRef
 from trainables.scoring.calibration import Calibration
 from trainables.scoring.thresholds import Decider
 from trainables.shape import Shape
@@ -39,3 +41,13 @@ class SavedModel(BaseModel):
             return cls(**content)
         except ValueError:
             raise BadInput(f"{folder / MODEL} is damaged") from None
+
+    def method_in(self, folder: Path) -> MethodRef:
+        """The model's method, with any code of a user's that its folder holds. Nothing is run yet."""
+        names = network_names(self.settings)
+        networks = [UserCode(name, _text(folder / UserCode(name).network_file)) for name in names]
+        return MethodRef(self.method, _text(folder / CODE), tuple(networks))
+
+
+def _text(path: Path) -> str | None:
+    return path.read_text("utf-8") if path.exists() else None

@@ -1,26 +1,28 @@
-"""A model of a user's own method carries code. It runs only if this user has run that code, or says to."""
+"""A model of a user's own method or network carries code. It runs only if this user has run that code, or says to."""
 
 import hashlib
 from pathlib import Path
 
 from trainables.base.errors import BadInput
+from trainables.base.user_code import UserCode
 from trainables.data.fetch import cache_folder
-from trainables.methods.registry import METHODS, MethodRef
+from trainables.methods.registry import MethodRef
 
 
-def _mark(method: MethodRef) -> Path:
-    return cache_folder() / f"trusted-{hashlib.sha256((method.source or method.name).encode()).hexdigest()}"
+def _mark(code: UserCode) -> Path:
+    return cache_folder() / f"trusted-{hashlib.sha256((code.source or code.name).encode()).hexdigest()}"
 
 
 def trust(method: MethodRef) -> None:
-    if method.name not in METHODS:
-        _mark(method).touch()
+    """Remember that this user has run the method's code."""
+    for code in method.user_code:
+        _mark(code).touch()
 
 
-def require_trusted(method: MethodRef, file: Path) -> None:
-    if (
-        method.name not in METHODS
-        and not _mark(method).exists()
-        and not (method.source and MethodRef.find(method.name) == method)
-    ):
-        raise BadInput(f"this model runs the code of '{method.name}'. Read it in {file}, then pass --trust-code")
+def require_trusted(method: MethodRef, folder: Path) -> None:
+    """Refuse code that this user has neither run before nor has at hand under the same name."""
+    for code in method.user_code:
+        if not _mark(code).exists() and not (code.source and UserCode.find(code.name) == code):
+            raise BadInput(
+                f"this model runs the code of '{code.name}'. Read the Python files in {folder}, then pass --trust-code"
+            )

@@ -1,15 +1,13 @@
 """The table of methods, and the door through which users' own come in."""
 
-import hashlib
 import importlib
-import sys
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
-from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from trainables.base.errors import BadInput, unknown, validated
+from trainables.base.user_code import UserCode, network_names, provide_networks, user_network
 from trainables.methods.baselines import settings as baselines
 from trainables.methods.cicfm.settings import CicfmSettings
 from trainables.methods.graph_baselines import settings as graph_baselines
@@ -48,6 +46,7 @@ class MethodRef:
 
     name: str
     source: str | None = None
+    networks: tuple[UserCode, ...] = ()  # the user's own backbones and encoders that its settings may name
 
     @classmethod
     def find(cls, name: str, beside: Path | None = None) -> "MethodRef":
@@ -56,10 +55,23 @@ class MethodRef:
             return cls(name)
         if ":" not in name:
             raise unknown("method", name, METHODS)
-        file = name.rpartition(":")[0].removesuffix(".py") + ".py"
-        folders = [beside or Path(), Path(), *map(Path, sys.path)]
-        found = next((folder / file for folder in folders if (folder / file).is_file()), None)
-        return cls(name, found.read_text("utf-8-sig") if found else None)
+        return cls(name, UserCode.find(name, beside).source)
+
+    def with_networks(self, settings: Iterable[Mapping[str, Any]], beside: Path | None = None) -> "MethodRef":
+        """This method, carrying each network that any of these settings name. One that cannot load is `BadInput`."""
+        networks = {network.name: network for network in self.networks}
+        for name in (name for values in settings for name in network_names(values)):
+            if name not in networks:
+                networks[name] = UserCode.find(name, beside)
+                provide_networks([networks[name]])
+                user_network(name)
+        return replace(self, networks=tuple(networks.values()))
+
+    @property
+    def user_code(self) -> list[UserCode]:
+        """All the code that is the user's and not ours: the method itself, and its networks."""
+        own = [] if self.name in METHODS else [UserCode(self.name, self.source)]
+        return [*own, *self.networks]
 
     @property
     def module(self) -> str | None:
@@ -67,16 +79,12 @@ class MethodRef:
         return f"trainables.methods.{METHODS[self.name][0].partition(':')[0]}" if self.name in METHODS else None
 
     def load(self) -> "type[Method[Any]]":
+        provide_networks(self.networks)
         if self.module:
             return getattr(importlib.import_module(self.module), METHODS[self.name][0].partition(":")[2])
         from trainables.method import Method
 
-        module, _, attribute = self.name.rpartition(":")
-        try:
-            loaded = importlib.import_module(module) if self.source is None else _run(module, self.source)
-            method = getattr(loaded, attribute)
-        except Exception as error:
-            raise BadInput(f"cannot load method '{self.name}': {type(error).__name__}: {error}") from error
+        method = UserCode(self.name, self.source).load()
         if not (isinstance(method, type) and issubclass(method, Method)):
             raise BadInput(f"'{self.name}' is not a subclass of trainables.method.Method")
         return method
@@ -89,15 +97,3 @@ class MethodRef:
         """With the data's shape, defaults that depend on it are filled in too."""
         defaults = self.settings_class.dependent_defaults(values, shape) if shape else {}
         return validated(self.settings_class, {**defaults, **values})
-
-
-def _run(name: str, source: str) -> ModuleType:
-    key = f"_fairsweep_method_{hashlib.sha256(source.encode()).hexdigest()[:16]}"
-    if key not in sys.modules:
-        sys.modules[key] = ModuleType(key)
-        try:
-            exec(compile(source, name, "exec"), vars(sys.modules[key]))
-        except BaseException:
-            del sys.modules[key]
-            raise
-    return sys.modules[key]

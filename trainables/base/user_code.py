@@ -1,0 +1,86 @@
+"""A user's own classes, named `module:Class`. The text of their file travels with them, so any worker can load them."""
+
+import hashlib
+import importlib
+import re
+import sys
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from trainables.base.errors import BadInput
+
+NETWORK_SETTINGS = ("backbone", "encoder")  # the settings whose value may be a user's network
+
+_networks: dict[str, "UserCode"] = {}  # those of the method that this process loaded last, by name
+
+
+@dataclass(frozen=True)
+class UserCode:
+    """A class by name, with its file's text. Without the text, the module must be installed wherever it is loaded."""
+
+    name: str
+    source: str | None = None
+
+    @classmethod
+    def find(cls, name: str, beside: Path | None = None) -> "UserCode":
+        """Look for the module's file in `beside`, in the working folder, and then on the import path."""
+        file = name.rpartition(":")[0].removesuffix(".py") + ".py"
+        folders = [beside or Path(), Path(), *map(Path, sys.path)]
+        found = next((folder / file for folder in folders if (folder / file).is_file()), None)
+        return cls(name, found.read_text("utf-8-sig") if found else None)
+
+    @property
+    def network_file(self) -> str:
+        """The name under which a model's folder keeps this network's text."""
+        return "network_" + re.sub(r"\W", "_", self.name) + ".py"
+
+    def load(self) -> Any:
+        """Run the module, and return what the name points to."""
+        module, _, attribute = self.name.rpartition(":")
+        try:
+            loaded = importlib.import_module(module) if self.source is None else _run(module, self.source)
+            return getattr(loaded, attribute)
+        except Exception as error:
+            raise BadInput(f"cannot load '{self.name}': {type(error).__name__}: {error}") from error
+
+
+def is_user_class(name: object) -> bool:
+    """Whether a setting's value has the form `module:Class`."""
+    return isinstance(name, str) and ":" in name
+
+
+def network_names(settings: Mapping[str, Any]) -> list[str]:
+    """The user's networks that these settings name."""
+    return [settings[key] for key in NETWORK_SETTINGS if is_user_class(settings.get(key))]
+
+
+def provide_networks(networks: Iterable[UserCode]) -> None:
+    """Let `user_network` find these by name."""
+    _networks.update({network.name: network for network in networks})
+
+
+def user_network(name: str) -> Any:
+    """The `torch.nn.Module` subclass that a setting names. A method's constructor calls this."""
+    from torch import nn
+
+    if name not in _networks:
+        raise BadInput(f"the code of network '{name}' did not come with its method")
+    network = _networks[name].load()
+    if not (isinstance(network, type) and issubclass(network, nn.Module)):
+        raise BadInput(f"'{name}' is not a subclass of torch.nn.Module")
+    return network
+
+
+def _run(name: str, source: str) -> ModuleType:
+    key = f"_fairsweep_method_{hashlib.sha256(source.encode()).hexdigest()[:16]}"
+    if key not in sys.modules:
+        sys.modules[key] = ModuleType(key)
+        try:
+            exec(compile(source, name, "exec"), vars(sys.modules[key]))
+        except BaseException:
+            del sys.modules[key]
+            raise
+    return sys.modules[key]
