@@ -40,7 +40,7 @@ def written(folder, text):
         ("methods: {cicfm: }\nobjectives: [eo, auroc]", "accuracy metric first"),
         ("methods: {cicfm: }\nthreshold: sensitivity", "sensitivity:0.8"),
         ("methods: {cicfm: }\ndata: {name: adult, leak: 1}", "data: unknown key 'leak'"),
-        ("methods: {'nowhere:Method': }", "cannot load method"),
+        ("methods: {'nowhere:Method': }", "cannot load 'nowhere:Method'"),
         ("methods: {'os:getcwd': }", "not a subclass"),
         ("methods: !!python/object/apply:os.getcwd []", "not valid YAML"),
         ("a: " + "[" * 5000, "nested 16 deep"),
