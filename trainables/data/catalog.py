@@ -25,6 +25,10 @@ class GaussianGraphSpec(DataSpec):
     seed: int = Field(0, ge=0)
 
 
+class AcsSpec(DataSpec):
+    rows: int | None = Field(None, ge=100, description="A fixed random sample of this size; all rows by default.")
+
+
 class FacebookSpec(DataSpec):
     schools: Names = Field([])
 
@@ -44,6 +48,7 @@ class NamedDataset:
     defaults: dict[str, Any]
     bands: dict[str, str] = field(default_factory=dict)  # how a numeric attribute is cut unless the user says
     spec: type[DataSpec] = DataSpec
+    codes: tuple[str, ...] = ()  # columns that are categories although they look like numbers
 
 
 def _roles(label: str, *sensitive: str, **more: Any) -> dict[str, Any]:
@@ -84,6 +89,42 @@ CATALOG = {
         "tables:compas",
         _roles("two_year_recid", "race"),
         {"age": "25,45"},
+    ),
+    "dutch": NamedDataset(
+        "Census table, occupation (Statistics Netherlands 2001; Le Quy et al. 2022)",
+        "coded_tables:dutch",
+        _roles("occupation", "sex"),
+        codes=(
+            "household_position",
+            "household_size",
+            "prev_residence_place",
+            "citizenship",
+            "country_birth",
+            "economic_status",
+            "cur_eco_activity",
+            "marital_status",
+        ),
+    ),
+    "acs_income": NamedDataset(
+        "Census table, income, four races (US Census Bureau; Ding et al. 2021)",
+        "coded_tables:acs_income",
+        _roles("income", "race"),
+        {"age": "30,50"},
+        AcsSpec,
+        codes=("cow", "mar", "occp", "pobp", "relp"),
+    ),
+    "bank": NamedDataset(
+        "Marketing calls, deposits (UCI; Moro, Cortez and Rita 2014)",
+        "coded_tables:bank",
+        _roles("y", "age"),
+        {"age": "25,60"},
+    ),
+    "diabetes": NamedDataset(
+        "Hospital visits, readmission within 30 days (UCI; Strack et al. 2014)",
+        "coded_tables:diabetes",
+        _roles("readmitted", "race", positive="<30", id="patient_nbr"),
+        {"age": "30,60"},
+        codes=("admission_type_id", "discharge_disposition_id", "admission_source_id", "diag_1", "diag_2", "diag_3"),
     ),
     "communities": NamedDataset(
         "Crime rates, regression (UCI; Redmond 2002)",
@@ -157,4 +198,5 @@ def data_spec(values: Mapping[str, Any]) -> DataSpec:
         defaults.pop("positive", None)
     spec = validated(entry.spec, defaults | dict(values))
     banded = [f"{text}:{entry.bands[text]}" if text in entry.bands else text for text in spec.sensitive]
-    return spec.model_copy(update={"sensitive": banded})
+    categorical = list(dict.fromkeys([*spec.categorical, *entry.codes]))
+    return spec.model_copy(update={"sensitive": banded, "categorical": categorical})

@@ -36,7 +36,8 @@ def fetch(name: str, file: str, url: str, sha256: str | None = None) -> Path:
 
     try:
         download = pooch.HTTPDownloader(timeout=30)
-        return Path(pooch.retrieve(url, sha256, file, cache_folder() / name, downloader=download))
+        saved_as = f"{file}.zip" if url.endswith(".zip") else file
+        return Path(pooch.retrieve(url, sha256, saved_as, cache_folder() / name, downloader=download))
     except (OSError, ValueError) as error:
         raise BadInput(
             f"the download of {url} failed ({str(error)[:200]}). "

@@ -37,6 +37,9 @@ def read_bytes(path: Path) -> bytes:
     advice = "Save it as Parquet"
     try:
         within_limit("bytes of text", path.stat().st_size, advice)
+        if path.suffix.lower() == ".zip":
+            with zipfile.ZipFile(path) as archive:
+                return archive.read(next(name for name in archive.namelist() if Path(name).name == path.stem))
         if path.suffix.lower() != ".gz":
             return path.read_bytes()
         with gzip.open(path) as file:
