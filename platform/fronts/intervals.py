@@ -42,7 +42,8 @@ class Bootstrap:
         exact = exact or [{n: float(v[0]) for n, v in self.panel.measure(scores).items()} for scores in seeds]
         found = [self._resampled.measure(scores) for scores in seeds]
         rough = {name: np.stack([values[name] for values in found]) for name in found[0]}
-        return {n: r - r[:, :1] + np.array([[e.get(n)] for e in exact], float) for n, r in rough.items()}
+        values = {n: [[e.get(n, first)] for e, first in zip(exact, r[:, 0], strict=True)] for n, r in rough.items()}
+        return {n: r - r[:, :1] + np.array(values[n], float) for n, r in rough.items()}
 
 
 def interval(samples: Array, statistic: Callable[[Array], Array] = lambda mean: mean) -> Interval:

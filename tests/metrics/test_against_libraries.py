@@ -9,6 +9,7 @@ from scipy import stats
 from scipy.spatial.distance import pdist
 from sklearn import metrics as sk
 
+from trainables.metrics.names import is_metric, is_mixed, metric
 from trainables.metrics.panel import Panel, Scores
 from trainables.metrics.tally import Tally
 
@@ -40,6 +41,10 @@ def test_binary_metrics(seed, groups, decimals):
         "macro_f1": sk.f1_score(y, decision, average="macro"),
         "accuracy": sk.accuracy_score(y, decision),
         "balanced_accuracy": sk.balanced_accuracy_score(y, decision),
+        "sensitivity": sk.recall_score(y, decision),
+        "specificity": sk.recall_score(y, decision, pos_label=0),
+        "precision": sk.precision_score(y, decision),
+        "alert_rate": decision.mean(),
         "brier": sk.brier_score_loss(y, score),
         "eo": np.mean([abs(rate[c, a] - rate[c, b]) for c in (0, 1) for a, b in pairs]),
         "eo_ks": np.mean(
@@ -65,6 +70,31 @@ def test_gaps_equal_fairlearns(seed):
     assert found["eo_max"] == pytest.approx(max(each[:2]))
     assert found["eo"] == pytest.approx((found["eo.a"] + found["eo.b"]) / 2)
     assert found["dp.a"] == pytest.approx(fair.demographic_parity_difference(y, decision, sensitive_features=g))
+    for name, oracle in (
+        ("tpr_gap", fair.true_positive_rate_difference),
+        ("fpr_gap", fair.false_positive_rate_difference),
+    ):
+        gaps = [oracle(y, decision, sensitive_features=f) for f in (g, other)]
+        assert [found[f"{name}.a"], found[f"{name}.b"], found[name]] == pytest.approx([*gaps, max(gaps)])
+
+
+def test_many_thresholds_at_once_equal_each_alone():
+    y, g, score, _ = sample(0)
+    panel = Panel(y, np.c_[g, g[::-1] - 1], ["a", "b"], 2, np.zeros((len(y), 0)), 10)
+    thresholds = np.array([0.7, -1, 0.31, 2, score[0], 0.31])
+    together = panel.threshold_metrics(score, thresholds)
+    for place, threshold in enumerate(thresholds):
+        alone = panel.decision_metrics((score >= threshold).astype(int))
+        np.testing.assert_equal({n: v[place] for n, v in together.items()}, {n: v[0] for n, v in alone.items()})
+
+
+def test_each_metric_says_truly_what_it_judges():
+    y, g, score, decision = sample(0)
+    panel = Panel(y, np.c_[g, g[::-1]], ["a", "b"], 2, np.zeros((len(y), 0)), 10)
+    assert {metric(name).judges for name in panel.decision_metrics(decision) if is_metric(name)} == {"decisions"}
+    of_scores = panel.score_metrics(Scores(score[:, None], decision))
+    assert {metric(name).judges for name in of_scores if is_metric(name)} == {"scores"}
+    assert is_mixed(["auroc", "eo.a"]) and not is_mixed(["auroc", "eo_ks"]) and not is_mixed(["f1", "fpr_gap"])
 
 
 def test_several_classes_are_one_against_the_rest():

@@ -1,4 +1,4 @@
-"""How well one class is told from the rest."""
+"""How well one class is told from the rest. Each value has one entry for each replicate."""
 
 import numpy as np
 
@@ -8,24 +8,38 @@ from trainables.metrics.tally import Tally
 CALIBRATION_BINS = 10
 
 
-def accuracy_metrics(tally: Tally, y: Array, score: Array, decision: Array, ranks: Array) -> dict[str, Array]:
-    """`y` and `decision` are 0 or 1. Each value has one entry for each replicate."""
-    bins = ranks.max() + 1
-    negatives, positives = tally(y * bins + ranks, 2 * bins).reshape(2, bins, -1)
+def ranking_accuracy(counts: Array) -> dict[str, Array]:
+    """AUROC and AUPRC, from `counts` [label, rank of the score, replicate]."""
+    negatives, positives = counts
     lower = negatives.cumsum(0) - negatives / 2  # negatives that score lower, with ties counted as half
     hits, alerts = positives[::-1].cumsum(0), (positives + negatives)[::-1].cumsum(0)
-    tn, fp, fn, tp = tally(2 * y + decision, 4)
-    level = np.clip(score * CALIBRATION_BINS, 0, CALIBRATION_BINS - 1).astype(np.int64)
-    f1 = 2 * tp / np.maximum(2 * tp + fp + fn, 1e-9)
     return {
-        "auroc": ratio((positives * lower).sum(0), (tp + fn) * (tn + fp)),
-        "auprc": ratio((positives[::-1] * hits / np.maximum(alerts, 1e-9)).sum(0), tp + fn),
+        "auroc": ratio((positives * lower).sum(0), hits[-1] * (alerts[-1] - hits[-1])),
+        "auprc": ratio((positives[::-1] * hits / np.maximum(alerts, 1e-9)).sum(0), hits[-1]),
+    }
+
+
+def probability_accuracy(tally: Tally, y: Array, score: Array) -> dict[str, Array]:
+    """The Brier score and the expected calibration error of a probability, where `y` is 0 or 1."""
+    level = np.clip(score * CALIBRATION_BINS, 0, CALIBRATION_BINS - 1).astype(np.int64)
+    excess = tally(level, CALIBRATION_BINS, score - y)
+    return {"brier": tally.mean((score - y) ** 2), "ece": np.abs(excess).sum(0) / tally.total(len(y))}
+
+
+def decision_accuracy(counts: Array) -> dict[str, Array]:
+    """The rates of a confusion matrix `counts` [label, decision, replicate]."""
+    (tn, fp), (fn, tp) = counts
+    rows = tn + fp + fn + tp
+    f1 = 2 * tp / np.maximum(2 * tp + fp + fn, 1e-9)
+    sensitivity, specificity = ratio(tp, tp + fn), ratio(tn, tn + fp)
+    return {
         "f1": f1,
         "macro_f1": (f1 + 2 * tn / np.maximum(2 * tn + fp + fn, 1e-9)) / 2,
-        "brier": tally.mean((score - y) ** 2),
-        "ece": np.abs(tally(level, CALIBRATION_BINS, score - y)).sum(0) / (tn + fp + fn + tp),
-        "sensitivity": ratio(tp, tp + fn),
-        "specificity": ratio(tn, tn + fp),
+        "accuracy": (tp + tn) / rows,
+        "balanced_accuracy": (sensitivity + specificity) / 2,
+        "sensitivity": sensitivity,
+        "specificity": specificity,
         "precision": ratio(tp, tp + fp),
-        "alert_rate": (tp + fp) / (tn + fp + fn + tp),
+        "alert_rate": (tp + fp) / rows,
+        "majority_share": np.maximum(tp + fp, tn + fn) / rows,
     }

@@ -1,7 +1,8 @@
 """Each metric's name, direction and the data that it applies to."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeVar
 
 from trainables.base.errors import BadInput, unknown
 from trainables.shape import Shape
@@ -9,40 +10,52 @@ from trainables.shape import Shape
 
 @dataclass(frozen=True)
 class Metric:
+    """What one metric is called, and how to read it."""
+
     title: str
     kind: Literal["accuracy", "group", "dependence", "graph"]
+    judges: Literal["scores", "decisions"]  # a threshold can change only a metric that judges decisions
     needs: Literal["classes", "regression", "any"] = "classes"
     maximise: bool = False
     bounded: bool = True  # lies in [0, 1]
 
 
 METRICS = {
-    "auroc": Metric("AUROC", "accuracy", maximise=True),
-    "auprc": Metric("AUPRC", "accuracy", maximise=True),
-    "f1": Metric("F1", "accuracy", maximise=True),
-    "macro_f1": Metric("Macro-F1", "accuracy", maximise=True),
-    "accuracy": Metric("Accuracy", "accuracy", maximise=True),
-    "balanced_accuracy": Metric("Balanced accuracy", "accuracy", maximise=True),
-    "brier": Metric("Brier score", "accuracy"),
-    "ece": Metric("ECE", "accuracy"),
-    "rmse": Metric("RMSE", "accuracy", "regression", bounded=False),
-    "mae": Metric("MAE", "accuracy", "regression", bounded=False),
-    "eo": Metric("EO gap", "group"),
-    "eo_max": Metric("Largest EO gap", "group"),
-    "eo_joint": Metric("Joint EO gap", "group"),
-    "eo_ks": Metric("EO-KS distance", "group"),
-    "dp": Metric("DP gap", "group"),
-    "eddi": Metric("EDDI", "group"),
-    "sakl": Metric("SAKL", "group", bounded=False),
-    "eddi_cont": Metric("Continuous EDDI", "dependence", "any", bounded=False),
-    "partial_corr": Metric("Partial correlation", "dependence", "any"),
-    "hsic": Metric("HSIC", "dependence", "any"),
-    "snd": Metric("SND", "graph"),
-    "cpd": Metric("CPD", "graph"),
-    "cpd_flip": Metric("CPD (flip)", "graph"),
-    "cpd_true": Metric("CPD (true)", "graph"),
+    "auroc": Metric("AUROC", "accuracy", "scores", maximise=True),
+    "auprc": Metric("AUPRC", "accuracy", "scores", maximise=True),
+    "f1": Metric("F1", "accuracy", "decisions", maximise=True),
+    "macro_f1": Metric("Macro-F1", "accuracy", "decisions", maximise=True),
+    "accuracy": Metric("Accuracy", "accuracy", "decisions", maximise=True),
+    "balanced_accuracy": Metric("Balanced accuracy", "accuracy", "decisions", maximise=True),
+    "sensitivity": Metric("Sensitivity", "accuracy", "decisions", maximise=True),
+    "specificity": Metric("Specificity", "accuracy", "decisions", maximise=True),
+    "precision": Metric("Precision", "accuracy", "decisions", maximise=True),
+    "alert_rate": Metric("Alert rate", "accuracy", "decisions"),
+    "brier": Metric("Brier score", "accuracy", "scores"),
+    "ece": Metric("ECE", "accuracy", "scores"),
+    "rmse": Metric("RMSE", "accuracy", "scores", "regression", bounded=False),
+    "mae": Metric("MAE", "accuracy", "scores", "regression", bounded=False),
+    "eo": Metric("EO gap", "group", "decisions"),
+    "eo_max": Metric("Largest EO gap", "group", "decisions"),
+    "tpr_gap": Metric("TPR gap", "group", "decisions"),
+    "fpr_gap": Metric("FPR gap", "group", "decisions"),
+    "eo_joint": Metric("Joint EO gap", "group", "decisions"),
+    "eo_ks": Metric("EO-KS distance", "group", "scores"),
+    "dp": Metric("DP gap", "group", "decisions"),
+    "eddi": Metric("EDDI", "group", "decisions"),
+    "sakl": Metric("SAKL", "group", "scores", bounded=False),
+    "eddi_cont": Metric("Continuous EDDI", "dependence", "scores", "any", bounded=False),
+    "partial_corr": Metric("Partial correlation", "dependence", "scores", "any"),
+    "hsic": Metric("HSIC", "dependence", "scores", "any"),
+    "snd": Metric("SND", "graph", "scores"),
+    "cpd": Metric("CPD", "graph", "scores"),
+    "cpd_flip": Metric("CPD (flip)", "graph", "scores"),
+    "cpd_true": Metric("CPD (true)", "graph", "scores"),
 }
 COUNTERFACTUAL_METRICS = {"shift": "cpd", "flip": "cpd_flip", "true": "cpd_true"}
+_PLACES = {name: place for place, name in enumerate(METRICS)}
+
+Value = TypeVar("Value")
 
 
 def metric(name: str) -> Metric:
@@ -53,11 +66,26 @@ def metric(name: str) -> Metric:
     return METRICS[base]
 
 
+def is_mixed(objectives: Iterable[str]) -> bool:
+    """Whether some of these metrics judge scores and others decisions, as `[auroc, eo]` do.
+
+    On such a list a gap can be closed at no visible cost, by moving the threshold.
+    """
+    return len({metric(name).judges for name in objectives}) > 1
+
+
+def in_order(values: Mapping[str, Value]) -> dict[str, Value]:
+    """`values` in the order of `METRICS`, with anything that is no metric last."""
+    return dict(sorted(values.items(), key=lambda item: _PLACES.get(item[0].partition(".")[0], len(_PLACES))))
+
+
 def is_metric(name: str) -> bool:
+    """Whether a column such as `eo.race` is a metric, and not a diagnostic such as `majority_share`."""
     return name.partition(".")[0] in METRICS
 
 
 def title(name: str) -> str:
+    """The name that a reader sees, such as "EO gap (race)"."""
     attribute = name.partition(".")[2]
     return metric(name).title + (f" ({attribute})" if attribute else "")
 
@@ -73,6 +101,8 @@ def require_measurable(name: str, shape: Shape, attributes: list[str]) -> None:
     base, _, attribute = name.partition(".")
     if found.needs != "any" and (found.needs == "regression") != (shape.task == "regression"):
         raise BadInput(f"metric '{name}' does not apply to a {shape.task} label")
+    if base == "alert_rate" and shape.classes > 2:
+        raise BadInput("metric 'alert_rate' needs a label with two classes")
     if attribute and (base == "eo_joint" or (found.kind != "group" and base != "eddi_cont")):
         raise BadInput(f"metric '{base}' has no form for one attribute")
     if attribute and attribute not in attributes:

@@ -6,13 +6,14 @@ from functools import cached_property
 import numpy as np
 
 from trainables.base.arrays import Array, intersect, mean_defined, one_hot, quantile_bins, ratio
-from trainables.metrics.accuracy import accuracy_metrics
+from trainables.metrics.accuracy import decision_accuracy, probability_accuracy, ranking_accuracy
 from trainables.metrics.dependence import LABEL_BINS, Residuals, eddi_cont
-from trainables.metrics.group import Groups
-from trainables.metrics.names import METRICS
+from trainables.metrics.group import SAKL_BINS, Groups
+from trainables.metrics.names import in_order
 from trainables.metrics.tally import Tally
 
-_LARGEST = ("eo_max", "dp")  # over attributes; the other gaps are averaged
+_LARGEST = ("eo_max", "tpr_gap", "fpr_gap", "dp")  # over attributes; the other gaps are averaged
+MOST_CELLS = 1 << 22  # with more groups × distinct scores than this, `eo_ks` is taken on 4,096 quantiles
 
 
 @dataclass(frozen=True)
@@ -24,8 +25,16 @@ class Scores:
     changes: dict[str, Array] = field(default_factory=dict)  # by row: `cpd`…, `snd` and `snd_weight`
 
 
+def _mean_over_classes(each: list[dict[str, Array]]) -> dict[str, Array]:
+    if len(each) == 1:
+        return each[0]
+    return {name: mean_defined([found[name] for found in each]) for name in each[0]}
+
+
 @dataclass(frozen=True)
 class Panel:
+    """The labels and groups of some rows, on which any number of models can be measured."""
+
     y: Array
     groups: Array  # [rows, attributes]
     attributes: list[str]
@@ -35,28 +44,55 @@ class Panel:
     tally: Tally = field(default_factory=Tally)
 
     def measure(self, scores: Scores, dependence: bool = True) -> dict[str, Array]:
-        """Each metric, with one entry for each replicate."""
+        """Every metric, with one entry for each replicate. `dependence=False` leaves out the slow diagnostics."""
+        return in_order(self.score_metrics(scores, dependence) | self.decision_metrics(scores.decision))
+
+    def score_metrics(self, scores: Scores, dependence: bool = True) -> dict[str, Array]:
+        """The metrics that no threshold can change. `scores.decision` is not read."""
         if not self.classes:
             error = scores.score[:, 0] - self.y
             values = {"rmse": np.sqrt(self.tally.mean(error**2)), "mae": self.tally.mean(np.abs(error))}
             return values | (self._dependence(0, scores.score[:, 0]) if self.attributes else {})
         each = []
-        for place, label in enumerate(self._labels):
+        for place in range(len(self._labels)):
             score = scores.score[:, place].astype(np.float64)
-            each.append(self._one_class(place, score, (scores.decision == label).astype(np.int64)))
-            each[-1] |= self._dependence(place, score) if dependence and self.attributes else {}
-        values = {name: mean_defined([found[name] for found in each]) for name in each[0]}
-        values["accuracy"] = self.tally.mean(scores.decision == self.y)
-        if self.classes == 2:
-            values["balanced_accuracy"] = (values["sensitivity"] + values["specificity"]) / 2
-        else:
-            values["balanced_accuracy"], values["macro_f1"] = values["sensitivity"], values["f1"]
-        values["majority_share"] = self.tally.mean(scores.decision == np.bincount(scores.decision).argmax())
+            each.append(self._one_class_scores(place, score))
+            if dependence and self.attributes:
+                each[-1] |= self._dependence(place, score)
+        values = _mean_over_classes(each)
         values |= {name: self.tally.mean(change) for name, change in scores.changes.items()}
         if "snd" in values:
             values["snd"] = ratio(values["snd"], values.pop("snd_weight"))
-        rank = {name: place for place, name in enumerate(METRICS)}
-        return dict(sorted(values.items(), key=lambda item: rank.get(item[0].partition(".")[0], len(rank))))
+        return values
+
+    def decision_metrics(self, decision: Array) -> dict[str, Array]:
+        """The metrics of each row's decided class, which cost little. A numeric label has none."""
+        if not self.classes:
+            return {}
+        each = []
+        for place, label in enumerate(self._labels):
+            flagged = (decision == label).astype(np.int64)
+            each.append(self._from_counts(place, [groups.table(flagged, 2) for groups in self._groups[place]]))
+        values = _mean_over_classes(each)
+        if self.classes > 2:
+            values["accuracy"] = self.tally.mean(decision == self.y)
+            values["balanced_accuracy"], values["macro_f1"] = values["sensitivity"], values["f1"]
+            values["majority_share"] = np.max([found["alert_rate"] for found in each], 0)
+        return values
+
+    def threshold_metrics(self, score: Array, thresholds: Array) -> dict[str, Array]:
+        """The decision metrics of `score >= threshold`, with one entry for each of `thresholds`, in one pass.
+
+        `score` is [rows]. This is for two classes, on a panel without bootstrap weights.
+        """
+        levels, places = np.unique(np.asarray(thresholds, np.float64), return_inverse=True)
+        passed = np.searchsorted(levels, score.astype(np.float64), side="right")
+        tables = []
+        for groups in self._groups[0]:
+            at_most = groups.table(passed, len(levels) + 1)[..., 0].cumsum(2)
+            below = at_most[:, :, places]
+            tables.append(np.stack([below, at_most[:, :, -1:] - below], 2))
+        return self._from_counts(0, tables)
 
     @property
     def _labels(self) -> list[int]:
@@ -69,7 +105,9 @@ class Panel:
     @cached_property
     def _groups(self) -> list[list[Groups]]:
         """For each class: the attributes, and then their intersection if there are several."""
-        columns = [*self.groups.T, *([intersect(self.groups)] if len(self.attributes) > 1 else [])]
+        columns = list(self.groups.T) or [np.full(len(self.y), -1)]
+        if len(self.attributes) > 1:
+            columns.append(intersect(self.groups))
         return [[Groups(self.tally, y, column, self.min_group) for column in columns] for y in self._targets]
 
     @cached_property
@@ -82,14 +120,32 @@ class Panel:
             z = z[:, z.any(0)]
         return [Residuals(self.tally, y, z) for y in self._targets]
 
-    def _one_class(self, place: int, score: Array, decision: Array) -> dict[str, Array]:
-        ranks, partitions = self.tally.ranks(score), self._groups[place]
-        values = accuracy_metrics(self.tally, self._targets[place], score, decision, ranks)
-        gaps = [g.decision_gaps(decision) | g.score_gaps(score, ranks) for g in partitions[: len(self.attributes)]]
-        for name in gaps[0] if gaps else ():
+    def _one_class_scores(self, place: int, score: Array) -> dict[str, Array]:
+        y, ranks = self._targets[place], self.tally.ranks(score)
+        size = ranks.max() + 1
+        values = ranking_accuracy(self.tally(y * size + ranks, 2 * size).reshape(2, size, -1))
+        values |= probability_accuracy(self.tally, y, score)
+        if not self.attributes:
+            return values
+        deciles, distances, divergences = quantile_bins(score, SAKL_BINS), [], []
+        for groups in self._groups[place][: len(self.attributes)]:
+            bins = ranks if groups.size * size <= MOST_CELLS else quantile_bins(score, 4096)
+            distances.append(groups.ks_distance(groups.table(bins, bins.max() + 1)))
+            divergences.append(groups.sakl(groups.table(deciles, SAKL_BINS)))
+        if size == 1:  # smoothing alone would show a gap between groups of unequal size
+            divergences = [divergence * 0 for divergence in divergences]
+        return values | self._by_attribute("eo_ks", distances) | self._by_attribute("sakl", divergences)
+
+    def _from_counts(self, place: int, tables: list[Array]) -> dict[str, Array]:
+        """One class's decision metrics, from counts [label, group, decision, replicate] for each of its `_groups`."""
+        values = decision_accuracy(tables[0].sum(1))
+        if not self.attributes:
+            return values
+        gaps = [groups.decision_gaps(table) for groups, table in zip(self._groups[place], tables, strict=True)]
+        if len(gaps) > 1:
+            values["eo_joint"] = gaps.pop()["eo_max"]
+        for name in gaps[0]:
             values |= self._by_attribute(name, [found[name] for found in gaps])
-        if len(partitions) > 1:
-            values["eo_joint"] = partitions[-1].decision_gaps(decision)["eo_max"]
         return values
 
     def _dependence(self, place: int, score: Array) -> dict[str, Array]:

@@ -35,7 +35,12 @@ class Tally:
     def totals(self) -> Array:
         return np.ones(1) if self.weights is None else self.weights.sum(0).clip(1e-9)
 
+    def total(self, rows: int) -> Array:
+        """[replicates]: the summed weight of all the rows, of which there are `rows`."""
+        return np.full(1, rows) if self.weights is None else self.totals
+
     def of(self, rows: Array) -> "Tally":
+        """The tally of some of the rows."""
         return self if self.weights is None else Tally(self.weights[rows])
 
     def ranks(self, score: Array) -> Array:
