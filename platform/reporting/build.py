@@ -1,28 +1,30 @@
 """Writes a report: `front.csv`, the tables, the figures and the page."""
 
-import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
 
 from platform.cli import err, out
 from platform.fronts.analysis import Analysis
+from platform.outputs import OutputFolder
 from platform.reporting.answer import answer
 from platform.reporting.data_tables import counts_table
 from platform.reporting.table import spreadsheet_safe
 from platform.reporting.tables import all_tables
 from platform.store.folder import Run
-from trainables.base.saving import write_whole
-
-WRITTEN = ".written.json"  # lists the files of the last report, so that only those are ever removed
 
 
-def build_report(runs: Sequence[Run], folder: Path) -> pd.DataFrame:
+def build_report(runs: Sequence[Run], folder: Path, overwrite: bool = False) -> pd.DataFrame:
+    """Write the report of these runs to `folder`, and return their front."""
+    if folder.exists() and folder.samefile(runs[0].path):
+        output = OutputFolder(folder, "report", overwrite=True)  # in a run's own folder these names are the report's
+    else:
+        output = OutputFolder(folder, "report", overwrite=overwrite)
+    output.check(["front.csv", "report.html"])
     analysis = Analysis(runs)
     front = analysis.front_frame()
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    write_whole(folder / "front.csv", front.map(spreadsheet_safe).to_csv(index=False))
+    output.write({"front.csv": front.map(spreadsheet_safe).to_csv(index=False)})
     from platform.reporting.figures import all_figures  # slow to import, and the front need not wait for that
     from platform.reporting.page import report_page
 
@@ -31,22 +33,13 @@ def build_report(runs: Sequence[Run], folder: Path) -> pd.DataFrame:
         out.print(next(table for table in tables if table.name == "front").terminal())
     else:
         sentences, tables, pictures = ["No trial has finished."], [counts_table(analysis.info.data)], []
-    _replace(folder / "tables", {name: text for table in tables for name, text in table.files().items()})
-    _replace(folder / "figures", {name: image for picture in pictures for name, image in picture.files().items()})
+    files: dict[str, bytes | str] = {f"tables/{name}": text for table in tables for name, text in table.files().items()}
+    files |= {f"figures/{name}": image for picture in pictures for name, image in picture.files().items()}
     page = report_page(runs, analysis if analysis.entries else None, sentences, tables, pictures)
-    write_whole(folder / "report.html", page)
+    output.write(files | {"report.html": page})
+    output.remove_outdated()  # an earlier report's table must not outlive its trials
     for run in runs:
         for name, cause in run.damaged.items():
             err.print(f"Warning: trial {name} is left out: {cause}. The sweep's command trains it again")
     out.print(f"{sentences[0]}\nReport: {folder / 'report.html'}")
     return front
-
-
-def _replace(folder: Path, files: Mapping[str, bytes | str]) -> None:
-    """An earlier report's table must not outlive its trials, and a user's own file must stay."""
-    folder.mkdir(mode=0o700, exist_ok=True)
-    earlier = json.loads((folder / WRITTEN).read_bytes()) if (folder / WRITTEN).exists() else []
-    for name in set(earlier) - set(files):
-        (folder / Path(name).name).unlink(missing_ok=True)
-    for name, content in {**files, WRITTEN: json.dumps(list(files))}.items():
-        write_whole(folder / name, content)
