@@ -1,50 +1,56 @@
-"""A two-layer graph attention network."""
+"""A graph attention network (Veličković et al., ICLR 2018)."""
 
-from typing import Any
+import math
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
-from torch_geometric.nn import GATConv
 
 from trainables.tensors.links import Links
 from trainables.tensors.noise import Noise
 
+NEGATIVE_SLOPE = 0.2
 
-class SparseGATConv(GATConv):
-    """PyG's layer, with its messages summed by a sparse product: memory is one number for each edge."""
+
+class SparseGATConv(nn.Module):
+    """PyTorch Geometric's `GATConv` with one head, and with its names for the weights.
+
+    Messages are summed by a sparse product, so memory is one number for each edge.
+    """
 
     def __init__(self, inputs: int, outputs: int) -> None:
-        super().__init__(inputs, outputs, add_self_loops=False)
+        super().__init__()
+        limit = math.sqrt(6 / (1 + outputs))  # Glorot's
+        self.att_src = nn.Parameter(torch.empty(1, 1, outputs).uniform_(-limit, limit))
+        self.att_dst = nn.Parameter(torch.empty(1, 1, outputs).uniform_(-limit, limit))
+        self.bias = nn.Parameter(torch.zeros(outputs))
+        self.lin = nn.Linear(inputs, outputs, bias=False)
+        nn.init.xavier_uniform_(self.lin.weight)
 
     def forward(self, x: Tensor, links: Links) -> Tensor:
+        """[nodes, inputs] to [nodes, outputs]."""
         h = self.lin(x)
         sender, receiver = h @ self.att_src.flatten(), h @ self.att_dst.flatten()
-        logit = F.leaky_relu(sender.gather(0, links.column) + receiver.gather(0, links.row), self.negative_slope)
-        largest = torch.segment_reduce(logit.detach(), "max", offsets=links.start, unsafe=True)
-        # A last column of ones gives the softmax's denominator in the same product.
-        narrow = x.shape[1] < h.shape[1]  # the sum commutes with the linear map, so sum whichever is narrower
-        weights = (logit - largest.gather(0, links.row)).exp()
-        sums = links.weighted_sum(weights, F.pad(x if narrow else h, (0, 1), value=1.0))
-        mean = sums[:, :-1] / sums[:, -1:]
-        return (self.lin(mean) if narrow else mean) + self.bias
+        logits = F.leaky_relu(sender.gather(0, links.column) + receiver.gather(0, links.row), NEGATIVE_SLOPE)
+        if x.shape[1] < h.shape[1]:  # the mean commutes with the linear map, so average whichever is narrower
+            return self.lin(links.attend(logits, x)).add_(self.bias)
+        return links.attend(logits, h).add_(self.bias)
 
 
 class Gat(nn.Module):
     """Each layer adds a linear map of the node itself, which attention alone would drown in a dense graph."""
 
-    def __init__(self, inputs: int, width: int, dropout: float = 0.0, spectral: bool = False) -> None:
+    def __init__(self, inputs: int, width: int, layers: int, dropout: float) -> None:
         super().__init__()
-        self.rate, self.spectral = dropout, spectral
-        self.attend = nn.ModuleList([SparseGATConv(inputs, width), SparseGATConv(width, width)])
-        self.own = nn.ModuleList([nn.Linear(inputs, width, bias=False), nn.Linear(width, width, bias=False)])
+        self.rate = dropout
+        sizes = [inputs] + [width] * (layers - 1)
+        self.attend = nn.ModuleList([SparseGATConv(size, width) for size in sizes])
+        self.own = nn.ModuleList([nn.Linear(size, width, bias=False) for size in sizes])
 
     def forward(self, x: Tensor, links: Links, noise: Noise | None = None) -> Tensor:
+        """[nodes, inputs] to [nodes, width]. Dropout needs `noise`."""
         for attend, own in zip(self.attend, self.own, strict=True):
             if noise and self.training:
                 x = noise.dropout(x, self.rate)
-            x = F.elu(attend(self._limited(x, attend.lin), links) + own(self._limited(x, own)))
+            x = F.elu_(attend(x, links).add_(own(x)))
         return x
-
-    def _limited(self, x: Tensor, linear: Any) -> Tensor:
-        return x / torch.linalg.matrix_norm(linear.weight, 2) if self.spectral else x

@@ -1,46 +1,79 @@
 """An undirected graph as a sparse matrix, so that no step holds a vector for each edge."""
 
 import warnings
+from functools import cached_property
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
 
 class Links:
-    """Both directions of each edge and a self-loop on each node, sorted by receiving node."""
+    """Both directions of each edge and a self-loop on each node, sorted by receiving node.
+
+    Entry k carries a message from node `column[k]` to node `row[k]`. Node i receives the entries from
+    `start[i]` up to `start[i + 1]`, and `degree[i]` counts them, its self-loop included.
+    """
 
     def __init__(self, edges: Tensor, nodes: int) -> None:
-        loops = torch.arange(nodes, device=edges.device)
-        row, column = torch.cat([edges[0], edges[1], loops]), torch.cat([edges[1], edges[0], loops])
-        order = (row * nodes + column).argsort()
-        self.row, self.column = row[order], column[order]
-        self.degree = torch.bincount(self.row, minlength=nodes)
-        self.start = torch.cat([self.degree.new_zeros(1), self.degree.cumsum(0)])
-        self.mirror = self.column.argsort(stable=True)  # where each entry's transpose is
+        """`edges` is [2, edges], with each undirected edge once and no self-loop."""
+        low, high = edges.cpu().numpy().astype(np.int64, copy=False)
+        keys = np.concatenate([low * nodes + high, high * nodes + low, np.arange(nodes) * (nodes + 1)])
+        keys.sort()
+        self.start = torch.from_numpy(np.searchsorted(keys, np.arange(nodes + 1) * nodes)).to(edges.device)
+        self.column = torch.from_numpy(np.remainder(keys, nodes, out=keys)).to(edges.device)
+        self.degree = self.start.diff()
+        self._means: dict[int, list[Tensor]] = {}
 
-    def product(self, values: Tensor, x: Tensor) -> Tensor:
-        """The matrix of these values times x. As a bag of embeddings it takes a third of `torch.sparse`'s time."""
+    @cached_property
+    def row(self) -> Tensor:
+        """The receiving node of each entry."""
+        return torch.repeat_interleave(self.degree)
+
+    @cached_property
+    def mirror(self) -> Tensor:
+        """Where the opposite direction of each entry is."""
+        return self.column.argsort(stable=True)
+
+    @cached_property
+    def edge_index(self) -> Tensor:
+        """[2, 2·edges] as PyTorch Geometric has it: senders, then receivers, without self-loops."""
+        return torch.stack([self.column, self.row])[:, self.column != self.row]
+
+    def product(self, values: Tensor | None, x: Tensor) -> Tensor:
+        """The matrix of these values, or of ones, times x. This takes a third of `torch.sparse`'s time."""
         return F.embedding_bag(self.column, x.contiguous(), self.start[:-1], mode="sum", per_sample_weights=values)
 
     def dots(self, a: Tensor, b: Tensor) -> Tensor:
-        """a_i · b_j for each entry."""
+        """a_i · b_j for each entry from j to i."""
         with warnings.catch_warnings(action="ignore"):  # torch calls its CSR layout a beta
-            zeros, size = a.new_zeros(len(self.row)), (len(a), len(b))
+            zeros, size = a.new_zeros(len(self.column)), (len(a), len(b))
             pattern = torch.sparse_csr_tensor(self.start, self.column, zeros, size, check_invariants=False)
         return torch.sparse.sampled_addmm(pattern, a, b.T).values()
 
-    def weighted_sum(self, weights: Tensor, x: Tensor) -> Tensor:
-        """Σ_j weights_ij · x_j, with gradients for both."""
-        return _WeightedSum.apply(self, weights, x)
+    def sum(self, x: Tensor) -> Tensor:
+        """Each node's row plus those of its neighbours, with a gradient."""
+        return _Sum.apply(self, x)
+
+    def attend(self, logits: Tensor, x: Tensor) -> Tensor:
+        """Σ_j softmax_j(logits_ij) · x_j over each node's entries, with gradients for both."""
+        return _Attend.apply(self, logits, x)
 
     def smooth(self, x: Tensor, rounds: int) -> Tensor:
         """Average each node with its neighbours, again and again."""
-        shares = 1 / self.degree[self.row].to(x.dtype)
+        shares = torch.repeat_interleave(1 / self.degree.to(x.dtype), self.degree)
         for _ in range(rounds):
             x = self.product(shares, x)
         return x
+
+    def kept_means(self, x: Tensor, rounds: int) -> list[Tensor]:
+        """x itself, then x after each round of averaging. They are computed once for each tensor x."""
+        means = self._means.setdefault(id(x), [x])
+        while len(means) <= rounds:
+            means.append(self.product(None, means[-1]).div_(self.degree[:, None]))
+        return means[: rounds + 1]
 
     def neighbour(self, nodes: Tensor, uniform: Tensor) -> Tensor:
         """A random neighbour of each node, or the node itself."""
@@ -48,15 +81,37 @@ class Links:
         return self.column[self.start[nodes] + torch.minimum((uniform * degree).long(), degree - 1)]
 
 
-class _WeightedSum(torch.autograd.Function):
+class _Sum(torch.autograd.Function):
+    """The matrix is symmetric, so the backward pass is the forward pass."""
+
     @staticmethod
-    def forward(context: Any, links: Links, weights: Tensor, x: Tensor) -> Tensor:
+    def forward(context: Any, links: Links, x: Tensor) -> Tensor:
         context.links = links
-        context.save_for_backward(weights, x)
-        return links.product(weights.detach(), x.detach())
+        return links.product(None, x.detach())
+
+    @staticmethod
+    def backward(context: Any, grad: Tensor) -> tuple[None, Tensor]:
+        return None, context.links.product(None, grad)
+
+
+class _Attend(torch.autograd.Function):
+    """The backward pass is written out, since autograd's would make several more passes over [nodes, width]."""
+
+    @staticmethod
+    def forward(context: Any, links: Links, logits: Tensor, x: Tensor) -> Tensor:
+        logits, x = logits.detach(), x.detach()
+        largest = torch.segment_reduce(logits, "max", offsets=links.start, unsafe=True)
+        weights = (logits - largest.gather(0, links.row)).exp_()
+        totals = torch.segment_reduce(weights, "sum", offsets=links.start, unsafe=True)
+        context.links = links
+        context.save_for_backward(weights, totals, x)
+        return links.product(weights, x).div_(totals[:, None])
 
     @staticmethod
     def backward(context: Any, grad: Tensor) -> tuple[None, Tensor, Tensor | None]:
-        links, (weights, x), grad = context.links, context.saved_tensors, grad.contiguous()
-        by_x = links.product(weights.detach().gather(0, links.mirror), grad) if context.needs_input_grad[2] else None
-        return None, links.dots(grad, x), by_x
+        links, (weights, totals, x), grad = context.links, context.saved_tensors, grad.contiguous()
+        shares = weights / totals.gather(0, links.row)
+        by_share = shares * links.dots(grad, x)
+        by_node = torch.segment_reduce(by_share, "sum", offsets=links.start, unsafe=True)
+        by_x = links.product(shares.gather(0, links.mirror), grad) if context.needs_input_grad[2] else None
+        return None, by_share - shares * by_node.gather(0, links.row), by_x

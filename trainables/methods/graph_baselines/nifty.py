@@ -1,9 +1,10 @@
 """NIFTY."""
 
 import torch
+from torch import Tensor
 from torch.nn import functional as F
 
-from trainables.layers import mlp, other_groups
+from trainables.layers import mlp
 from trainables.method import Loss
 from trainables.methods.graph_baselines.settings import NiftySettings
 from trainables.methods.shared.backbone import Backbone
@@ -29,14 +30,17 @@ class Nifty(Backbone):
         self.predictor = mlp(settings.width, settings.width, settings.width)
 
     def loss(self, batch: Batch) -> Loss:
+        """The task's loss on both views, less their agreement over all nodes."""
         rows, noise, settings = batch.all, batch.noise, self.settings
-        flipped = other_groups(rows.groups, self.shape.groups, noise.uniform(*rows.groups.shape))
-        views = []
-        for attribute in (rows.attribute, flipped):
-            x = rows.x + noise.normal(*rows.x.shape) * (noise.uniform(*rows.x.shape) < settings.noise)
-            x = torch.cat([x, attribute], 1) if settings.read_attribute else x
-            views.append(self.gat(x, rows.edges, noise))
-        h = torch.stack(views)
+
+        def noised(x: Tensor) -> Tensor:
+            return x + noise.normal(*x.shape) * (noise.uniform(*x.shape) < settings.noise)
+
+        flips = rows.counterfactuals["flip"]
+        flipped = flips[int(noise.uniform(1) * len(flips)) % len(flips)]
+        nodes = torch.cat([batch.index, self.sample(len(rows), batch)])
+        views = torch.stack([self.embed(world, nodes, noise, before=noised) for world in (rows, flipped)])
+        labelled, h = views[:, : len(batch)], views[:, len(batch) :]
         agreement = F.cosine_similarity(self.predictor(h), h.flip(0).detach(), dim=-1).mean()
-        label = self.task_loss(self.head(h[:, batch.index]), batch.y.expand(2, -1))
+        label = self.task_loss(self.head(labelled), batch.y.expand(2, -1))
         return (1 - settings.agreement) * label - settings.agreement * agreement

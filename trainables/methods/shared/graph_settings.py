@@ -1,13 +1,36 @@
 """The settings that all graph methods share."""
 
-from pydantic import Field
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar
 
-from trainables.base.errors import BadInput
+from pydantic import AfterValidator, Field
+
+from trainables.base.errors import BadInput, unknown
+from trainables.base.user_code import is_user_class
 from trainables.settings import Settings, require_classes
 from trainables.shape import Shape
 
+BACKBONES = ("gat", "gcn", "sage", "gin", "sign")
+ON_BATCHES = "sign"  # the one backbone whose steps do not pass over the whole graph
+MOST_NODES, MOST_EDGES = 100_000, 2_000_000  # for which the default backbone is `gat`
+EVERY_NODE = 10**9  # as a batch size
+
+
+def _known_backbone(name: str) -> str:
+    if name not in BACKBONES and not is_user_class(name):
+        raise unknown("backbone", name, [*BACKBONES, "my_module:Net"])
+    return name
+
+
+BackboneName = Annotated[
+    str,
+    AfterValidator(_known_backbone),
+    Field(description="gat, gcn, sage, gin, sign or my_module:Net. By default gat, and sign on a large graph."),
+]
+
 
 def require_graph(shape: Shape, counterfactual: str | None = None) -> None:
+    """Refuse data without edges, without classes, or without the counterfactual that is named."""
     require_classes(shape)
     if not shape.graph:
         raise BadInput("this is a graph method, and the data has no edges. Give --edges FILE or --edges knn")
@@ -19,20 +42,66 @@ def require_graph(shape: Shape, counterfactual: str | None = None) -> None:
 
 
 class GatSettings(Settings):
-    """A two-layer GAT. Every step sees the whole graph, so `batch_size` covers all training nodes."""
+    """A graph network and its training. Unless the backbone is `sign`, every step passes over the whole graph."""
 
+    backbone: BackboneName = "gat"
+    layers: int = Field(2, ge=1, le=8, description="Rounds of message passing; for `sign`, of averaging.")
     steps: int = Field(80, ge=1)
-    batch_size: int = Field(10**9, ge=2)
+    batch_size: int = Field(EVERY_NODE, ge=2)
     lr: float = Field(0.02, gt=0)
     width: int = Field(64, ge=2, le=4096)
     dropout: float = Field(0.0, ge=0, lt=1)
     read_attribute: bool = Field(True, description="Give the network the attribute, as the paper's has.")
 
     on_graphs = True
+    format1_values: ClassVar[dict[str, Any]] = {"backbone": "gat"}
+
+    @classmethod
+    def dependent_defaults(cls, values: Mapping[str, Any], shape: Shape) -> dict[str, Any]:
+        """A large graph gets the backbone that trains on batches, and that backbone gets more and smaller steps."""
+        large = getattr(shape, "nodes", 0) > MOST_NODES or getattr(shape, "edges", 0) > MOST_EDGES
+        if values.get("backbone", ON_BATCHES if large else None) == ON_BATCHES:
+            return {"backbone": ON_BATCHES, "steps": 400, "batch_size": 1024, "lr": 0.01}
+        return {}
 
     @property
     def reads_attribute(self) -> bool:
+        """Whether predictions need the sensitive attribute."""
         return self.read_attribute
 
     def check(self, shape: Shape) -> None:
+        """Refuse data that is not a graph with classes."""
         require_graph(shape)
+
+
+class OnBackboneSettings(Settings):
+    """For a method with a training of its own, on top of a backbone that trials share."""
+
+    backbone: BackboneName = "gat"
+    backbone_layers: int = Field(2, ge=1, le=8)
+    backbone_width: int = Field(64, ge=2, le=4096)
+    backbone_steps: int = Field(80, ge=1)
+    backbone_batch_size: int = Field(EVERY_NODE, ge=2)
+    backbone_lr: float = Field(0.02, gt=0)
+
+    on_graphs = True
+    format1_values: ClassVar[dict[str, Any]] = {"backbone": "gat"}
+
+    @classmethod
+    def dependent_defaults(cls, values: Mapping[str, Any], shape: Shape) -> dict[str, Any]:
+        """Those of the backbone, under their names here."""
+        defaults = GatSettings.dependent_defaults(values, shape)
+        return {key if key == "backbone" else f"backbone_{key}": value for key, value in defaults.items()}
+
+    def parent(self) -> tuple[str, dict[str, Any]]:
+        """The backbone, with the same settings as a `gat` trial's, so that the two share it."""
+        settings = GatSettings(
+            backbone=self.backbone,
+            layers=self.backbone_layers,
+            width=self.backbone_width,
+            steps=self.backbone_steps,
+            batch_size=self.backbone_batch_size,
+            lr=self.backbone_lr,
+            read_attribute=self.reads_attribute,
+        )
+        return "backbone", settings.model_dump()

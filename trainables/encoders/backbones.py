@@ -1,0 +1,66 @@
+"""The network that a graph method's `backbone` setting names. Each is called as `network(x, links, noise)`."""
+
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from trainables.base.errors import BadInput
+from trainables.base.user_code import is_user_class, user_network
+from trainables.encoders.gat import Gat
+from trainables.encoders.message_passing import GcnLayer, GinLayer, LayerStack, SageLayer
+from trainables.tensors.links import Links
+from trainables.tensors.noise import Noise
+
+LAYERS = {"gcn": GcnLayer, "sage": SageLayer, "gin": GinLayer}
+
+
+class Sign(nn.Module):
+    """A network of features that were averaged over the graph beforehand, as in SIGN (Frasca et al., 2020).
+
+    It passes no messages itself, so it takes any batch of nodes.
+    """
+
+    def __init__(self, inputs: int, width: int, hops: int, dropout: float) -> None:
+        super().__init__()
+        self.rate = dropout
+        self.layers = nn.ModuleList([nn.Linear(inputs * (hops + 1), width), nn.Linear(width, width)])
+
+    def forward(self, x: Tensor, links: Links, noise: Noise | None = None) -> Tensor:
+        """From the nodes' own inputs beside their means over each number of hops, to [nodes, width]."""
+        for layer in self.layers:
+            if noise and self.training:
+                x = noise.dropout(x, self.rate)
+            x = F.elu_(layer(x))
+        return x
+
+
+class UserBackbone(nn.Module):
+    """A user's network, built as `Net(inputs, width)` and called as `net(x, edge_index)`."""
+
+    def __init__(self, name: str, inputs: int, width: int) -> None:
+        super().__init__()
+        self.name, self.width = name, width
+        try:
+            self.network = user_network(name)(inputs, width)
+        except TypeError as error:
+            raise BadInput(f"backbone '{name}' is built with two numbers, as Net(inputs, width): {error}") from error
+
+    def forward(self, x: Tensor, links: Links, noise: Noise | None = None) -> Tensor:
+        """[nodes, inputs] to [nodes, width]."""
+        embedding = self.network(x, links.edge_index)
+        if embedding.shape != (len(x), self.width):
+            raise BadInput(
+                f"backbone '{self.name}' must return [nodes, width], which is {[len(x), self.width]}, "
+                f"and not {list(embedding.shape)}. Leave out the layer that gives the classes"
+            )
+        return embedding
+
+
+def graph_network(name: str, inputs: int, width: int, layers: int, dropout: float) -> nn.Module:
+    """Build the backbone of this name. A user's own sets its layers and dropout itself."""
+    if is_user_class(name):
+        return UserBackbone(name, inputs, width)
+    if name == "gat":
+        return Gat(inputs, width, layers, dropout)
+    if name == "sign":
+        return Sign(inputs, width, layers, dropout)
+    return LayerStack(LAYERS[name], inputs, width, layers, dropout)
