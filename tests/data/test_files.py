@@ -3,9 +3,12 @@
 import csv
 import gzip
 import io
+import struct
+import zipfile
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -14,6 +17,7 @@ from platform.data import describe
 from search_spaces.loading import SHIPPED, load_space
 from tests.helpers import ROLES, long_table, table
 from trainables.base.errors import BadInput
+from trainables.data.graph.edges import read_edges
 from trainables.data.reading import limits
 from trainables.data.reading.files import read_table
 from trainables.data.reading.table import Table
@@ -118,8 +122,6 @@ def test_column_order_changes_nothing_but_a_value_does():
 
 
 def parsed(*cells, mark=None):
-    import pyarrow as pa
-
     return Table(["a"], [pa.array(cells)], mark).parse("a")
 
 
@@ -206,3 +208,135 @@ def test_limits(limit, name, tmp_path, monkeypatch):
     monkeypatch.setitem(limits.LIMITS, limit, 100 if limit == "rows" else 10_000)
     with pytest.raises(BadInput, match=f"limit of .* {limit}"):
         describe(saved(tmp_path, name, SAVINGS[name](table(300))), **ROLES)
+
+
+def zipped(**members):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+def stata(frame):
+    buffer = io.BytesIO()
+    frame.astype({"admitted": "datetime64[s]", "sex": "category"}).to_stata(buffer, write_index=False, version=118)
+    return buffer.getvalue()
+
+
+def arff(frame):
+    kinds = {"sex": "{Male, Female}", "outcome": "{no,yes}", "city": "string", "admitted": 'date "yyyy-MM-dd"'}
+    head = "".join(f"@ATTRIBUTE {name}\t{kinds.get(name, 'numeric')}\n" for name in frame)
+    rows = text(frame.assign(city=frame["city"].map("'{}'".format)), header=False, na_rep="?")
+    return f"% it's a comment\n@relation ward\n{head}\n@data\n{rows}% the end\n"
+
+
+OTHER_FORMATS = {
+    "twice.csv": lambda f: text(pd.concat([f, f[["age"]]], axis=1)),
+    "spaces.data": lambda f: text(f, sep=" ", na_rep="NA"),
+    "aligned.txt": lambda f: text(f, sep=" ", na_rep="NA").replace(" Male", "     Male").replace("\n", "\n  "),
+    "archive.zip": lambda f: zipped(**{"export/ward.csv": text(f), "__MACOSX/._ward.csv": "x"}),
+    "table.dta": stata,
+    "table.arff": arff,
+    "two headers.csv": lambda f: ",".join(f"X{n}" for n in range(f.shape[1])) + "\n" + text(f),
+    "named units.csv": lambda f: text(f).replace("\n", "\nyears,,mg/dl,cm,EUR,kg,,,\n", 1),
+}
+
+
+@pytest.mark.parametrize("name", OTHER_FORMATS)
+def test_other_formats_and_layouts_read_the_same(name, tmp_path):
+    frame = table(300)
+    assert describe(saved(tmp_path, name, OTHER_FORMATS[name](frame)), **ROLES) == describe(frame, **ROLES)
+
+
+@pytest.mark.parametrize("separator", ", \t")
+def test_the_row_names_of_r_are_no_feature(separator, tmp_path):
+    frame = table(300)
+    content = frame.to_csv(sep=separator, index_label=False, quoting=csv.QUOTE_NONNUMERIC, na_rep="NA")
+    found = describe(saved(tmp_path, "r.txt", content), **ROLES)
+    assert found["fingerprint"] == describe(frame, **ROLES)["fingerprint"]
+    assert found["columns"]["unnamed: 0"]["role"] == "identifier"
+
+
+def test_a_sas_transport_file_keeps_its_zeros(tmp_path):
+    def card(content):
+        return content.ljust(-(-len(content) // 80) * 80)
+
+    def header(kind, digits="0" * 30):
+        return card(f"HEADER RECORD*******{kind:8}HEADER RECORD!!!!!!!{digits}".encode())
+
+    stamp = b"01JAN20:00:00:00"
+    content = header("LIBRARY") + b"SAS     SAS     SASLIB  9.4".ljust(64) + stamp + card(stamp)
+    content += header("MEMBER", "000000000000000001600000000140") + header("DSCRPTR")
+    content += b"SAS     WARD    SASDATA 9.4".ljust(64) + stamp + card(stamp)
+    content += header("NAMESTR", "000000000100000000000000000000")
+    content += card(struct.pack(">hhhh8s40s8s76x", 1, 0, 8, 1, b"DOSE    ", b" " * 40, b" " * 8)) + header("OBS")
+    content += card(bytes.fromhex("0000000000000000 4110000000000000 4128000000000000 2e00000000000000"))
+    values = read_table(saved(tmp_path, "ward.xpt", content)).numbers("dose").values
+    np.testing.assert_array_equal(values, [0, 1, 2.5, np.nan])
+
+
+@pytest.mark.parametrize("columns", [slice(None), ["age", "lab", "height"], ["sex", "city", "outcome"]])
+def test_a_file_without_a_header_is_told_so(columns, tmp_path):
+    with pytest.raises(BadInput, match="has no header"):
+        read_table(saved(tmp_path, "t.data", text(table(300).loc[:, columns], header=False)))
+
+
+@pytest.mark.parametrize("names", [[0, 1, 2], ["2019", "2020", "age"], ["x1", "x2", "y"]])
+def test_numbers_can_be_column_names(names, tmp_path):
+    frame = table(300)[["lab", "height", "age"]].set_axis(names, axis=1)
+    read = read_table(saved(tmp_path, "t.csv", text(frame)))
+    assert (read.names, read.rows) == ([str(name) for name in names], 300)
+
+
+def test_positions_are_those_of_pandas(tmp_path):
+    path = saved(tmp_path, "t.csv", 'a,b,c\n0,x,1\n,,\n\n2,"x\ny",1\n  \n,\n4,x,1\n,,\n')
+    read = read_table(path)
+    assert read.positions.tolist() == pd.read_csv(path).dropna().index.tolist() == [0, 2, 4]
+
+
+def test_ids_are_neither_folded_nor_parsed(tmp_path):
+    ids = ["PT-0001", "pt-0001", "3.1", "3.10", "007", "7"]
+    read = read_table(saved(tmp_path, "t.csv", text(pd.DataFrame({"key": ids, "a": 1}))))
+    assert read.spelled("key").tolist() == ids
+    assert sorted(read.ids("key").levels) == sorted(ids)
+    edges = read_edges(saved(tmp_path, "edges.csv", "from,to\n3.10,007\npt-0001,7\n"), read, "key")
+    assert edges.T.tolist() == [[1, 5], [3, 4]]
+
+
+@pytest.mark.parametrize(
+    ("cells", "levels"),
+    [
+        (["250.1", "250.10", "250", "250.00"], ["250", "250.00", "250.1", "250.10"]),
+        (["1", "1.0", "2.0"], ["1", "2"]),
+        (["NA", "EU", "APAC"], ["apac", "eu", "na"]),
+        (["NA", "EMEA", "APAC", "LATAM", ""], ["apac", "emea", "latam", "na"]),
+        (["NA", "M", "F"], ["f", "m"]),
+        (["NA", "MALE", "FEMALE"], ["female", "male"]),
+        (["NA", "YES", "NO"], ["no", "yes"]),
+    ],
+)
+def test_codes_stay_apart(cells, levels):
+    training = Table(["a"], [pa.array(cells)])
+    whole = training.text("a")
+    assert whole.levels == levels
+    for row, cell in enumerate(cells):
+        alone = Table(["a"], [pa.array([cell])]).read_as(training.notations).text("a")
+        assert alone.codes(levels)[0] == whole.values[row]
+
+
+@pytest.mark.parametrize(
+    "cells", [["1.081", "0.5"], ["1,081", "0,5"], ["1,081", "2,500.5"], ["1.081", "2.500,5"], ["1/2/1970", "13/1/1970"]]
+)
+@pytest.mark.parametrize("mark_of_other_columns", ".,")
+def test_a_cell_reads_alone_as_it_did_in_training(cells, mark_of_other_columns):
+    training = Table(["a"], [pa.array(cells)], None)
+    values = training.numbers("a").values
+    alone = Table(["a"], [pa.array(cells[:1])], mark_of_other_columns).read_as(training.notations)
+    assert alone.numbers("a").values[0] == values[0]
+
+
+@pytest.mark.parametrize("cells", [["1,081"], ["1.081", "2,5"]])
+def test_a_new_cell_that_could_be_either_number_is_refused(cells):
+    with pytest.raises(BadInput, match=r"row 1: .* could have a decimal"):
+        Table(["a"], [pa.array(cells)]).read_as({}).numbers("a")

@@ -26,7 +26,7 @@ class Label(BaseModel):
             raise BadInput(f"say which column to predict with --label. The columns are: {listing(table.names)}")
         with within("--label"):
             column = table.key(spec.label)
-        levels = list(table.text(column).levels)
+        levels = list(table.folded(column).levels)
         if len(levels) < 2:
             raise BadInput(f"label '{column}' has only one class ({listing(levels) or 'all are missing'})")
         many = len(levels) > MOST_NUMERIC_CLASSES and spec.task is None and spec.positive is None
@@ -52,7 +52,7 @@ class Label(BaseModel):
         if self.task == "regression":
             return table.numbers(self.column).values
         known = [*self.negatives, self.classes[1]] if self.task == "binary" else self.classes
-        column = table.text(self.column)
+        column = table.folded(self.column)
         codes = column.codes(known, other=-2)
         if (codes == -2).any():
             row = int(np.argmax(codes == -2))

@@ -14,9 +14,10 @@ SUMMARIES = ("first", "last", "min", "max", "mean", "sd", "count")
 
 
 def read_ids(table: Table, name: str) -> Array:
-    column = table.text(name)
+    """A number for each row, the same for rows with the same id."""
+    column = table.ids(name)
     if column.missing.any():
-        raise BadInput(f"column '{name}', row {column.missing.argmax() + 1}: the id is missing")
+        raise BadInput(f"{table.place(name, column.missing)}: the id is missing")
     return column.values
 
 

@@ -7,8 +7,9 @@ import numpy as np
 
 from trainables.base.arrays import Array
 from trainables.base.errors import BadInput
-from trainables.data.reading.files import PARQUET, file_format, read_grid, read_parquet
-from trainables.data.reading.table import Column, Table
+from trainables.data.reading.files import read_content
+from trainables.data.reading.grid import TextGrid
+from trainables.data.reading.table import Column, Table, column_key
 from trainables.data.series import read_ids
 
 HEAD = 5  # lines among which a header may be
@@ -23,17 +24,22 @@ def tidy(edges: Array, nodes: int) -> Array:
 
 def read_edges(path: Path, nodes: Table, id_column: str | None) -> Array:
     """The first two columns of a file, with or without a header: ids, or row numbers from 0."""
-    ends = _ends(path)
+    table, names = _ends(path)
     if id_column:
-        rows = read_ids(nodes, id_column)
-        if len(np.unique(rows)) < len(rows):
-            raise BadInput(f"column '{id_column}' repeats, so an edge cannot tell which node it means")
-        ids, expected = list(nodes.text(id_column).levels), f"a value of '{id_column}'"
-        edges = np.stack([np.append(np.argsort(rows), -1)[end.codes(ids)] for end in ends])
+        expected = f"a value of '{id_column}'"
+        read_ids(nodes, id_column)
+        ids, ends = nodes.ids(id_column), [table.ids(name) for name in names]
+        if all((end.codes(ids.levels) < 0).all() for end in ends) or nodes.format1:
+            # Another program saved the edges, and spelled every id in its own way: 1.0 for 1, say.
+            ids, ends = nodes.folded(id_column), [table.folded(name) for name in names]
     else:
-        ids, expected = (list(map(str, range(nodes.rows))), f"a row number from 0 to {nodes.rows - 1} (or give --id)")
-        edges = np.stack([end.codes(ids) for end in ends])
-    edges = edges[:, _header_lines(ends, edges, ids) :]
+        expected = f"a row number from 0 to {nodes.positions[-1]} (or give --id)"
+        ids = Column("text", np.arange(nodes.rows), list(map(str, nodes.positions)))
+        ends = [table.folded(name) for name in names]
+    if len(ids.levels) < nodes.rows:
+        raise BadInput(f"column '{id_column}' repeats, so an edge cannot tell which node it means")
+    edges = np.stack([np.append(np.argsort(ids.values), -1)[end.codes(ids.levels)] for end in ends])
+    edges = edges[:, _header_lines(ends, edges, list(ids.levels)) :]
     if not edges.size:
         raise BadInput("there are no edges")
     if (bad := (edges < 0).any(0)).any():
@@ -41,17 +47,21 @@ def read_edges(path: Path, nodes: Table, id_column: str | None) -> Array:
     return tidy(edges, nodes.rows)
 
 
-def _ends(path: Path) -> list[Column]:
-    columns, mark = (read_parquet(path).columns, ".") if file_format(path) in PARQUET else read_grid(path, ",;\t| ")
-    names = [str(column[0]).strip().lower() for column in columns if len(column)]
-    if {"source", "target"} <= set(names):
-        columns = [columns[names.index("source")], columns[names.index("target")]]
-    elif len(names) > 2 and not names[0]:  # a data frame's index
-        columns = columns[1:]
-    if len(columns) < 2:
+def _ends(path: Path) -> tuple[Table, list[str]]:
+    """The file as a table, with any header among its rows, and the names of the two columns that hold the ends."""
+    table = read_content(path)
+    if isinstance(table, TextGrid):
+        titles = [column_key(column[0]) for column in table.columns]
+        table = Table(range(len(titles)), table.columns, table.mark)
+        names = dict(zip(table.names, titles, strict=True))
+    else:
+        names = {name: name for name in table.names if name not in table.index}
+    ends = [name for name, title in names.items() if title in ("source", "target")]
+    if len(ends) < 2:
+        ends = [name for name, title in names.items() if title or len(names) == 2]  # an index has no title
+    if len(ends) < 2:
         raise BadInput("an edge list needs two columns")
-    table = Table(["from", "to"], columns[:2], mark)
-    return [table.text(name) for name in table.names]
+    return table, ends[:2]
 
 
 def _header_lines(ends: list[Column], edges: Array, ids: list[str]) -> int:
@@ -63,4 +73,6 @@ def _header_lines(ends: list[Column], edges: Array, ids: list[str]) -> int:
         words = [re.sub(r"\d", "", end.levels[end.values[line]]) for end in ends if end.values[line] >= 0]
         if (edges[:, line] < 0).all() and sum(any(map(str.isalpha, w)) and w not in spellings for w in words) == 2:
             count = line + 1
+        elif line == count == 1 and not words:  # dashes under the header
+            count = 2
     return count

@@ -13,7 +13,7 @@ from trainables.base.errors import BadInput
 MISSING = ["", "?", "na", "n/a", "nan", "null", "#n/a", "<na>", "nat", "-", "."]
 _MISSING = pa.array(sorted({form for word in MISSING for form in (word, word.upper())} | {"NaN"}))
 _NUMBER = r"^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)$"
-_GROUPED = r"^[-+]?[1-9]\d{{0,2}}({0}\d{{3}})+({1}\d*)?$"
+_GROUPED = r"^[-+]?[1-9]\d{{0,2}}([{0}]\d{{3}})+([{1}]\d*)?$"
 _EITHER = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"  # 1,234 is a thousand to some and about one to others
 _CLOCK = r"^\d+:\d\d(:\d\d)?$"
 _YEAR_FIRST = r"^\d{4}[-/.]\d\d?[-/.]\d\d?($|[ t])"
@@ -22,32 +22,30 @@ _MONTH_NAME = r"^(\d\d?[ -])?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a
 
 
 class BadCell(BadInput):
+    """The cell at `index` cannot be read. The table adds its column, row and value to the message."""
+
     def __init__(self, index: int, cause: str) -> None:
         super().__init__(cause)
         self.index = index
 
 
-def _matches(cells: pa.Array, pattern: str) -> Array:
+def matches(cells: pa.Array, pattern: str) -> Array:
+    """Whether each cell matches a regular expression."""
     return np.asarray(pc.match_substring_regex(cells, pattern).fill_null(False))
-
-
-def _without_missing(cells: pa.Array) -> pa.Array:
-    return pc.if_else(pc.is_in(cells, _MISSING), None, cells)
 
 
 def fold(cells: pa.Array) -> pa.Array:
     """Text without the differences that mean nothing: Unicode form, case and spaces. Missing is null."""
-    cells = pc.utf8_lower(pc.utf8_normalize(cells, "NFKC"))
-    return _without_missing(pc.utf8_trim(pc.utf8_trim_whitespace(cells), "\0\"' "))
+    cells = pc.utf8_trim(pc.utf8_trim_whitespace(pc.utf8_lower(pc.utf8_normalize(cells, "NFKC"))), "\0\"' ")
+    return pc.if_else(pc.is_in(cells, _MISSING), None, cells)
 
 
-def canonical(cells: pa.Array, mark: str | None = ".") -> pa.Array:
-    """One spelling for each value, so that `Male` is ` male` and `1.0` is `1`. Long ids keep every digit."""
-    cells = fold(cells)
-    if mark == ",":
-        cells = pc.replace_substring_regex(cells, r"^([-+]?\d+),(\d+(e[-+]?\d+)?)$", r"\1.\2")
-    cells = pc.utf8_rtrim(pc.replace_substring_regex(cells, r"^(-?\d+\.\d*?)0+$", r"\1"), ".")
-    exponent = _matches(cells, r"^[-+]?\d(\.\d+)?e[-+]\d\d$")
+def canonical(folded: pa.Array, decimal_comma: bool = False) -> pa.Array:
+    """One spelling for each number, so that `1.0` is `1`. Long numbers keep every digit."""
+    if decimal_comma:
+        folded = pc.replace_substring_regex(folded, r"^([-+]?\d+),(\d+(e[-+]?\d+)?)$", r"\1.\2")
+    cells = pc.utf8_rtrim(pc.replace_substring_regex(folded, r"^(-?\d+\.\d*?)0+$", r"\1"), ".")
+    exponent = matches(cells, r"^[-+]?\d(\.\d+)?e[-+]\d\d$")
     if exponent.any():
         plain = [f"{Decimal(cell).normalize():f}" for cell in cells.filter(exponent).to_pylist()]
         cells = pc.replace_with_mask(cells, pa.array(exponent), pa.array(plain, cells.type))
@@ -57,65 +55,72 @@ def canonical(cells: pa.Array, mark: str | None = ".") -> pa.Array:
 def decimal_mark(cells: pa.Array) -> str | None:
     """The decimal mark that these cells plainly use, if any."""
     cells = pc.utf8_trim_whitespace(cells)
-    plain = ~_matches(cells, _EITHER)
-    comma = (_matches(cells, r"^[-+]?[\d. \x{a0}\x{202f}]*\d,\d+$") & plain & ~_matches(cells, ",.*,")).sum()
-    point = (_matches(cells, r"^[-+]?[\d, ]*\d\.\d+$") & plain).sum()
+    plain = ~matches(cells, _EITHER)
+    comma = (matches(cells, r"^[-+]?[\d. \x{a0}\x{202f}]*\d,\d+$") & plain).sum()
+    point = (matches(cells, r"^[-+]?[\d, ]*\d\.\d+$") & plain).sum()
     return None if comma == point == 0 else "," if comma > point else "."
 
 
 def plain_numbers(cells: pa.Array) -> Array | None:
     """The quick way, for a column that holds only ordinary numbers and missing cells."""
+    cells = pc.ascii_trim_whitespace(cells)
     try:
-        numbers = pc.cast(_without_missing(pc.ascii_trim_whitespace(cells)), pa.float64())
+        return pc.cast(pc.if_else(pc.is_in(cells, _MISSING), None, cells), pa.float64()).to_numpy(zero_copy_only=False)
     except pa.ArrowInvalid:
         return None
-    return numbers.to_numpy(zero_copy_only=False)
 
 
-def typed_numbers(folded: pa.Array, mark: str | None) -> Array:
-    """Numbers as people and spreadsheets write them; NaN for any other cell. `01:30` is 1.5 (hours)."""
+def typed_numbers(folded: pa.Array, hint: str | None, known: str = "") -> tuple[Array, str]:
+    """Numbers as people and spreadsheets write them (NaN for any other cell), and the marks that they use.
+
+    `01:30` is 1.5 hours. Only a cell such as `1,234` can be read in two ways. The column's other cells settle it,
+    or else `hint`, the decimal mark of the file. If the column's marks are `known` from training, they take the
+    place of the hint, and a column that contradicts them about such a cell is refused.
+    """
     cells = pc.replace_substring_regex(folded, r"^(-?)[$€£¥] ?| ?[%$€£¥]$", r"\1")
     cells = pc.replace_substring_regex(pc.replace_substring(cells, "−", "-"), r"^\((.*)\)$|^(.*\d)-$", r"-\1\2")
     cells = pc.replace_substring_regex(cells, r"[ '](\d{3})\b", r"\1")
-    mark = decimal_mark(cells) or mark
-    unclear = _matches(cells, _EITHER) & _matches(cells, ",")
-    if mark is None and unclear.any() and not _matches(cells, ",.*,").any():
-        cause = "could have a decimal comma or a thousands comma. Save numbers without thousands marks"
-        raise BadCell(int(unclear.argmax()), cause)
-    thousands, point = (".", ",") if mark == "," else (",", ".")
-    grouped = _matches(cells, _GROUPED.format(f"[{thousands}]", f"[{point}]"))
-    cells = pc.if_else(grouped, pc.replace_substring(cells, thousands, ""), cells)
-    cells = pc.replace_substring(cells, point, ".")
-    numbers = pc.cast(pc.if_else(_matches(cells, _NUMBER), cells, None), pa.float64())
+    shown = decimal_mark(cells) or hint or ("." if matches(cells, r"^[-+\d]+,\d{3},").any() else None)
+    point = shown or known[-1:] or "."
+    for mark in ".,":
+        unclear = matches(cells, _EITHER) & matches(cells, f"[{mark}]")
+        unsettled = shown is None and mark not in (known or ".")
+        if unclear.any() and (unsettled or (mark in known and point != known[-1])):
+            name = "point" if mark == "." else "comma"
+            cause = f"could have a decimal {name} or a thousands {name}. Save numbers without thousands marks"
+            raise BadCell(int(unclear.argmax()), cause)
+    thousands = "." if point == "," else ","
+    grouped = matches(cells, _GROUPED.format(thousands, point))
+    cells = pc.replace_substring(pc.if_else(grouped, pc.replace_substring(cells, thousands, ""), cells), point, ".")
+    numbers = pc.cast(pc.if_else(matches(cells, _NUMBER), cells, None), pa.float64())
     values = numbers.to_numpy(zero_copy_only=False, writable=True)
-    clock = _matches(folded, _CLOCK)
+    clock = matches(folded, _CLOCK)
     times = [cell.split(":") for cell in folded.filter(clock).to_pylist()]
     values[clock] = [sum(float(part) / 60**place for place, part in enumerate(time)) for time in times]
-    return values
+    return values, thousands + point if grouped.any() else point
 
 
-def days(stamps: pd.Series) -> Array:
-    return ((pd.to_datetime(stamps, utc=True) - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)).to_numpy()
+def days(stamps: pd.Series, layout: str | None = None) -> Array:
+    """Days since 1970; NaN for what is no date."""
+    stamps = pd.to_datetime(stamps, format=layout, errors="coerce", utc=True)
+    return ((stamps - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)).to_numpy()
 
 
-def typed_dates(folded: pa.Array) -> Array:
-    """Days since 1970; NaN for any other cell."""
+def typed_dates(folded: pa.Array, day_first: bool | None = None) -> tuple[Array, bool | None]:
+    """Days since 1970 (NaN for any other cell), and whether the day comes first, which may be known already."""
     text = folded.to_pandas().str.upper()
     values = np.full(len(text), np.nan)
-
-    def read(cells: pd.Series, layout: str) -> Array:
-        return days(pd.to_datetime(cells, format=layout, errors="coerce", utc=True))
-
     for pattern, layout in ((_YEAR_FIRST, "ISO8601"), (_MONTH_NAME, "mixed")):
-        found = _matches(folded, pattern)
-        values[found] = read(text[found], layout)
-    found = _matches(folded, _YEAR_LAST)
+        found = matches(folded, pattern)
+        values[found] = days(text[found], layout)
+    found = matches(folded, _YEAR_LAST)
     if found.any():
         parts = text[found].str.extract(r"^(\d+)([-/.])(\d+).(\d+)(.*)$")
-        day_first, month_first = (parts[0].astype(int) > 12).any(), (parts[2].astype(int) > 12).any()
-        if (parts[3].str.len() == 2).any() or (day_first == month_first and (parts[1] != ".").any()):
-            cause = "could be more than one date. Save dates as YYYY-MM-DD"
-            raise BadCell(int(found.argmax()), cause)
-        month, day = (parts[0], parts[2]) if month_first else (parts[2], parts[0])
-        values[found] = read(parts[3] + "-" + month + "-" + day + parts[4], "mixed")
-    return values
+        orders = {place == 0 for place in (0, 2) if (parts[place].astype(int) > 12).any()}
+        orders = (orders | {day_first}) - {None} or ({True} if (parts[1] == ".").all() else set())
+        if (parts[3].str.len() == 2).any() or len(orders) != 1:
+            raise BadCell(int(found.argmax()), "could be more than one date. Save dates as YYYY-MM-DD")
+        day_first = orders.pop()
+        month, day = (parts[2], parts[0]) if day_first else (parts[0], parts[2])
+        values[found] = days(parts[3] + "-" + month + "-" + day + parts[4], "mixed")
+    return values, day_first
