@@ -63,8 +63,11 @@ class Averaged(nn.Module):
     def follow(self, beta: float | Tensor) -> None:
         self.average.mul_(beta).add_((1 - beta) * self._flat())
 
-    def forward(self, *inputs: Tensor) -> Tensor:
+    def averaged(self) -> list[Tensor]:
+        """The copy's weights, in the order and shapes of the network's parameters."""
         live = list(self.live.parameters())
         pieces = self.average.split([parameter.numel() for parameter in live])
-        weights = {n: piece.view(p.shape) for n, piece, p in zip(self.names, pieces, live, strict=True)}
-        return functional_call(self.live, weights, inputs)
+        return [piece.view(parameter.shape) for piece, parameter in zip(pieces, live, strict=True)]
+
+    def forward(self, *inputs: Tensor) -> Tensor:
+        return functional_call(self.live, dict(zip(self.names, self.averaged(), strict=True)), inputs)

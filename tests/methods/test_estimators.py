@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import torch
 from scipy import stats
+from torch.nn import functional as F
 
 from trainables.base.arrays import one_hot
 from trainables.data.dataset import World
@@ -14,7 +15,9 @@ from trainables.layers import standardise
 from trainables.methods.cicfm.audit import held_out_xi
 from trainables.methods.cicfm.binned import DAMPING, EMPHASIS, WIDTHS, Binned
 from trainables.methods.cicfm.density import log_density
-from trainables.methods.cicfm.likelihood import Likelihood, permute_within_labels
+from trainables.methods.cicfm.heads import Damping
+from trainables.methods.cicfm.likelihood import JointHeads, Likelihood, permute_within_labels
+from trainables.methods.cicfm.ode import even_times
 from trainables.methods.cicfm.settings import CicfmSettings
 from trainables.methods.cicfm.velocity import Velocity
 from trainables.rows import Batch, Rows
@@ -65,7 +68,7 @@ def fitted(kind, rows, u, steps=500):
             loss = estimator.heads.loss(
                 estimator.heads.points(u[batch.index], batch.attribute, batch.y, noise), batch.y, noise
             )
-            estimator.heads.follow()
+            estimator.heads.follow(0.95)
         else:
             loss = estimator(u[batch.index], batch).head_loss
         optimiser.step(loss, 0.015 * (1 - step / steps))
@@ -127,6 +130,16 @@ def test_the_audit_recovers_xi_on_held_out_rows(shift, series_data):
     assert 0 < error < 0.02
 
 
+def by_autograd(field):
+    """The field with its derivatives, as torch finds them."""
+
+    def derivatives(x, t, directions):
+        each = [torch.autograd.functional.jvp(lambda x: field(x, t), x, d, create_graph=True) for d in directions]
+        return each[0][0], torch.stack([change for _, change in each])
+
+    return derivatives
+
+
 def gaussian_error(steps, solver, probes=None):
     mean, spread = torch.tensor([1.0, -2.0]), torch.tensor([0.5, 1.5])
     x = torch.tensor([[0.7, -1.0], [1.6, -4.0]], dtype=torch.float64, requires_grad=True)
@@ -134,7 +147,10 @@ def gaussian_error(steps, solver, probes=None):
     def field(x, t):
         return mean + (t * spread**2 - (1 - t)) / ((t * spread) ** 2 + (1 - t) ** 2) * (x - t * mean)
 
-    error = log_density(field, x, steps, solver, probes) - torch.distributions.Normal(mean, spread).log_prob(x).sum(1)
+    times = [1 - time**2 for time in even_times(steps)]
+    error = log_density(by_autograd(field), x, times, solver, probes) - torch.distributions.Normal(
+        mean, spread
+    ).log_prob(x).sum(1)
     return error.abs().max().item(), torch.autograd.grad(error.sum(), x)[0].abs().max().item()
 
 
@@ -156,3 +172,33 @@ def test_permutation_stays_within_labels():
     assert (order != torch.arange(300)).float().mean() > 0.9
     values = torch.randperm(300).float()
     assert (values[permute_within_labels(values, 0, noise)] - values).abs().eq(1).all()
+
+
+@pytest.mark.parametrize("network", ["damped", "mlp"])
+def test_four_heads_in_one_solve_give_what_each_gives_alone(network, series_data):
+    rows, u = problem(series_data, 1.0)
+    batch = scoring_batch(rows, rows.train[:50], 0)
+    torch.manual_seed(0)
+    settings = CicfmSettings(heads=4, head_network=network, head_width=8, read_q_at="permuted", ode_steps=3)
+    heads = JointHeads(settings, rows.shape)
+    for flow in heads.flows:
+        flow.average.normal_(0, 0.4)
+    points = heads.points(u[:50], batch.attribute, batch.y, batch.noise)
+    context, logs = torch.eye(2)[batch.y], []
+    for place, flow in enumerate(heads.flows):
+        own = slice(place // 2, None)  # R and S do not model u
+
+        def layers(x, weights=flow.averaged()):  # noqa: B008
+            activation = F.silu if network == "damped" else F.relu
+            return F.linear(activation(F.linear(activation(F.linear(x, *weights[:2])), *weights[2:4])), *weights[4:])
+
+        def field(x, t, layers=layers, own=own):
+            if network == "mlp":
+                return layers(torch.cat([x, t, context], 1))
+            damping = Damping(x, t, heads.signs[own])
+            return damping.field(layers(damping.inputs(context)))
+
+        times = [1 - time ** (2 if network == "damped" else 1) for time in even_times(3)]
+        logs.append(log_density(by_autograd(field), points[place, :, own], times, "euler"))
+    together = heads.log_ratio(points, batch.y, batch.noise, "euler")
+    torch.testing.assert_close(together, logs[0] - logs[1] - logs[2] + logs[3], rtol=1e-3, atol=1e-3)

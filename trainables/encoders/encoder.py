@@ -14,7 +14,8 @@ from trainables.shape import Shape
 class Encoder(nn.Module):
     """`encoder(batch)` is [rows, size]. With `boosted`, its last entries are the trees' score itself."""
 
-    def __init__(self, settings: EncoderSettings, shape: Shape) -> None:
+    def __init__(self, settings: EncoderSettings, shape: Shape, layers_after_sequence: bool = True) -> None:
+        """Without `layers_after_sequence`, a sequence network's output and the static columns are the encoding."""
         super().__init__()
         self.shape, self.kind, self.rate, width = shape, settings.encoder, settings.dropout, settings.width
         self.boosted = shape.outputs if self.kind == "boosted" else 0
@@ -24,6 +25,10 @@ class Encoder(nn.Module):
         self.narrow = bool(self.boosted and settings.narrow)
         columns = shape.probes if self.narrow else shape.features
         self.inputs = 2 * shape.channels if self.reads_series else columns  # the last axis of `read`
+        self.dense = layers_after_sequence or self.sequence is None
+        if not self.dense:
+            self.size += shape.static
+            return
         first = width if self.sequence else self.inputs * (shape.hours if self.reads_series else 1)
         self.hidden = nn.Linear(first + shape.static * self.reads_series, width)
         self.trees = nn.Parameter(torch.randn(self.boosted, width) / 8) if self.boosted else None
@@ -36,10 +41,12 @@ class Encoder(nn.Module):
     def forward(self, batch: Batch, inputs: Tensor | None = None) -> Tensor:
         """`inputs` stands in for `read(batch)`."""
         x = self.read(batch) if inputs is None else inputs
-        rate = self.rate if self.training else 0.0
+        rate = self.rate if self.training and self.dense else 0.0
         if self.reads_series:
             x = self.sequence(x) if self.sequence else x.flatten(1)
             x = torch.cat([batch.noise.dropout(x, rate), batch.x[:, : self.shape.static]], 1)
+        if not self.dense:
+            return x
         h = self.hidden(x)
         if self.trees is not None:
             prior = batch.prior

@@ -13,7 +13,7 @@ from trainables.tensors.noise import Noise
 from trainables.tensors.optimiser import AdamW
 
 STEPS, BATCH, MOST_ROWS = 300, 256, 4096
-SETTINGS = CicfmSettings(ema_beta=0.9, ode_steps=8, solver="heun", head_width=32)
+SETTINGS = CicfmSettings(ema_beta=0.9, head_width=32)
 
 
 def held_out_xi(
@@ -37,9 +37,9 @@ def held_out_xi(
         with torch.enable_grad():
             loss = heads.loss(heads.points(u[rows], z[rows], y[rows], noise), y[rows], noise)
             optimiser.step(loss, 0.02 * (1 - step / steps))
-        heads.follow()
+        heads.follow(SETTINGS.ema_beta)
     u, z, y = (tensor[:: math.ceil(len(tensor) / MOST_ROWS)] for tensor in tensors(*held))
     noise = Noise([0], steps, cpu)
     with torch.no_grad():
-        terms = heads.log_ratio(heads.points(u, z, y, noise), y, noise)
+        terms = heads.log_ratio(heads.points(u, z, y, noise), y, noise, "dopri5")
     return float(terms.mean()), float(terms.std() / math.sqrt(len(terms)))

@@ -24,7 +24,8 @@ class Binned(nn.Module):
 
     def __init__(self, settings: CicfmSettings, shape: Shape) -> None:
         super().__init__()
-        self.beta, self.cells = settings.ema_beta, Cells(shape)
+        self.settings, self.cells = settings, Cells(shape)
+        self.beta = 0.0 if settings.averaging == "baseline" else settings.ema_beta
         gaps = torch.linspace(-REACH, REACH, GRID)[:, None, None] - torch.linspace(-REACH, REACH, BINS)
         blur = (-0.5 * (gaps / torch.tensor(WIDTHS)[:, None]).square()).softmax(2)
         self.blur = nn.Buffer(torch.where(blur > 1e-12, blur, 0).flatten(1), persistent=False)
@@ -58,7 +59,8 @@ class Binned(nn.Module):
             return weights * ((density + floor) / (mixture + floor)).log()
 
         equal, population = self.cells.equal[..., None] * seen, self.cells.population[..., None] * seen
-        penalty = (self._density(counts) * log_ratio(density, equal, DAMPING) * self.emphasis).sum() / u.shape[1]
+        weights = equal if self.settings.equal_cells else population
+        penalty = (self._density(counts) * log_ratio(density, weights, DAMPING) * self.emphasis).sum() / u.shape[1]
         sharpest = density[..., :BINS]  # of the finest partition, ξ is the largest
         xi = (sharpest * log_ratio(sharpest, population, EMPTY)).sum((2, 3, 4)).mean(0).max()
         return Estimate(penalty, xi)

@@ -1,36 +1,36 @@
 """The log-density of a flow, by the continuous change of variables."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor
-from torchdiffeq import odeint
+
+from trainables.methods.cicfm.ode import solve
+
+# From x [..., rows, size], t [..., rows, 1] and directions [..., count, rows, size], to the velocity at x and its
+# derivative along each direction.
+Derivatives = Callable[[Tensor, Tensor, Tensor], tuple[Tensor, Tensor]]
 
 
 def log_density(
-    field: Callable[[Tensor, Tensor], Tensor], x: Tensor, steps: int, solver: str, probes: Tensor | None = None
+    field: Derivatives, x: Tensor, times: Sequence[float], solver: str, probes: Tensor | None = None
 ) -> Tensor:
-    """log p(x) = log N(x_0) − ∫ div v dt, from t = 1 back to 0, for x of [..., size].
+    """log p(x) = log N(x_0) − ∫ div v dt, for x of [..., rows, size]. `times` run from 1 back to 0.
 
-    `probes` [count, ..., size] give Hutchinson's estimate of the divergence; without them it is exact.
-    The steps are fixed, so no row depends on another, and shortest near the data, where fields are sharp.
+    `probes` [count, rows, size] give Hutchinson's estimate of the divergence; without them it is exact.
     """
-    differentiable = torch.is_grad_enabled() and x.requires_grad
-    axes = torch.eye(x.shape[-1], device=x.device, dtype=x.dtype)
-    directions = [axis.expand_as(x) for axis in axes] if probes is None else list(probes / math.sqrt(len(probes)))
+    *flows, rows, size = x.shape
+    if probes is None:
+        directions = torch.eye(size, device=x.device, dtype=x.dtype)[:, None].expand(*flows, -1, rows, -1)
+    else:
+        directions = (probes / math.sqrt(len(probes))).expand(*flows, -1, -1, -1)
 
-    def motion(t: Tensor, state: tuple[Tensor, Tensor]) -> tuple[Tensor, Tensor]:
-        with torch.enable_grad():
-            x_t = state[0] if differentiable else state[0].detach().requires_grad_()
-            v = field(x_t, t.expand_as(x_t[..., :1]))
-            pulled = [
-                torch.autograd.grad(v, x_t, d, retain_graph=True, create_graph=differentiable)[0] for d in directions
-            ]
-        divergence = torch.stack([(p * d).sum(-1) for p, d in zip(pulled, directions, strict=True)]).sum(0)
-        return (v if differentiable else v.detach()), divergence
+    def motion(time: float, state: Tensor) -> Tensor:
+        velocity, derivatives = field(state[..., :-1], torch.full_like(state[..., :1], time), directions)
+        divergence = (derivatives * directions).sum((-3, -1))
+        return torch.cat([velocity, divergence[..., None]], -1)
 
-    times = 1 - torch.linspace(0, 1, steps + 1, device=x.device, dtype=x.dtype) ** 2
-    method = {"heun": "heun2"}.get(solver, solver)
-    path, change = odeint(motion, (x, torch.zeros_like(x[..., 0])), times, method=method)
-    return change[-1] - 0.5 * (path[-1].square() + math.log(2 * math.pi)).sum(-1)
+    # The last entry of the state gathers the integral of the divergence.
+    end = solve(motion, torch.cat([x, torch.zeros_like(x[..., :1])], -1), times, solver)
+    return end[..., -1] - 0.5 * (end[..., :-1].square() + math.log(2 * math.pi)).sum(-1)

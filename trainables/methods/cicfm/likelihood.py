@@ -8,8 +8,11 @@ from torch import Tensor, nn
 
 from trainables.layers import Averaged
 from trainables.methods.cicfm.density import log_density
-from trainables.methods.cicfm.estimator import Z_NOISE, Estimate, Head, attribute_inputs, label_inputs
+from trainables.methods.cicfm.estimator import Estimate, attribute_inputs, label_inputs
+from trainables.methods.cicfm.heads import Z_NOISE, Head
+from trainables.methods.cicfm.ode import even_times
 from trainables.methods.cicfm.settings import CicfmSettings
+from trainables.methods.cicfm.stacked_heads import DampedFields, MlpFields
 from trainables.methods.shared.cells import Cells
 from trainables.rows import Batch
 from trainables.shape import Shape
@@ -18,18 +21,20 @@ from trainables.tensors.noise import Noise
 
 def permute_within_labels(y: Tensor, classes: int, noise: Noise) -> Tensor:
     """For each row, another with the same class; for a numeric label, its neighbour in rank."""
+    ranked = y.argsort(stable=True)
     if classes:
-        order = torch.empty_like(y)
-        order[y.argsort(stable=True)] = (y + noise.uniform(len(y))).argsort()
-        return order
-    ranked = y.argsort()
-    return ranked[(torch.arange(len(y), device=y.device) ^ 1).clamp(max=len(y) - 1)][ranked.argsort()]
+        partners = (y + noise.uniform(len(y))).argsort()
+    else:
+        partners = ranked[(torch.arange(len(y), device=y.device) ^ 1).clamp(max=len(y) - 1)]
+    return partners[ranked.argsort()]
 
 
 class JointHeads(nn.Module):
-    """Given y: P of (u, z) and Q of (u, z′), where z′ is z permuted within labels; with four, R of z and S of z′.
+    """Given y: P of (u, z) and Q of (u, z′), where z′ is z permuted; with four, also R of z and S of z′.
 
-    Each pair starts alike and sees the same noise, so that their errors mostly cancel.
+    All the heads are solved together, as one tensor [heads, rows, size]. R and S hold zeros in the place of u,
+    which add the same constant to both of their log-densities. A pair of `damped` heads starts alike, and every
+    pair sees the same noise, so that their errors mostly cancel.
     """
 
     def __init__(self, settings: CicfmSettings, shape: Shape) -> None:
@@ -37,58 +42,90 @@ class JointHeads(nn.Module):
         self.settings, self.shape = settings, shape
         # An attribute's last indicator follows from the others.
         last = {sum(shape.groups[: a + 1]) - 1 for a in range(len(shape.groups))}
-        self.columns = [c for c in range(sum(shape.groups) + shape.covariates) if c not in last]
-        signs = [column < sum(shape.groups) for column in self.columns]
-        kinds = [[False] * shape.outputs + signs, signs][: settings.heads // 2]
-        heads = [Head(len(kind), max(shape.classes, 1), settings.head_width, kind) for kind in kinds]
-        self.flows: Any = nn.ModuleList(Averaged(copy.deepcopy(head)) for head in heads for _ in range(2))
+        columns = [c for c in range(sum(shape.groups) + shape.covariates) if c not in last]
+        signs = [False] * shape.outputs + [column < sum(shape.groups) for column in columns]
+        self.columns = nn.Buffer(torch.tensor(columns), persistent=False)
+        self.signs = nn.Buffer(torch.tensor(signs), persistent=False)
+        modelled = torch.ones(settings.heads, 1, len(signs))
+        modelled[2:, :, : shape.outputs] = 0
+        self.modelled = nn.Buffer(modelled, persistent=False)
+        sizes = [len(signs), len(columns)][: settings.heads // 2]
+        self.flows: Any = nn.ModuleList(Averaged(head) for size in sizes for head in self._pair(size))
 
-    def points(self, u: Tensor, z: Tensor, y: Tensor, noise: Noise) -> list[Tensor]:
-        """What each head models."""
-        indicator = torch.arange(z.shape[1], device=z.device) < sum(self.shape.groups)
-        z = torch.where(indicator, 2 * z - 1, z)[:, self.columns]
+    def _pair(self, size: int) -> list[Head]:
+        context, width = max(self.shape.classes, 1), self.settings.head_width
+        if self.settings.head_network == "mlp":
+            return [Head(size, context, width, starts_at_zero=False) for _ in range(2)]
+        head = Head(size, context, width)
+        return [head, copy.deepcopy(head)]
+
+    def points(self, u: Tensor, z: Tensor, y: Tensor, noise: Noise) -> Tensor:
+        """[heads, rows, size]: what each head models."""
+        z = z.index_select(1, self.columns)
+        z = torch.where(self.signs[self.shape.outputs :], 2 * z - 1, z)
         jitter = Z_NOISE * noise.normal(*z.shape)
-        pair = [z + jitter, z[permute_within_labels(y, self.shape.classes, noise)] + jitter]
-        return [*(torch.cat([u, z], 1) for z in pair), *pair][: len(self.flows)]
+        if self.settings.permute == "batch" and not self.shape.classes:
+            order = noise.uniform(len(y)).argsort()
+        else:
+            order = permute_within_labels(y, self.shape.classes, noise)
+        own = z + jitter if self.settings.z_noise == "both" else z
+        pair = torch.stack([torch.cat([u, own], 1), torch.cat([u, z[order] + jitter], 1)])
+        return pair if self.settings.heads == 2 else torch.cat([pair, pair]) * self.modelled
 
-    def loss(self, points: list[Tensor], y: Tensor, noise: Noise) -> Tensor:
-        """Flow matching, on detached predictions."""
-        source, t, losses = noise.normal(*points[0].shape), noise.uniform(len(y), 1), []
-        for flow, x in zip(self.flows, points, strict=True):
-            x, n = x.detach(), source[:, -x.shape[1] :]
-            losses.append((flow.live((1 - t) * n + t * x, t, label_inputs(y, self.shape)) - (x - n)).square().mean())
-        return torch.stack(losses).sum()
+    def _fields(self, y: Tensor, live: bool) -> MlpFields:
+        """Of the heads as they are now, with gradients; or of their averaged weights, without."""
+        weights = [list(flow.live.parameters()) if live else flow.averaged() for flow in self.flows]
+        kind = MlpFields if self.settings.head_network == "mlp" else DampedFields
+        return kind(weights, label_inputs(y, self.shape), self.signs)
 
-    def follow(self) -> None:
+    def loss(self, points: Tensor, y: Tensor, noise: Noise) -> Tensor:
+        """Flow matching, on detached predictions, summed over the heads."""
+        x, source = points.detach(), noise.normal(*points.shape[1:]) * self.modelled
+        t = noise.uniform(len(y), 1).expand(len(x), -1, -1)
+        velocity = self._fields(y, live=True).velocity((1 - t) * source + t * x, t, noise if self.training else None)
+        errors = (velocity - (x - source)).square()
+        return (errors / self.modelled.sum(2, keepdim=True)).sum() / len(y)
+
+    def follow(self, beta: float) -> None:
+        """Move the averaged weights towards the present ones."""
         for flow in self.flows:
-            flow.follow(self.settings.ema_beta)
+            flow.follow(beta)
 
-    def log_ratio(self, points: list[Tensor], y: Tensor, noise: Noise) -> Tensor:
+    def log_ratio(self, points: Tensor, y: Tensor, noise: Noise, solver: str) -> Tensor:
         """[rows]: log P − log Q, less log R − log S."""
-        settings, context = self.settings, label_inputs(y, self.shape)
-        signs = (noise.uniform(settings.probes, *points[0].shape) < 0.5) * 2.0 - 1 if settings.probes else None
-        logs = []
-        for place, flow in enumerate(self.flows):
-            x = points[place if settings.read_q_at == "permuted" else place & ~1]
-            probes = None if signs is None else signs[..., -x.shape[1] :]
-            field = lambda x_t, t, flow=flow: flow(x_t, t, context)  # noqa: E731
-            logs.append(log_density(field, x, settings.ode_steps, settings.solver, probes))
-        return logs[0] - logs[1] - (logs[2] - logs[3] if len(logs) == 4 else 0)
+        settings, probes = self.settings, None
+        if settings.probes:
+            probes = (noise.uniform(settings.probes, *points.shape[1:]) < 0.5) * 2.0 - 1
+        if settings.read_q_at == "same":
+            points = points[::2, None].expand(-1, 2, -1, -1).flatten(0, 1)
+        # Damped fields are sharp near the data, so their steps are shortest there.
+        power = 2 if settings.head_network == "damped" else 1
+        times = [1 - time**power for time in even_times(settings.ode_steps)]
+        fields = self._fields(y, live=settings.head_training != "flow_matching")
+        logs = log_density(fields.derivatives, points, times, solver, probes)
+        joint = logs[0] - logs[1]
+        return joint if settings.heads == 2 else joint - (logs[2] - logs[3])
 
 
 class Likelihood(nn.Module):
+    """Algorithm 1, lines 10 to 19, with each of our changes to it as a setting."""
+
     def __init__(self, settings: CicfmSettings, shape: Shape) -> None:
         super().__init__()
-        self.beta, self.cells, self.heads = settings.ema_beta, Cells(shape), JointHeads(settings, shape)
-        self.xi = nn.Buffer(torch.zeros(()))
+        self.settings, self.cells, self.heads = settings, Cells(shape), JointHeads(settings, shape)
+        self.xi = nn.Buffer(torch.zeros(()))  # the paper's baselines, as b_joint − b_marg
 
     def forward(self, u: Tensor, batch: Batch) -> Estimate:
+        settings = self.settings
         points = self.heads.points(u, attribute_inputs(batch), batch.y, batch.noise)
         if self.training:
-            self.heads.follow()
-        terms = self.heads.log_ratio(points, batch.y, batch.noise)
-        if self.training:
-            self.xi.mul_(self.beta).add_((1 - self.beta) * terms.detach().mean())
-        penalty = (self.cells.row_weights(batch) * terms).mean()
-        xi = self.xi.clone() if self.training else terms.mean()
-        return Estimate(penalty, xi, self.heads.loss(points, batch.y, batch.noise))
+            self.heads.follow(0.0 if settings.averaging == "baseline" else settings.ema_beta)
+        terms = self.heads.log_ratio(points, batch.y, batch.noise, settings.solver)
+        penalty = (self.cells.row_weights(batch) * terms).mean() if settings.equal_cells else terms.mean()
+        head_loss = 0.0 if settings.head_training == "xi" else self.heads.loss(points, batch.y, batch.noise)
+        if not self.training:
+            return Estimate(penalty, terms.mean(), head_loss)
+        self.xi.mul_(settings.ema_beta).add_((1 - settings.ema_beta) * terms.detach().mean())
+        if settings.averaging == "baseline":
+            penalty = penalty - self.xi
+        return Estimate(penalty, self.xi.clone(), head_loss)

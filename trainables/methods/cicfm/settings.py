@@ -1,4 +1,4 @@
-"""CI-CFM's settings."""
+"""CI-CFM's settings. Each of our departures from the paper is one of them."""
 
 from collections.abc import Mapping
 from typing import Any, Literal
@@ -6,36 +6,139 @@ from typing import Any, Literal
 from pydantic import Field
 
 from trainables.base.errors import BadInput
+from trainables.methods.cicfm.paper import describe_differences, paper_schedule
 from trainables.methods.shared.penalty_settings import PenaltySettings
 from trainables.shape import Shape
 
+GeneratorName = Literal["endpoint", "velocity", "none"]
+EstimatorName = Literal["auto", "binned", "velocity", "likelihood"]
+Prediction = Literal["mean", "sample"]
+Averaging = Literal["densities", "baseline"]
+HeadTraining = Literal["flow_matching", "xi", "both"]
+HeadNetwork = Literal["damped", "mlp"]
+ReadQAt = Literal["same", "permuted"]
+ZNoise = Literal["both", "permuted"]
+Permute = Literal["near_labels", "batch"]
+
+OF_LIKELIHOOD = {"heads", "probes", "read_q_at", "head_training", "head_network", "z_noise", "permute"}
+
 
 class CicfmSettings(PenaltySettings):
-    ema_beta: float = Field(0.0, ge=0, lt=1, description="β, which averages the densities over steps.")
-    estimator: Literal["auto", "binned", "velocity", "likelihood"] = "auto"
-    prediction: Literal["mean", "sample"] = "mean"
+    """CI-CFM as we recommend it."""
+
+    generator: GeneratorName = Field("endpoint", description="What the flow's network predicts; `none` has no flow.")
+    prediction: Prediction = Field("mean", description="What is deployed and penalised: the mean, or one draw.")
     ode_steps: int = Field(8, ge=1, description="Steps of a sampled prediction and of a log-density.")
     solver: Literal["euler", "heun"] = "euler"
+    keep: Literal["penalised_loss", "auroc"] = Field("penalised_loss", description="What chooses the weights kept.")
+
+    estimator: EstimatorName = "auto"
+    ema_beta: float = Field(0.0, ge=0, lt=1, description="β, the share of an average that each step keeps.")
+    averaging: Averaging = Field("densities", description="What β averages. A `baseline` changes no gradient.")
+    standardise: bool = Field(True, description="The penalty sees the prediction standardised over the batch.")
+    equal_cells: bool = Field(True, description="The penalty weights every (label, group) cell alike.")
+    head_width: int = Field(64, ge=2, le=4096, description="Hidden width of the learned heads.")
+    head_lr: float | None = Field(0.015, gt=0, description="Their rate, or `lr`. Heads that lag are exploited.")
+
     heads: Literal[2, 4] = Field(2, description="`likelihood`: P and Q, or also the marginals R and S.")
     probes: int = Field(0, ge=0, description="`likelihood`: Hutchinson probes; 0 is the exact trace.")
-    read_q_at: Literal["same", "permuted"] = Field("same", description="`likelihood`: where Q is read.")
-    head_width: int = Field(64, ge=2, le=4096, description="Hidden width of the learned heads.")
-    head_lr: float = Field(0.015, gt=0, description="Their rate. Heads that lag are exploited by the generator.")
+    read_q_at: ReadQAt = Field("same", description="`likelihood`: where Q is read.")
+    head_training: HeadTraining = Field("flow_matching", description="`likelihood`: the losses that train the heads.")
+    head_network: HeadNetwork = Field("damped", description="`likelihood`: with a closed-form part, or a bare MLP.")
+    z_noise: ZNoise = Field("both", description="`likelihood`: noise on Z and the permuted Z′, or on Z′ alone.")
+    permute: Permute = Field("near_labels", description="`likelihood`: where Z′ comes from, for a numeric label.")
 
     @classmethod
     def dependent_defaults(cls, values: Mapping[str, Any], shape: Shape) -> dict[str, Any]:
+        """Learned heads need many small steps."""
         defaults = super().dependent_defaults(values, shape)
         if _resolved(values.get("estimator", "auto"), shape) == "binned":
             return defaults
         return {"steps": 400, "batch_size": min(defaults["batch_size"], 256), "lr": 0.0015}
 
     def estimator_for(self, shape: Shape) -> str:
+        """The estimator that runs on such data, with `auto` resolved."""
         return _resolved(self.estimator, shape)
+
+    @property
+    def warmup_share(self) -> float:
+        """The paper's rule may keep the weights of any epoch."""
+        return 0.0 if self.keep == "auroc" else self.warmup
 
     def check(self, shape: Shape) -> None:
         super().check(shape)
         if self.estimator == "binned" and shape.task == "regression":
             raise BadInput("estimator 'binned' needs a label with classes. Use 'velocity' or 'likelihood'")
+        if self.estimator_for(shape) == "binned" and not self.standardise:
+            raise BadInput("estimator 'binned' has fixed bins, so it needs `standardise: true`")
+        if self.keep == "auroc" and shape.task == "regression":
+            raise BadInput("`keep: auroc` needs a label with classes")
+        if self.generator == "none" and self.prediction != "mean":
+            raise BadInput("`generator: none` has no flow to draw from, so it needs `prediction: mean`")
+
+    def departures(self, shape: Shape) -> list[str]:
+        """How these settings differ from the paper's on such data. Those that have no effect are left out."""
+        printed = CicfmPaperSettings(**CicfmPaperSettings.dependent_defaults({}, shape)).model_dump()
+        used = self.model_dump(exclude=self._without_effect(shape)) | {"estimator": self.estimator_for(shape)}
+        return describe_differences(used, printed, shape)
+
+    def _without_effect(self, shape: Shape) -> set[str]:
+        estimator, names = self.estimator_for(shape), set[str]()
+        if estimator != "likelihood":
+            names |= OF_LIKELIHOOD
+            if self.prediction == "mean":
+                names |= {"ode_steps", "solver"}
+        if estimator == "binned":
+            names |= {"head_width", "head_lr"}
+        if self.ema_beta == 0:
+            names.add("averaging")
+        if self.encoder != "unet":
+            names.add("channels")
+        if shape.classes:
+            names.add("permute")
+        if self.keep != "auroc":
+            names.add("patience")
+        return names
+
+
+class CicfmPaperSettings(CicfmSettings):
+    """CI-CFM as printed. `docs/cicfm.md` lists our readings where the paper is silent."""
+
+    encoder: Literal["mlp", "summary", "boosted", "unet", "transformer", "lstm", "rnn", "cnn"] = "mlp"
+    width: int = Field(128, ge=2, le=4096)
+    channels: int = Field(52, ge=1, le=512)
+    dropout: float = Field(0.1, ge=0, lt=1)
+    lam: float = Field(0.1, ge=0)
+
+    generator: GeneratorName = "velocity"
+    prediction: Prediction = "sample"
+    ode_steps: int = Field(100, ge=1)
+
+    estimator: EstimatorName = "likelihood"
+    ema_beta: float = Field(0.99, ge=0, lt=1)
+    averaging: Averaging = "baseline"
+    standardise: bool = False
+    equal_cells: bool = False
+    head_width: int = Field(256, ge=2, le=4096)
+    head_lr: float | None = Field(None, gt=0)
+
+    probes: int = Field(1, ge=0)
+    read_q_at: ReadQAt = "permuted"
+    head_training: HeadTraining = "both"
+    head_network: HeadNetwork = "mlp"
+    z_noise: ZNoise = "permuted"
+    permute: Permute = "batch"
+
+    @classmethod
+    def dependent_defaults(cls, values: Mapping[str, Any], shape: Shape) -> dict[str, Any]:
+        """The U-Net wherever there are series, and the paper's schedule for this kind of label."""
+        defaults = paper_schedule(shape) | {"encoder": "unet" if shape.hours else "mlp"}
+        if "steps" in values:
+            defaults["epochs"] = None
+        epochs = values.get("epochs", defaults["epochs"])
+        if shape.classes and isinstance(epochs, int):
+            defaults["checks"] = epochs
+        return defaults
 
 
 def _resolved(estimator: str, shape: Shape) -> str:

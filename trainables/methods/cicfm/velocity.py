@@ -4,7 +4,8 @@ import torch
 from torch import Tensor, nn
 
 from trainables.layers import Averaged
-from trainables.methods.cicfm.estimator import Estimate, Head, attribute_inputs, label_inputs
+from trainables.methods.cicfm.estimator import Estimate, attribute_inputs, label_inputs
+from trainables.methods.cicfm.heads import Head
 from trainables.methods.cicfm.settings import CicfmSettings
 from trainables.methods.shared.cells import Cells
 from trainables.rows import Batch
@@ -18,7 +19,8 @@ class Velocity(nn.Module):
 
     def __init__(self, settings: CicfmSettings, shape: Shape) -> None:
         super().__init__()
-        self.beta, self.shape, self.cells = settings.ema_beta, shape, Cells(shape)
+        self.settings, self.shape, self.cells = settings, shape, Cells(shape)
+        self.beta = 0.0 if settings.averaging == "baseline" else settings.ema_beta
         context = max(shape.classes, 1) + sum(shape.groups) + shape.covariates + 1
         self.heads = Averaged(Head(shape.outputs, context, settings.head_width))
         self.xi = nn.Buffer(torch.zeros(()))
@@ -39,7 +41,7 @@ class Velocity(nn.Module):
         v_p, v_q = self.heads(u_t, times, context)
         gap = v_p - v_q
         terms = (t / (1 - t).clamp(min=1e-3) * gap.square()).sum(2).mean(0)
-        weight = self.cells.row_weights(batch)
+        weight = self.cells.row_weights(batch) if self.settings.equal_cells else torch.ones_like(terms)
         pull = (weight[:, None] * (t < LATEST) / LATEST * gap.mean(0) * u).sum(1).mean()
         if self.training:
             self.xi.mul_(self.beta).add_((1 - self.beta) * terms.mean())

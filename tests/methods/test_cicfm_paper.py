@@ -1,0 +1,115 @@
+"""CI-CFM as printed, and what is said about departing from it."""
+
+import pytest
+import torch
+from sklearn.metrics import roc_auc_score
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from trainables.methods.cicfm.method import CicfmPaper
+from trainables.methods.cicfm.settings import CicfmPaperSettings, CicfmSettings
+from trainables.rows import Rows
+from trainables.training.loop import scoring_batch
+
+SMALL = {"channels": 2, "width": 8, "head_width": 8, "ode_steps": 3}
+
+
+def settings_for(kind, shape, **values):
+    return kind(**kind.dependent_defaults(values, shape) | values)
+
+
+def model_and_batch(data, **values):
+    torch.manual_seed(0)
+    rows = Rows.of(data, torch.device("cpu"))
+    model = CicfmPaper(settings_for(CicfmPaperSettings, data.shape, **SMALL | values), data.shape)
+    return model, scoring_batch(rows, rows.train[:64], 0)
+
+
+def gradients(data, part, **values):
+    model, batch = model_and_batch(data, **values)
+    found = torch.autograd.grad(model.loss(batch)["loss"], list(getattr(model, part).parameters()))
+    return torch.cat([gradient.flatten() for gradient in found])
+
+
+def test_the_networks_have_the_printed_sizes(series_data):
+    model = CicfmPaper(settings_for(CicfmPaperSettings, series_data.shape), series_data.shape)
+    assert [block[0].out_channels for block in model.encoder.sequence.down] == [52, 104, 208, 416, 832]
+    assert [tuple(p.shape) for p in model.generator.parameters()][::2] == [(128, 1 + 128 + 1), (128, 128), (1, 128)]
+    assert [[layer.out_features for layer in flow.live.network[:-1:2]] for flow in model.estimator.heads.flows] == [
+        [256, 256]
+    ] * 2
+
+
+def test_xi_trains_the_heads_as_printed_and_not_otherwise(series_data):
+    printed, stable = (
+        [gradients(series_data, "estimator", lam=lam, head_training=training) for lam in (0, 1)]
+        for training in ("both", "flow_matching")
+    )
+    assert not torch.allclose(*printed)
+    torch.testing.assert_close(*stable)
+    only_xi = gradients(series_data, "estimator", lam=1, head_training="xi")
+    torch.testing.assert_close(printed[0] + only_xi, printed[1])
+
+
+def test_the_baseline_moves_the_loss_and_no_gradient(series_data):
+    losses = []
+    for beta in (0.0, 0.99):
+        model, batch = model_and_batch(series_data, ema_beta=beta, lam=1)
+        losses.append(model.loss(batch)["loss"].item())
+    assert losses[0] != losses[1]
+    torch.testing.assert_close(*(gradients(series_data, "generator", ema_beta=beta) for beta in (0.0, 0.99)))
+
+
+def test_the_paper_keeps_the_weights_with_the_best_auroc(series_data):
+    model, batch = model_and_batch(series_data, prediction="mean")
+    monitor = model.eval().loss(batch)["monitor"]
+    assert -monitor.item() == pytest.approx(roc_auc_score(batch.y, model.score(batch).detach()[:, 0]), abs=2e-3)
+
+
+class HostReads(TorchDispatchMode):
+    """Notes each operation that would make the host wait for a GPU."""
+
+    def __init__(self):
+        super().__init__()
+        self.found = []
+
+    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+        if operation.__name__.partition(".")[0] in ("_local_scalar_dense", "nonzero", "equal", "lift_fresh"):
+            self.found.append(operation)
+        return operation(*args, **kwargs or {})
+
+
+@pytest.mark.parametrize("values", [{}, {"heads": 4, "head_network": "damped", "probes": 0, "solver": "heun"}])
+def test_a_step_never_reads_from_the_device(values, series_data):
+    model, batch = model_and_batch(series_data, **values)
+    model.loss(batch)  # the rows' tensors are made at first use
+    with HostReads() as reads:
+        model.loss(batch)["loss"].backward()
+        assert not reads.found
+        batch.y.sum().item()
+    assert len(reads.found) == 1
+
+
+def test_the_paper_departs_from_itself_only_where_it_is_scaled_down(series_data):
+    shape = series_data.shape
+    assert settings_for(CicfmPaperSettings, shape, lam=0.5, lr=5e-5).departures(shape) == []
+    assert settings_for(CicfmPaperSettings, shape, epochs=3, ode_steps=8).departures(shape) == [
+        "trains for 3 epochs, not 100",
+        "ODE steps 8 (paper 100)",
+    ]
+
+
+def test_every_setting_that_we_changed_is_named_as_a_departure(series_data):
+    shape = series_data.shape
+    printed = settings_for(CicfmPaperSettings, shape).model_dump()
+    ours = settings_for(CicfmSettings, shape, estimator="velocity").model_dump()
+    silent = {"lam", "steps", "permute", "dropout"}  # searched, replaced by epochs, for numbers, and in the grid
+    changed = [key for key in ours if ours[key] != printed[key] and key not in silent]
+    assert len(changed) > 20
+    unnamed = [key for key in changed if not CicfmSettings(**printed | {key: ours[key]}).departures(shape)]
+    assert not unnamed
+
+
+def test_default_cicfm_says_that_it_has_trees_and_no_heads(series_data):
+    said = "; ".join(settings_for(CicfmSettings, series_data.shape).departures(series_data.shape))
+    assert all(words in said for words in ("gradient-boosted trees", "histograms", "the mean", "60 steps"))
+    assert not any(words in said for words in ("head", "ODE", "Z′"))
