@@ -1,40 +1,91 @@
 """Each group's own performance: a gap can also close by making everyone worse."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from trainables.base.arrays import mean_defined
+from platform.fronts.intervals import Bootstrap
+from platform.fronts.privacy import SharedCount, shared_counts, shared_sum
+from trainables.base.arrays import Array, mean_defined
 from trainables.metrics.panel import Panel, Scores
 
-RATES = {
-    "sensitivity": "Sensitivity",
-    "specificity": "Specificity",
-    "precision": "Precision",
-    "alert_rate": "Alert rate",
-    "auroc": "AUROC",
-    "ece": "ECE",
-}
-ERRORS = {"rmse": "RMSE", "mae": "MAE"}
+RATES = ("sensitivity", "specificity", "precision", "alert_rate", "auroc", "ece")  # for a label with classes
+UNKNOWN = "unknown"  # the rows whose attribute is missing
+
+GroupNames = Mapping[str, Sequence[str]]  # each attribute's groups, in the order of their codes
 
 
-def group_performance(panel: Panel, seeds: Sequence[Scores], names: dict[str, list[str]]) -> list[dict[str, Any]]:
-    """A record for each group, "unknown" included. A figure that would rest on too few rows is NaN."""
-    records = []
+@dataclass(frozen=True)
+class GroupFigure:
+    """One metric of one group's own rows."""
+
+    attribute: str
+    group: str
+    metric: str
+
+
+@dataclass(frozen=True)
+class _ShownGroup:
+    attribute: str
+    group: str
+    place: tuple[int, int]  # of the attribute, and of the group, in `Panel.group_metrics`
+    rows: int
+    shared_rows: SharedCount
+    metrics: list[str]  # those that rest on enough rows, and give no small count away
+
+
+def _metric_names(panel: Panel, measured: Mapping[str, Array]) -> list[str]:
+    return list(RATES if panel.classes else measured)
+
+
+def _shown_groups(panel: Panel, names: GroupNames, metrics: list[str]) -> Iterator[_ShownGroup]:
+    labels = panel.y.astype(int) if panel.classes else np.zeros(len(panel.y), int)
     for place, (attribute, groups) in enumerate(names.items()):
-        for code, group in [*enumerate(groups), (-1, "unknown")]:
-            rows = np.flatnonzero(panel.groups[:, place] == code)
-            if code < 0 and not len(rows):
-                continue
-            values = dict.fromkeys(RATES if panel.classes else ERRORS, np.nan)
-            if len(rows) >= panel.min_group:
-                own = Panel(panel.y[rows], panel.groups[rows, :0], [], panel.classes, panel.covariates[rows], 1)
-                found = [own.measure(Scores(scores.score[rows], scores.decision[rows])) for scores in seeds]
-                values = {name: float(mean_defined([each[name] for each in found])[0]) for name in values}
-                if panel.classes == 2:
-                    few = np.bincount(own.y, minlength=2) < panel.min_group
-                    hidden = ["specificity", "auroc"] * int(few[0]) + ["sensitivity", "auroc"] * int(few[1])
-                    values |= dict.fromkeys(hidden, np.nan)
-            records.append({"attribute": attribute, "group": group, "rows": len(rows)} | values)
+        counts = np.zeros((len(groups) + 1, panel.classes or 1), int)  # code −1 is the last row
+        np.add.at(counts, (panel.groups[:, place], labels), 1)
+        if not counts[-1].any():
+            counts = counts[:-1]
+        shared = [shared_counts(column, panel.min_group) for column in counts.T]
+        for code, (group, own) in enumerate(zip([*groups, UNKNOWN], counts, strict=False)):
+            enough = own >= max(panel.min_group, 1)
+            if enough.all():
+                shown = metrics
+            elif panel.classes == 2:  # precision, the alert rate and calibration would give the small count away
+                shown = [name for name, kept in zip(("specificity", "sensitivity"), enough, strict=True) if kept]
+            else:
+                shown = []
+            row = code + 1 if code < len(groups) else 0
+            total = shared_sum(column[code] for column in shared)
+            yield _ShownGroup(attribute, group, (place, row), int(own.sum()), total, shown)
+
+
+def group_performance(panel: Panel, seeds: Sequence[Scores], names: GroupNames) -> list[dict[str, Any]]:
+    """A record for each group, "unknown" included, with its metrics averaged over `seeds`.
+
+    A figure that would rest on too few rows is NaN. `rows` is exact, and `shared_rows` is what may be shown of it.
+    """
+    found = [panel.group_metrics(scores) for scores in seeds]
+    metrics, records = _metric_names(panel, found[0][0]), []
+    for shown in _shown_groups(panel, names, metrics):
+        attribute, group = shown.place
+        values = dict.fromkeys(metrics, np.nan)
+        for name in shown.metrics:
+            values[name] = float(mean_defined([each[attribute][name][group, 0] for each in found]))
+        head = {"attribute": shown.attribute, "group": shown.group, "rows": shown.rows}
+        records.append(head | {"shared_rows": str(shown.shared_rows)} | values)
     return records
+
+
+def group_samples(bootstrap: Bootstrap, seeds: Sequence[Scores], names: GroupNames) -> dict[GroupFigure, Array]:
+    """[seeds, 1 + replicates] for each figure that `group_performance` shows, for intervals and differences."""
+    exact = [bootstrap.panel.group_metrics(scores) for scores in seeds]
+    resampled = [bootstrap.resampled.group_metrics(scores) for scores in seeds]
+    samples = {}
+    for shown in _shown_groups(bootstrap.panel, names, _metric_names(bootstrap.panel, exact[0][0])):
+        attribute, group = shown.place
+        for name in shown.metrics:
+            value, rough = (np.array([each[attribute][name][group] for each in found]) for found in (exact, resampled))
+            samples[GroupFigure(shown.attribute, shown.group, name)] = rough - rough[:, :1] + value
+    return samples

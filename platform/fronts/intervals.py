@@ -1,11 +1,12 @@
-"""95% intervals that cover both the rows that were drawn and the seeds that were run."""
+"""95% intervals that cover both the people that were drawn and the seeds that were run."""
 
-from collections.abc import Callable, Iterable
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import expit, logit, stdtr, stdtrit
 
 from trainables.base.arrays import Array, mean_defined
 from trainables.metrics.names import is_metric, metric
@@ -13,69 +14,152 @@ from trainables.metrics.panel import Panel, Scores
 from trainables.metrics.tally import Tally
 
 REPLICATES = 200
+ALPHA = 0.05  # the share of chance differences that may be called real
+
+Samples = dict[str, Array]  # for each metric, [seeds, 1 + replicates]: its value, then its value on each replicate
 
 
 class Interval(NamedTuple):
+    """A value with its 95% limits."""
+
     value: float
     low: float
     high: float
 
     @property
     def excludes_zero(self) -> bool:
+        """Whether both limits lie on one side of zero."""
         return self.low > 0 or self.high < 0
+
+
+class Estimate(NamedTuple):
+    """A value with its standard error, and the degrees of freedom of Student's t for it."""
+
+    value: float
+    error: float
+    freedom: float
+
+    @property
+    def quantile(self) -> float:
+        """How many standard errors a 95% interval reaches on each side."""
+        return float(stdtrit(self.freedom, 1 - ALPHA / 2))
+
+    @property
+    def interval(self) -> Interval:
+        """The symmetric 95% interval."""
+        reach = self.quantile * self.error
+        return Interval(self.value, self.value - reach, self.value + reach)
+
+    @property
+    def p(self) -> float:
+        """The two-sided p-value against a true value of zero; 1 if the value is zero or undefined."""
+        if not abs(self.value) > 1e-9 or math.isnan(self.error):
+            return 1.0
+        return float(2 * stdtr(self.freedom, -abs(self.value) / max(self.error, 1e-30)))
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Holm's correction of p-values for their number: any of them is under ALPHA by chance that rarely."""
+    order = np.argsort(p_values)
+    corrected = np.empty(len(order))
+    corrected[order] = np.maximum.accumulate(np.asarray(p_values)[order] * np.arange(len(order), 0, -1))
+    return corrected.clip(max=1).tolist()
+
+
+def person_weights(person: Array, seed: int = 0) -> Array:
+    """[rows, 1 + replicates]: ones; and then, in each replicate, every person counts twice or not at all.
+
+    These weights have the mean and the variance of drawing people with replacement, and cost one random bit.
+    """
+    people, index = np.unique(person, return_inverse=True)
+    random_bytes = np.random.default_rng(seed).integers(0, 256, (len(people), REPLICATES // 8 + 1), np.uint8)
+    counts = 2 * np.unpackbits(random_bytes, axis=1, count=1 + REPLICATES)
+    counts[:, 0] = 1
+    return counts[index].astype(np.float32)
 
 
 class Bootstrap:
     """Resamples people. Every model on these rows sees the same replicates, so differences are paired."""
 
     def __init__(self, panel: Panel, person: Array, seed: int = 0) -> None:
-        people, index = np.unique(person, return_inverse=True)
-        rng, count = np.random.default_rng(seed), len(people)
-        weights = np.ones((len(person), 1 + REPLICATES), np.float32)
-        for replicate in range(REPLICATES):
-            weights[:, 1 + replicate] = np.bincount(rng.integers(0, count, count), minlength=count)[index]
-        self.panel, self._resampled = panel, replace(panel, tally=Tally(weights))
+        self.panel = panel
+        self.resampled = replace(panel, tally=Tally(person_weights(person, seed)))
 
-    def samples(self, seeds: Iterable[Scores], exact: list[dict[str, float]] | None = None) -> dict[str, Array]:
-        """For each metric, [seeds, 1 + replicates]: its value, then its value on each replicate."""
+    def samples(
+        self, seeds: Iterable[Scores], exact: Sequence[Mapping[str, float]] | None = None, dependence: bool = True
+    ) -> Samples:
+        """Every metric of each seed's scores. `exact` holds each seed's values, if they are known already."""
         seeds = list(seeds)
-        exact = exact or [{n: float(v[0]) for n, v in self.panel.measure(scores).items()} for scores in seeds]
-        found = [self._resampled.measure(scores) for scores in seeds]
-        rough = {name: np.stack([values[name] for values in found]) for name in found[0]}
-        values = {n: [[e.get(n, first)] for e, first in zip(exact, r[:, 0], strict=True)] for n, r in rough.items()}
-        return {n: r - r[:, :1] + np.array(values[n], float) for n, r in rough.items()}
+        if not exact:
+            exact = [{n: float(v[0]) for n, v in self.panel.measure(scores, dependence).items()} for scores in seeds]
+        found = [self.resampled.measure(scores, dependence) for scores in seeds]
+        samples = {}
+        for name in found[0]:
+            rough = np.array([values[name] for values in found], float)  # from binned scores
+            values = [[known.get(name, first)] for known, first in zip(exact, rough[:, 0], strict=True)]
+            samples[name] = rough - rough[:, :1] + np.array(values, float)
+        return samples
 
 
-def interval(samples: Array, statistic: Callable[[Array], Array] = lambda mean: mean) -> Interval:
+def estimate(samples: Array, statistic: Callable[[Array], Array] = lambda mean: mean) -> Estimate:
     """Of a statistic of the seeds' mean, from `samples` [seeds, 1 + replicates, ...].
 
-    The variance is the bootstrap's over rows plus the jackknife's over seeds. Both count each seed's own noise on
+    The variance is the bootstrap's over people plus the jackknife's over seeds. Both count each seed's own noise on
     each row; taking that out once calls identical methods different too often. The seeds' share has few degrees of
     freedom, which Welch's t allows for.
     """
     seeds, values = len(samples), statistic(samples.mean(0))
-    shifts = values[1:] - values[0]
-    by_rows, by_seeds = float(mean_defined((shifts - mean_defined(shifts)) ** 2)), 0.0
+    replicates = values[1:][~np.isnan(values[1:])]
+    by_rows, by_seeds = float(replicates.var()) if len(replicates) else math.nan, 0.0
     if seeds > 1:
         left_out = statistic((samples[:, 0].sum(0) - samples[:, 0]) / (seeds - 1))
         by_seeds = (seeds - 1) * float(left_out.var())
     variance = by_rows + by_seeds
     freedom = variance**2 / (by_rows**2 / REPLICATES + by_seeds**2 / max(seeds - 1, 1)) if variance > 1e-30 else 1
-    reach = float(stdtrit(freedom, 0.975) * np.sqrt(variance))
-    return Interval(float(values[0]), float(values[0] - reach), float(values[0] + reach))
+    return Estimate(float(values[0]), math.sqrt(variance), freedom)
+
+
+def interval(samples: Array, statistic: Callable[[Array], Array] = lambda mean: mean) -> Interval:
+    """The symmetric 95% interval of `estimate`."""
+    return estimate(samples, statistic).interval
 
 
 def metric_interval(name: str, samples: Array) -> Interval:
-    """Noise only ever inflates a gap, so its interval reaches down by the bootstrap's bias too."""
-    value, low, high = interval(samples)
+    """The 95% interval of one metric, from its `samples` [seeds, 1 + replicates]. It stays in the metric's range."""
+    found = estimate(samples)
+    value, low, high = found.interval
     if not is_metric(name):
         return Interval(value, max(low, 0), high if value > 1 else min(high, 1))
     if metric(name).kind in ("group", "dependence") or name == "ece":
-        low -= max(float(mean_defined(samples.mean(0)[1:])) - value, 0)
+        low, high = _gap_limits(name, found, samples.mean(0)[1:])
+    elif metric(name).bounded and 0 < value < 1:  # near an end of its range, a share varies less towards that end
+        reach = (high - value) / (value * (1 - value))
+        low, high = float(expit(logit(value) - reach)), float(expit(logit(value) + reach))
     return Interval(value, max(low, 0), min(high, 1) if metric(name).bounded else high)
 
 
-def paired(a: Array, b: Array) -> Interval:
+def _gap_limits(name: str, gap: Estimate, replicates: Array) -> tuple[float, float]:
+    """A gap is the length of a vector of differences, which noise inflates, and which cannot fall below zero.
+
+    Noise adds to the squared gap what resampling adds to it again, so that much comes off the lower limit, which
+    then holds for a true gap of zero too. Near zero the replicates fold over, and their spread understates the
+    error, so the upper limit goes by their upper half, and by how far they have moved up.
+    """
+    inflation = max(float(mean_defined(replicates**2)) - gap.value**2, 0)
+    if name.startswith("eo_ks"):  # of the bias of a maximum along a curve, resampling shows about half
+        inflation *= 2
+    center = float(mean_defined(replicates))
+    upward = math.sqrt(2 * float(mean_defined((replicates - center).clip(0) ** 2)))
+    reach = gap.quantile * math.hypot(max(gap.error, upward), max(center - gap.value, 0))
+    return math.sqrt(max(max(gap.interval.low, 0) ** 2 - inflation, 0)), gap.value + reach
+
+
+def difference(a: Array, b: Array) -> Estimate:
     """a − b, on the same replicates and the seeds that both have."""
     seeds = min(len(a), len(b))
-    return interval(a[:seeds] - b[:seeds])
+    return estimate(a[:seeds] - b[:seeds])._replace(value=float(a[:, 0].mean() - b[:, 0].mean()))
+
+
+def paired(a: Array, b: Array) -> Interval:
+    """The 95% interval of `difference`."""
+    return difference(a, b).interval

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from platform.fronts.intervals import Interval
 from platform.models.saved import SavedModel
+from platform.reporting.data_tables import shared_warnings
 from platform.reporting.table import Cell, Number, ReportTable, digits_for, markdown_text, setting_text
 from platform.store.records import RunInfo
 from trainables.metrics.names import is_metric, title
@@ -47,5 +48,5 @@ def model_card(
         "hold for people like these. Check a new cohort with python -m platform.evaluate",
     }
     lines = [f"- **{name}:** {markdown_text(text)}" for name, text in facts.items()]
-    lines += [f"- **Note:** {markdown_text(warning)}" for warning in data["warnings"]]
+    lines += [f"- **Note:** {markdown_text(warning)}" for warning in shared_warnings(data)]
     return "\n".join([f"# Model {model.trial}", "", *lines, "", *(table.markdown() for table in tables)])

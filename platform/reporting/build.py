@@ -32,7 +32,11 @@ def build_report(runs: Sequence[Run], folder: Path, overwrite: bool = False) -> 
         sentences, tables, pictures = answer(analysis), all_tables(analysis), all_figures(analysis)
         out.print(next(table for table in tables if table.name == "front").terminal())
     else:
-        sentences, tables, pictures = ["No trial has finished."], [counts_table(analysis.info.data)], []
+        sentences, tables, pictures = (
+            ["No trial has finished."],
+            [counts_table(analysis.info.data, analysis.info.min_group)],
+            [],
+        )
     files: dict[str, bytes | str] = {f"tables/{name}": text for table in tables for name, text in table.files().items()}
     files |= {f"figures/{name}": image for picture in pictures for name, image in picture.files().items()}
     page = report_page(runs, analysis if analysis.entries else None, sentences, tables, pictures)

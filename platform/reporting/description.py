@@ -26,7 +26,7 @@ def print_description(found: dict[str, Any]) -> None:
         ]
         for name, column in found["columns"].items()
     ]
-    for table in (ReportTable("", "Columns", "", ["Column", "Role", "Type", "Missing"], rows), counts_table(found)):
+    for table in (ReportTable("", "Columns", "", ["Column", "Role", "Type", "Missing"], rows), counts_table(found, 0)):
         out.print(table.terminal())
     for name, floor in found["noise_floor"].items():
         out.print(f"Noise floor: a perfectly fair model would show {name} of about {floor:.3f} on the test rows")

@@ -14,6 +14,7 @@ import yaml
 
 from platform.fronts.analysis import Analysis, MethodFront
 from platform.reporting.canvas import COLOURS, Picture
+from platform.reporting.data_tables import shared_warnings
 from platform.reporting.table import ReportTable, setting_text
 from platform.store.folder import Run
 from platform.store.records import Trial
@@ -49,7 +50,7 @@ def report_page(
         plotly=analysis and _plotly_source(),
         pictures=[(picture, base64.b64encode(picture.png).decode()) for picture in pictures],
         problems=problems,
-        warnings=runs[0].info.data["warnings"],
+        warnings=shared_warnings(runs[0].info.data),
         runs=[
             (run, yaml.safe_dump(run.info.space, sort_keys=False, allow_unicode=True, default_flow_style=None))
             for run in runs

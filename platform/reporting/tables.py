@@ -203,4 +203,4 @@ def all_tables(analysis: Analysis) -> list[ReportTable]:
     tables += [ablation_table(analysis, entry) for entry in analysis.entries if entry.ablations]
     tables += [*audit_tables(analysis), seeds_table(analysis)]
     tables += [table for entry in analysis.entries for table in setting_tables(analysis, entry)]
-    return [*tables, front_table(analysis), counts_table(analysis.info.data)]
+    return [*tables, front_table(analysis), counts_table(analysis.info.data, analysis.info.min_group)]

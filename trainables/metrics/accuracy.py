@@ -9,7 +9,7 @@ CALIBRATION_BINS = 10
 
 
 def ranking_accuracy(counts: Array) -> dict[str, Array]:
-    """AUROC and AUPRC, from `counts` [label, rank of the score, replicate]."""
+    """AUROC and AUPRC, from `counts` [label, rank of the score, ...]."""
     negatives, positives = counts
     lower = negatives.cumsum(0) - negatives / 2  # negatives that score lower, with ties counted as half
     hits, alerts = positives[::-1].cumsum(0), (positives + negatives)[::-1].cumsum(0)
@@ -19,15 +19,20 @@ def ranking_accuracy(counts: Array) -> dict[str, Array]:
     }
 
 
+def calibration_excess(tally: Tally, y: Array, score: Array, cell: Array | int = 0, size: int = 1) -> Array:
+    """[size, replicates]: for the rows of each cell, the sum over bins of |expected − observed positives|."""
+    level = np.clip(score * CALIBRATION_BINS, 0, CALIBRATION_BINS - 1).astype(np.int64)
+    excess = tally(cell * CALIBRATION_BINS + level, size * CALIBRATION_BINS, score - y)
+    return np.abs(excess).reshape(size, CALIBRATION_BINS, -1).sum(1)
+
+
 def probability_accuracy(tally: Tally, y: Array, score: Array) -> dict[str, Array]:
     """The Brier score and the expected calibration error of a probability, where `y` is 0 or 1."""
-    level = np.clip(score * CALIBRATION_BINS, 0, CALIBRATION_BINS - 1).astype(np.int64)
-    excess = tally(level, CALIBRATION_BINS, score - y)
-    return {"brier": tally.mean((score - y) ** 2), "ece": np.abs(excess).sum(0) / tally.total(len(y))}
+    return {"brier": tally.mean((score - y) ** 2), "ece": calibration_excess(tally, y, score)[0] / tally.total(len(y))}
 
 
 def decision_accuracy(counts: Array) -> dict[str, Array]:
-    """The rates of a confusion matrix `counts` [label, decision, replicate]."""
+    """The rates of a confusion matrix `counts` [label, decision, ...]."""
     (tn, fp), (fn, tp) = counts
     rows = tn + fp + fn + tp
     f1 = 2 * tp / np.maximum(2 * tp + fp + fn, 1e-9)
@@ -35,11 +40,11 @@ def decision_accuracy(counts: Array) -> dict[str, Array]:
     return {
         "f1": f1,
         "macro_f1": (f1 + 2 * tn / np.maximum(2 * tn + fp + fn, 1e-9)) / 2,
-        "accuracy": (tp + tn) / rows,
+        "accuracy": ratio(tp + tn, rows),
         "balanced_accuracy": (sensitivity + specificity) / 2,
         "sensitivity": sensitivity,
         "specificity": specificity,
         "precision": ratio(tp, tp + fp),
-        "alert_rate": (tp + fp) / rows,
-        "majority_share": np.maximum(tp + fp, tn + fn) / rows,
+        "alert_rate": ratio(tp + fp, rows),
+        "majority_share": ratio(np.maximum(tp + fp, tn + fn), rows),
     }

@@ -9,6 +9,7 @@ from trainables.metrics.tally import Tally
 
 LABEL_BINS = 5
 MOST_BANDWIDTHS = 12  # values further than this from the median are drawn in
+FEATURES_AT_ONCE = 8  # of Z's: enough to keep a matrix product busy, and few enough to bound the memory
 
 
 def median_gap(values: Array) -> float:
@@ -41,19 +42,31 @@ def _compact(features: Array) -> Array:
     return axes[:, spread >= min(1e-4 * spread[-1], spread[-1])].T @ centred
 
 
-def eddi_cont(tally: Tally, score: Array, bins: Array, groups: Array) -> tuple[list[Array], Array]:
-    """For each attribute, the mean over label bins of the MMD² between groups; and how many bins were valid."""
-    found: list[list[Array]] = [[] for _ in groups.T]
-    for label in np.flatnonzero(np.bincount(bins) >= 4):
-        rows = np.flatnonzero(bins == label)
-        features = _compact(kernel_features(score[rows]))
-        for codes, distances in zip(groups[rows].T, found, strict=True):
-            members = [codes == g for g in np.flatnonzero(np.bincount(codes[codes >= 0]) >= 2)]
-            if len(members) > 1:
-                means = np.stack([tally.of(rows[member]).mean(features[:, member]) for member in members])
-                distances.append(2 * means.var(0, ddof=1).sum(0))  # the mean squared distance over pairs
-    nothing = tally.totals * np.nan
-    return [mean_defined(d) if d else nothing for d in found], np.full(len(nothing), min(map(len, found)))
+class LabelBins:
+    """The rows of each bin of the label, group by group, for `eddi_cont`."""
+
+    def __init__(self, tally: Tally, bins: Array, groups: Array) -> None:
+        self.tally, self.attributes = tally, groups.shape[1]
+        self.rows = [np.flatnonzero(bins == label) for label in np.flatnonzero(np.bincount(bins) >= 4)]
+        # For each bin and attribute: the places among the bin's rows, and the tally, of each group of two or more.
+        self.members: list[list[list[tuple[Array, Tally]]]] = []
+        for rows in self.rows:
+            self.members.append([])
+            for codes in groups[rows].T:
+                places = [np.flatnonzero(codes == g) for g in np.flatnonzero(np.bincount(codes[codes >= 0]) >= 2)]
+                self.members[-1].append([(own, tally.of(rows[own])) for own in places])
+
+    def eddi_cont(self, score: Array) -> tuple[list[Array], Array]:
+        """For each attribute, the mean over label bins of the MMD² between groups; and how many bins were valid."""
+        found: list[list[Array]] = [[] for _ in range(self.attributes)]
+        for rows, attributes in zip(self.rows, self.members, strict=True):
+            features = _compact(kernel_features(score[rows]))
+            for members, distances in zip(attributes, found, strict=True):
+                if len(members) > 1:
+                    means = np.stack([tally.mean(features[:, places]) for places, tally in members])
+                    distances.append(2 * means.var(0, ddof=1).sum(0))  # the mean squared distance over pairs
+        nothing = self.tally.totals * np.nan
+        return [mean_defined(d) if d else nothing for d in found], np.full(len(nothing), min(map(len, found)))
 
 
 class Residuals:
@@ -68,19 +81,32 @@ class Residuals:
         return values - self.y * (self.y @ values / (self.y @ self.y or 1))
 
     @cached_property
-    def _z_features(self) -> list[Array]:
-        return [_compact(kernel_features(column)) for column in self.z]
+    def _z_features(self) -> list[tuple[Array, Array]]:
+        """Each column's kernel features, and their means."""
+        return [(psi, self.tally.mean(psi)) for psi in (_compact(kernel_features(column)) for column in self.z)]
+
+    @cached_property
+    def _z_moments(self) -> tuple[Array, Array]:
+        """Each column's mean and variance."""
+        first, second = np.split(self.tally.mean(np.vstack([self.z, self.z**2])), 2)
+        return first, second - first**2
 
     def metrics(self, score: Array) -> dict[str, Array]:
-        mean = self.tally.mean
+        """`partial_corr` and `hsic` of a score, each averaged over the columns of Z."""
         if np.ptp(score) == 0:
             return dict.fromkeys(("partial_corr", "hsic"), self.tally.totals * 0.0)
-        r = self._residual(score)
-        covariance = mean(r * self.z) - mean(r) * mean(self.z)
-        variances = (mean(r**2) - mean(r) ** 2) * (mean(self.z**2) - mean(self.z) ** 2)
-        phi, hsic = _compact(kernel_features(r)), []
-        for psi in self._z_features:
-            joint = np.stack([mean(phi * column) for column in psi])
-            hsic.append(((joint - mean(psi)[:, None] * mean(phi)) ** 2).sum((0, 1)))
-        correlation = np.abs(ratio(covariance, np.sqrt(variances.clip(0))))
-        return {"partial_corr": mean_defined(correlation), "hsic": np.mean(hsic, 0)}
+        r, (z_mean, z_variance) = self._residual(score), self._z_moments
+        phi = _compact(kernel_features(r))
+        means = self.tally.mean(np.vstack([r, r**2, r * self.z, phi], dtype=np.float32))
+        r_mean, r_square, products, phi_mean = np.split(means, [1, 2, 2 + len(self.z)])
+        variances = (r_square - r_mean**2) * z_variance
+        correlation = np.abs(ratio(products - r_mean * z_mean, np.sqrt(variances.clip(0))))
+
+        psi, psi_mean = (np.vstack(parts) for parts in zip(*self._z_features, strict=True))
+        hsic = self.tally.totals * 0.0
+        for start in range(0, len(psi), FEATURES_AT_ONCE):
+            some = slice(start, start + FEATURES_AT_ONCE)
+            joint = self.tally.mean((psi[some, None] * phi).reshape(-1, len(r)))
+            expected = (psi_mean[some, None] * phi_mean).reshape(joint.shape)
+            hsic = hsic + ((joint - expected) ** 2).sum(0)
+        return {"partial_corr": mean_defined(correlation), "hsic": hsic / len(self.z)}

@@ -14,7 +14,7 @@ def pairwise_gap(rates: Array) -> Array:
         return np.abs(rates[0] - rates[1])
     # In rising order, each rate is the larger one of `place` pairs and the smaller one of the rest.
     defined = (~np.isnan(rates)).sum(0)
-    place = np.arange(len(rates))[:, None]
+    place = np.arange(len(rates)).reshape(-1, *[1] * (rates.ndim - 1))
     total = np.nansum(np.sort(rates, 0) * (2 * place - defined + 1), 0)
     return ratio(total.clip(0), defined * (defined - 1) / 2)
 
@@ -45,7 +45,7 @@ class Groups:
         return self.tally(self._cell * size + bins, 2 * self.size * size).reshape(2, self.size, size, -1)
 
     def decision_gaps(self, table: Array) -> dict[str, Array]:
-        """The gaps in decisions, from counts [label, group, decision, replicate]."""
+        """The gaps in decisions, from counts [label, group, decision, ...]."""
         by_label = table.sum(2)
         fpr, tpr = (ratio(table[y, :, 1], by_label[y])[self.by_label[y]] for y in (0, 1))
         sizes, wrong = by_label.sum(0), table[0, :, 1] + table[1, :, 0]
@@ -73,7 +73,7 @@ class Groups:
 
     def sakl(self, table: Array) -> Array:
         """The mean KL divergence over ordered pairs of groups, from counts [label, group, bin, replicate]."""
-        smoothed = table.sum(0)[self.overall] + 1
+        smoothed = table.sum(0, dtype=np.float64)[self.overall] + 1
         p = smoothed / smoothed.sum(1, keepdims=True)
         logs = np.log(p)
         total = (len(p) * (p * logs).sum(0) - p.sum(0) * logs.sum(0)).sum(0)

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from trainables.base.arrays import Array, intersect, mean_defined, one_hot, quantile_bins, ratio
-from trainables.metrics.accuracy import decision_accuracy, probability_accuracy, ranking_accuracy
-from trainables.metrics.dependence import LABEL_BINS, Residuals, eddi_cont
+from trainables.metrics.accuracy import calibration_excess, decision_accuracy, probability_accuracy, ranking_accuracy
+from trainables.metrics.dependence import LABEL_BINS, LabelBins, Residuals
 from trainables.metrics.group import SAKL_BINS, Groups
 from trainables.metrics.names import in_order
 from trainables.metrics.tally import Tally
@@ -94,6 +94,36 @@ class Panel:
             tables.append(np.stack([below, at_most[:, :, -1:] - below], 2))
         return self._from_counts(0, tables)
 
+    def group_metrics(self, scores: Scores) -> list[dict[str, Array]]:
+        """Each group's own accuracy. For each attribute, [1 + groups, replicates], with "unknown" first.
+
+        Groups of any size are measured here: whoever shows the figures must hide those of small ones.
+        """
+        found = []
+        for attribute, codes in enumerate(self.groups.T):
+            size = codes.max() + 2
+            rows = self.tally(codes + 1, size)
+            if not self.classes:
+                error = scores.score[:, 0] - self.y
+                squared, absolute = (ratio(self.tally(codes + 1, size, e), rows) for e in (error**2, np.abs(error)))
+                found.append({"rmse": np.sqrt(squared), "mae": absolute})
+                continue
+            each = []
+            for place, label in enumerate(self._labels):
+                groups, score = self._groups[place][attribute], scores.score[:, place].astype(np.float64)
+                ranks = self._ranks_for(groups, score, self.tally.ranks(score))
+                decided = groups.table((scores.decision == label).astype(np.int64), 2)
+                values = decision_accuracy(decided.swapaxes(1, 2))
+                values |= ranking_accuracy(groups.table(ranks, ranks.max() + 1).swapaxes(1, 2))
+                excess = calibration_excess(self.tally, self._targets[place], score, codes + 1, size)
+                each.append(values | {"ece": ratio(excess, rows)})
+            found.append(_mean_over_classes(each))
+        return found
+
+    @staticmethod
+    def _ranks_for(groups: Groups, score: Array, ranks: Array) -> Array:
+        return ranks if groups.size * (ranks.max() + 1) <= MOST_CELLS else quantile_bins(score, 4096)
+
     @property
     def _labels(self) -> list[int]:
         return [1] if self.classes == 2 else list(range(self.classes))
@@ -109,6 +139,11 @@ class Panel:
         if len(self.attributes) > 1:
             columns.append(intersect(self.groups))
         return [[Groups(self.tally, y, column, self.min_group) for column in columns] for y in self._targets]
+
+    @cached_property
+    def _label_bins(self) -> list[LabelBins]:
+        bins = self._targets if self.classes else [quantile_bins(self.y, LABEL_BINS)]
+        return [LabelBins(self.tally, codes, self.groups) for codes in bins]
 
     @cached_property
     def _residuals(self) -> list[Residuals]:
@@ -129,7 +164,7 @@ class Panel:
             return values
         deciles, distances, divergences = quantile_bins(score, SAKL_BINS), [], []
         for groups in self._groups[place][: len(self.attributes)]:
-            bins = ranks if groups.size * size <= MOST_CELLS else quantile_bins(score, 4096)
+            bins = self._ranks_for(groups, score, ranks)
             distances.append(groups.ks_distance(groups.table(bins, bins.max() + 1)))
             divergences.append(groups.sakl(groups.table(deciles, SAKL_BINS)))
         if size == 1:  # smoothing alone would show a gap between groups of unequal size
@@ -149,8 +184,7 @@ class Panel:
         return values
 
     def _dependence(self, place: int, score: Array) -> dict[str, Array]:
-        bins = self._targets[place] if self.classes else quantile_bins(self.y, LABEL_BINS)
-        distances, valid = eddi_cont(self.tally, score, bins, self.groups)
+        distances, valid = self._label_bins[place].eddi_cont(score)
         values = self._by_attribute("eddi_cont", distances) | {"eddi_cont_bins": valid}
         return values | self._residuals[place].metrics(score)
 

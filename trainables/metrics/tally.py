@@ -12,7 +12,9 @@ BOOTSTRAP_BINS = 128
 
 @dataclass(frozen=True)
 class Tally:
-    weights: Array | None = None  # [rows, replicates]; None counts each row once
+    """Adds up rows: once each, or with a weight for each replicate of a bootstrap."""
+
+    weights: Array | None = None  # float32 [rows, replicates]; None counts each row once
 
     def __call__(self, cell: Array, size: int, values: Array | None = None) -> Array:
         """[size, replicates]: the count, or the sum of `values`, in each cell."""
@@ -21,18 +23,17 @@ class Tally:
         from scipy import sparse  # only reports need it
 
         entries = np.ones(len(cell), np.float32) if values is None else values.astype(np.float32)
-        return (sparse.csc_array((entries, cell, np.arange(len(cell) + 1)), (size, len(cell))) @ self.weights).astype(
-            float
-        )
+        return sparse.csc_array((entries, cell, np.arange(len(cell) + 1)), (size, len(cell))) @ self.weights
 
     def mean(self, values: Array) -> Array:
-        """[..., replicates] from [..., rows]."""
+        """[..., replicates] from [..., rows]. Each call reads all the weights, so stack values into one call."""
         if self.weights is None:
             return values.mean(-1, dtype=np.float64)[..., None]
-        return (values.astype(np.float32) @ self.weights).astype(float) / self.totals
+        return (values.astype(np.float32, copy=False) @ self.weights).astype(float) / self.totals
 
     @cached_property
     def totals(self) -> Array:
+        """[replicates]: the summed weights; 1 if there are none."""
         return np.ones(1) if self.weights is None else self.weights.sum(0).clip(1e-9)
 
     def total(self, rows: int) -> Array:
