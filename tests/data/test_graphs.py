@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 
 from tests.helpers import cohort_of, table
 from trainables.base.errors import BadInput
-from trainables.data.graph import neighbours
+from trainables.data.graph import nearest, neighbours
 from trainables.data.graph.counterfactuals import rotations, shift
 from trainables.data.prepare import prepare
 from trainables.shape import UNLABELLED
@@ -69,13 +69,30 @@ def test_similar_pairs_are_those_of_the_quadratic_definition(graph_data):
         assert not withheld & set(map(tuple, world.pairs.T.tolist()))
 
 
-def test_the_index_finds_the_exact_neighbours_repeatably(monkeypatch):
-    x = np.random.default_rng(0).normal(size=(2000, 10)).astype(np.float32)
+@pytest.mark.parametrize("search", ["trees", "hnsw"])
+def test_the_approximate_search_finds_the_exact_neighbours_repeatably(search, monkeypatch):
+    x = np.random.default_rng(0).normal(size=(2000, 10)).astype(np.float32) + 100
     exact = set(map(tuple, neighbours.knn_edges(x).T.tolist()))
-    monkeypatch.setattr(neighbours, "EXACT_UP_TO", 0)
-    found = neighbours.knn_edges(x)
+    monkeypatch.setattr(nearest, "EXACT_UP_TO", 0)
+    found = neighbours.knn_edges(x, search)
     assert len(exact & set(map(tuple, found.T.tolist()))) > 0.98 * len(exact)
-    assert np.array_equal(found, neighbours.knn_edges(x))
+    assert np.array_equal(found, neighbours.knn_edges(x, search))
+
+
+def test_the_trees_give_distinct_neighbours_among_repeated_points(monkeypatch):
+    monkeypatch.setattr(nearest, "EXACT_UP_TO", 0)
+    x = np.random.default_rng(0).integers(0, 2, (2000, 3)).astype(np.float32)
+    found = nearest.nearest(x, 24)
+    assert (np.diff(np.sort(found), axis=1) > 0).all()
+    assert (x[found] == x[:, None]).all()
+
+
+def test_a_counterfactual_shares_what_it_does_not_change():
+    frame = table()[["sex", "city", "outcome"]]
+    data = prepare(cohort_of(frame, edges="knn"), graph=True)[0]
+    for (world,) in data.counterfactuals.values():
+        assert world.x is data.world.x and world.edges is data.world.edges and world.pairs is data.world.pairs
+        assert (world.groups == 1 - data.world.groups).all()
 
 
 def test_shift_recovers_a_monotone_effect():

@@ -22,11 +22,18 @@ def shift(x: Array, before: Array, after: Array, train: Array, ordered: Array) -
     """Move each ordered feature to the same quantile in the new group. This assumes that ranks are kept."""
     shifted = x.copy()
     for group in np.unique(before[before >= 0]):
-        rows = before == group
-        source, target = (np.sort(x[train & (before == g)], axis=0) for g in (group, after[rows][0]))
+        rows = np.flatnonzero(before == group)
+        source, target = (np.flatnonzero(train & (before == g)) for g in (group, after[rows[0]]))
         if len(source) and len(target):
             for feature in np.flatnonzero(ordered):
-                below, through = (np.searchsorted(source[:, feature], x[rows, feature], s) for s in ("left", "right"))
-                rank = (below + through) / 2 / len(source)  # ties take their middle rank
-                shifted[rows, feature] = target[np.minimum((rank * len(target)).astype(int), len(target) - 1), feature]
+                column = x[:, feature]
+                shifted[rows, feature] = _same_quantile(column[rows], np.sort(column[source]), np.sort(column[target]))
     return shifted
+
+
+def _same_quantile(values: Array, source: Array, target: Array) -> Array:
+    """For each value, the entry of `target` whose rank it has in `source`. Both are sorted."""
+    distinct, place = np.unique(values, return_inverse=True)  # sorted values are several times quicker to look up
+    below, through = (np.searchsorted(source, distinct, side) for side in ("left", "right"))
+    rank = (below + through) / 2 / len(source)  # ties take their middle rank
+    return target[np.minimum((rank * len(target)).astype(int), len(target) - 1)][place]

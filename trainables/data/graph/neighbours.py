@@ -1,71 +1,85 @@
-"""Nearest neighbours and similar pairs, in time about linear in the nodes."""
-
-from typing import Any
+"""Nearest-neighbour edges and similar pairs, in time about linear in the nodes and edges."""
 
 import numpy as np
 from scipy import sparse
-from usearch.index import Index
 
 from trainables.base.arrays import Array
 from trainables.data.graph.edges import tidy
+from trainables.data.graph.nearest import NeighbourSearch, nearest
 
-EXACT_UP_TO = 8192  # nodes; larger graphs use an HNSW index
 NEIGHBOURS = 5
 PAIRS_PER_NODE = 10
 CANDIDATES = 24  # nearest nodes by structure among which, with the edges, similar pairs are looked for
 HOP_WEIGHT = 0.1  # λ_g, against distances scaled to one unit per feature
+BLOCK = 8192  # pairs that are compared at once
 
 
-def nearest(points: Array, count: int) -> Array:
-    """[2, nodes × count]: each node, and a near one. Some may be the node itself."""
-    nodes, count = len(points), min(count + 1, len(points))
-    if nodes <= EXACT_UP_TO:
-        exact = points.astype(np.float64)
-        lengths = (exact**2).sum(1)
-        blocks = np.array_split(exact, nodes // 256 + 1)
-        found = np.vstack([np.argpartition(lengths - 2 * b @ exact.T, count - 1)[:, :count] for b in blocks])
-    else:
-        index = Index(ndim=points.shape[1], metric="l2sq", dtype="f32", expansion_add=48, expansion_search=48)
-        index.add(np.arange(nodes), points, threads=1)  # one thread builds the same index every time
-        matches: Any = index.search(points, count)
-        found = np.where(np.arange(count) < matches.counts[:, None], matches.keys, np.arange(nodes)[:, None])
-    return np.stack([np.repeat(np.arange(nodes), count), found.ravel().astype(np.int64)])
+def _nearest_pairs(points: Array, count: int, search: NeighbourSearch) -> Array:
+    found = nearest(points, count, search)
+    return tidy(np.stack([np.repeat(np.arange(len(found)), found.shape[1]), found.ravel()]), len(points))
 
 
-def knn_edges(x: Array) -> Array:
-    return tidy(nearest(x, NEIGHBOURS), len(x))
+def knn_edges(x: Array, search: NeighbourSearch = "trees") -> Array:
+    """[2, edges]: each node linked to its five nearest by features."""
+    return _nearest_pairs(x, NEIGHBOURS, search)
 
 
 def adjacency(edges: Array, nodes: int) -> sparse.csr_array:
     """Symmetric, with a self-loop on every node."""
-    loops = np.arange(nodes)
-    rows, columns = np.r_[edges[0], edges[1], loops], np.r_[edges[1], edges[0], loops]
+    (low, high), loops = edges.astype(np.int32), np.arange(nodes, dtype=np.int32)
+    rows, columns = np.concatenate([high, loops, low]), np.concatenate([low, loops, high])  # each row comes sorted
     return sparse.csr_array((np.ones(len(rows), np.float32), (rows, columns)), (nodes, nodes))
 
 
-def similar_pairs(x: Array, edges: Array) -> tuple[Array, Array]:
+def similar_pairs(x: Array, edges: Array, search: NeighbourSearch = "trees") -> tuple[Array, Array]:
     """The pairs with the smallest `‖S_i − S_j‖ + λ_g·min(hops, 3)`: the methods' half, and the withheld half.
 
-    S is the neighbourhood's mean of the features and the log degree, standardised.
+    S is the neighbourhood's mean of the features and the log degree, standardised. A pair (i, j) is handled
+    as the one number i·nodes + j.
     """
     nodes, links = len(x), adjacency(edges, len(x))
     degree = np.diff(links.indptr).astype(np.float32)[:, None]
     s = np.hstack([links @ x / degree, np.log(degree)])
     s = (s - s.mean(0)) / ((s.std(0) + 1e-6) * np.float32(np.sqrt(s.shape[1])))
-    pairs = tidy(np.hstack([nearest(s, CANDIDATES), edges]), nodes)
-    blocks = np.array_split(pairs, pairs.shape[1] // 20_000 + 1, axis=1)
-    distance = np.concatenate([np.linalg.norm(s[i] - s[j], axis=1) for i, j in blocks])
-    linked = np.isin(pairs[0] * nodes + pairs[1], edges[0] * nodes + edges[1], assume_unique=True)
-    distance += HOP_WEIGHT * np.where(linked, 1, 3)
+    keys, linked = _candidates(edges, _nearest_pairs(s, CANDIDATES, search), nodes)
+    if not len(keys):
+        return edges, edges  # a single node has no pair
+    distance = np.empty(len(keys), np.float32)
+    for start in range(0, len(keys), BLOCK):
+        block = slice(start, start + BLOCK)
+        i, j = np.divmod(keys[block], nodes)
+        hops = np.where(linked[block], 1, 3)
+        distance[block] = np.linalg.norm(s.take(i, 0) - s.take(j, 0), axis=1) + HOP_WEIGHT * hops
 
     # Only pairs that could make the cut at two hops need their neighbours compared.
     wanted = min(PAIRS_PER_NODE * nodes // 2, len(distance))
     unsure = np.flatnonzero(~linked & (distance - HOP_WEIGHT <= np.partition(distance, wanted - 1)[wanted - 1]))
-    for block in np.array_split(unsure, len(unsure) // 20_000 + 1):
-        distance[block] -= HOP_WEIGHT * ((links[pairs[0, block]] * links[pairs[1, block]]).sum(1) > 0)
-    pairs = pairs[:, np.sort(np.argsort(distance, kind="stable")[:wanted])]
+    for start in range(0, len(unsure), BLOCK):
+        places = unsure[start : start + BLOCK]
+        i, j = np.divmod(keys[places], nodes)
+        distance[places] -= HOP_WEIGHT * (np.diff((links[i] * links[j]).indptr) > 0)
+    pairs = np.stack(np.divmod(keys[_smallest(distance, wanted)], nodes))
     usable = _coin(pairs)
     return pairs[:, usable], pairs[:, ~usable]
+
+
+def _candidates(edges: Array, near: Array, nodes: int) -> tuple[Array, Array]:
+    """The pairs that are in either list, sorted; and which of them are edges."""
+    tagged = np.concatenate([2 * (edges[0] * nodes + edges[1]), 2 * (near[0] * nodes + near[1]) + 1])
+    tagged.sort()  # of a pair that is in both, the edge comes first
+    keys, linked = tagged >> 1, tagged & 1 == 0
+    del tagged
+    first = np.ones(len(keys), bool)
+    first[1:] = keys[1:] != keys[:-1]
+    return keys[first], linked[first]
+
+
+def _smallest(values: Array, count: int) -> Array:
+    """A mask of the `count` smallest values. Among equal values, the earlier are taken."""
+    cut = np.partition(values, count - 1)[count - 1]
+    chosen = values < cut
+    chosen[np.flatnonzero(values == cut)[: count - chosen.sum()]] = True
+    return chosen
 
 
 def _coin(pairs: Array) -> Array:
