@@ -1,11 +1,13 @@
 """`python -m platform.evaluate`: the group report on a new labelled cohort."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from platform import cli
+from platform.models.options import Accept, Overwrite, Where
 from trainables.base.errors import BadInput
 from trainables.data.catalog import data_spec
 
@@ -13,6 +15,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from platform.models.evaluation import Evaluation
+    from platform.outputs import OutputFolder
 
 
 def run(
@@ -20,6 +23,7 @@ def run(
     data: "str | Path | pd.DataFrame",
     out: str | Path | None = None,
     *,
+    where: str | Iterable[str] | None = None,
     scores: str | None = None,
     threshold: float | None = None,
     label: str | None = None,
@@ -27,46 +31,84 @@ def run(
     sensitive: str | list[str] | None = None,
     id: str | None = None,
     edges: str | Path | None = None,
+    accept: Iterable[str] | None = None,
+    overwrite: bool = False,
     trust_code: bool = False,
 ) -> "Evaluation":
-    """Of a model; or, with `model=None`, of the column `scores`. The result has `metrics` and `groups`."""
-    from platform.models.evaluation import column_scores, group_report
-    from platform.models.records import Records
-    from platform.models.saved import SavedModel
-    from trainables.data.attributes import Attribute
-    from trainables.data.labels import Label
+    """Measure a picked model, or a column of anyone's scores, by group on a labelled cohort.
+
+    On the very data that the model was trained on, only its test rows are used.
+
+    Args:
+        model: A folder that `pick` wrote; or None, with `scores`.
+        data: A file, a frame, a named data set, or a folder or archive in the layout of the model's named set.
+        out: A folder for the page and its tables.
+        where: Constraints to judge, such as `"fpr_gap.age<=0.03"`, beside those under which the model was picked.
+        scores: The column to judge, in place of a model.
+        threshold: With `scores`, where alerts begin. By default 0.5.
+        label: The label's column. A model knows its own.
+        positive: With `scores`, the label's positive value.
+        sensitive: The attributes to compare groups by. A model knows its own.
+        id: The column that says whose row it is. Intervals resample people.
+        edges: For a graph model, the edges among these records.
+        accept: Columns to score although they are plainly not what they were in training.
+        overwrite: Replace files in `out` that `evaluate` did not write. An input is never replaced.
+        trust_code: Run the code that a model of another user's own method carries.
+
+    Returns:
+        The result, with the frames `metrics` and `groups`, the constraints' `verdicts`, and its `sentences`.
+
+    Example:
+        >>> result = platform.evaluate.run("model", "other_hospital.csv", where="eo_max<=0.1")
+        >>> result.metrics.loc["auroc"], result.verdicts[0].outcome
+    """
+    from platform.models.cohorts import cohort_of_column, cohort_of_model
+    from platform.models.evaluation import evaluate_cohort
+    from platform.outputs import OutputFolder, input_paths
 
     if (model is None) == (scores is None):
         raise BadInput("give either MODEL FILE, or FILE with --scores COLUMN")
-    spec = data_spec(cli.given(label=label, positive=positive, sensitive=sensitive))
-    folder = Path(model or "").expanduser()
-    saved = SavedModel.open(folder) if model else None
-    records = Records.open(data, saved.recipe if saved else None)
-    table = records.source.table
-    attributes = [Attribute.infer(table, text) for text in spec.sensitive]
-    if saved:
-        from platform.models.model import Applied
-
-        if threshold is not None or positive is not None:
-            raise BadInput("--threshold and --positive go with --scores: a model has its own")
-        target = saved.recipe.label.model_copy(update=cli.given(column=label))
-        attributes = attributes or [Attribute.of(table, attribute.parts) for attribute in saved.recipe.attributes]
-        name, found = saved.trial, Applied(folder, saved, records, edges, id, trust_code).scores()
-        id, min_group = id or saved.recipe.id, saved.min_group
-    else:
-        if not attributes:
-            raise BadInput("name at least one sensitive attribute with --sensitive")
-        target = Label.infer(table, spec)
-        name, found, min_group = (str(scores), column_scores(records, str(scores), target, threshold), spec.min_group)
-        id = id and table.key(id)
-    return group_report(
-        name, records, found, target, attributes, id, min_group, Path(out).expanduser() if out else None
+    output = (
+        OutputFolder(Path(out).expanduser(), "evaluate", input_paths(model, data, edges), overwrite) if out else None
     )
+    if output and (output.path / "run.json").exists():
+        raise BadInput(f"{output.path} holds a run, whose report this would replace. Choose another --out")
+    roles = data_spec(cli.given(label=label, positive=positive, sensitive=sensitive, id=id))
+    if model is None:
+        cohort = cohort_of_column(data, str(scores), threshold, roles)
+    elif threshold is not None or positive is not None:
+        raise BadInput("--threshold and --positive go with --scores: a model has its own")
+    else:
+        from platform.predict import load
+
+        loaded = load(model, trust_code=trust_code)
+        scored = loaded.score(data, edges, id, accept or ())
+        for note in scored.inputs.notes:
+            cli.err.print(f"Note: {note}")
+        cohort = cohort_of_model(loaded.saved, scored, roles)
+    result = evaluate_cohort(cohort, [where] if isinstance(where, str) else list(where or ()))
+    if output:
+        _write(result, f"{cohort.name} on {Path(cohort.records.name).name}", output)
+    else:
+        for sentence in cohort.notes:
+            cli.err.print(f"Note: {sentence}")
+    return result
+
+
+def _write(result: "Evaluation", heading: str, output: "OutputFolder") -> None:
+    from platform.reporting.page import render
+
+    files = {name: text for table in result.tables for name, text in table.files().items()}
+    output.write(files | {"report.html": render(heading, result.sentences, result.tables)})
+    output.remove_outdated()
+    cli.out.print(result.tables[-1].terminal())
+    cli.out.print("\n".join([*result.sentences, f"Report: {output.path / 'report.html'}"]))
 
 
 def evaluate_command(
     paths: Annotated[list[str], typer.Argument(metavar="[MODEL] FILE", help="A picked model, and a labelled cohort.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="For the page and its tables.")],
+    where: Where = None,
     scores: Annotated[str | None, typer.Option(metavar="COLUMN", help="Judge this column, not a model.")] = None,
     threshold: Annotated[float | None, typer.Option(help="With --scores: where alerts begin (0.5).")] = None,
     label: cli.Label = None,
@@ -74,6 +116,8 @@ def evaluate_command(
     sensitive: cli.Sensitive = None,
     id: cli.Id = None,
     edges: cli.Edges = None,
+    accept: Accept = None,
+    overwrite: Overwrite = False,
     trust_code: cli.TrustCode = False,
 ) -> None:
     """Measure a model, or a column of someone else's scores, by group on a new labelled cohort.

@@ -1,15 +1,39 @@
 """`python -m platform.predict`: score new records with a picked model."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from platform import cli
+from platform.models.options import Accept, Overwrite
 from trainables.base.errors import BadInput
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from platform.models.model import LoadedModel
+
+
+def load(model: str | Path, *, trust_code: bool = False) -> "LoadedModel":
+    """Read a model once, to score many frames with it.
+
+    Args:
+        model: A folder that `pick` wrote.
+        trust_code: Run the code that a model of another user's own method carries.
+
+    Returns:
+        The model. Its `predict(frame)` returns what `run` returns, and `saved` has its settings and metrics.
+
+    Example:
+        >>> model = platform.predict.load("model")
+        >>> for frame in arrivals:
+        ...     alerts = model.predict(frame)["decision"]
+    """
+    from platform.models.model import LoadedModel
+
+    return LoadedModel(Path(model).expanduser(), trust_code)
 
 
 def run(
@@ -21,30 +45,53 @@ def run(
     id: str | None = None,
     representations: str | Path | None = None,
     interval: float | None = None,
+    accept: Iterable[str] | None = None,
+    overwrite: bool = False,
     trust_code: bool = False,
 ) -> "pd.DataFrame":
-    """A frame of `row`, `score` and `decision`, which is also written to `out` if that is given."""
-    from platform.models.model import Applied
-    from platform.models.output import output_path, prediction_frame, write_frame
-    from platform.models.records import Records
-    from platform.models.saved import SavedModel
+    """Score new records, and print a note on any odd values.
 
-    if interval is not None and not 0 < interval < 1:
-        raise BadInput("--interval is a share, such as 0.9")
-    path = out and output_path(out, data, edges)
-    extra = representations and output_path(representations, data, edges, out)
-    folder = Path(model).expanduser()
-    saved = SavedModel.open(folder)
-    records = Records.open(data, saved.recipe)
-    applied = Applied(folder, saved, records, edges, id, trust_code)
-    frame = prediction_frame(records, saved.recipe, applied.scores())
-    if interval:
-        frame = frame.assign(low=applied.quantile((1 - interval) / 2), high=applied.quantile((1 + interval) / 2))
+    Args:
+        model: A folder that `pick` wrote.
+        data: A file or a frame, with the columns of training in any order.
+        out: A `.csv` or `.parquet` file for the result.
+        edges: For a graph model, the edges among these records.
+        id: The column to copy into the result, if it is not the id column of training.
+        representations: A file for the method's fair representation of each record.
+        interval: For a numeric label, add `low` and `high`, which hold this share of the labels, such as 0.9.
+        accept: Columns to score although they are plainly not what they were in training.
+        overwrite: Replace a file that is not an earlier output of `predict`. An input is never replaced.
+        trust_code: Run the code that a model of another user's own method carries.
+
+    Returns:
+        A frame of `row` (the position that pandas gives the record), `score` and `decision`, with `id` if there
+        is an id column.
+
+    Raises:
+        BadInput: If a column is missing, or has changed its type, units or codes.
+
+    Example:
+        >>> scores = platform.predict.run("model", "new.csv", "scores.csv", id="record")
+    """
+    from platform.models import output
+    from platform.outputs import input_paths
+
+    inputs = input_paths(model, data, edges)
+    path = out and output.output_path(out, output.PREDICTION_COLUMNS, inputs, overwrite)
+    extra = representations and output.output_path(representations, output.REPRESENTATION_COLUMNS, inputs, overwrite)
+    if path and extra and path.resolve() == extra.resolve():
+        raise BadInput(f"{path} is already used by this command. Give --representations another name")
+    loaded = load(model, trust_code=trust_code)
+    scored = loaded.score(data, edges, id, accept or ())
+    frame = loaded.predictions(scored, interval)
+    for note in scored.inputs.notes:
+        cli.err.print(f"Note: {note}")
     if extra:
-        columns = {f"r{place}": column for place, column in enumerate(applied.representations().T)}
-        write_frame(type(frame)({"row": records.rows, **columns}), extra)
-    if path:
-        write_frame(frame, path)
+        output.write_frame(loaded.representations(scored), extra)
+    if path and (changed := output.write_frame(frame, path)):
+        cli.err.print(
+            f"Note: {changed:,} ids look like formulas, and start with an apostrophe. Parquet keeps them exact"
+        )
     return frame
 
 
@@ -53,12 +100,14 @@ def predict_command(
     data: Annotated[str, typer.Argument(metavar="FILE", help="New records, with columns in any order.")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="Ends in .csv or .parquet.")],
     edges: cli.Edges = None,
-    id: cli.Id = None,
+    id: Annotated[str | None, typer.Option(metavar="COLUMN", help="Copy this column into the output, as id.")] = None,
     representations: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write these here.")] = None,
     interval: Annotated[float | None, typer.Option(help="Add CI-CFM's predictive interval, such as 0.9.")] = None,
+    accept: Accept = None,
+    overwrite: Overwrite = False,
     trust_code: cli.TrustCode = False,
 ) -> None:
-    """Score new records. The output has the columns row, score and decision.
+    """Score new records. The output has the columns row, score and decision, and id if there is one.
 
     Example: `python -m platform.predict model new.csv --out scores.csv`
     """

@@ -1,84 +1,131 @@
-"""A picked model at work."""
+"""A picked model, loaded once, at work on new records."""
 
+import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import cast
 
-import numpy as np
-import torch
+import pandas as pd
 from safetensors import SafetensorError
 
+from platform.models.inputs import ModelInputs
+from platform.models.output import identity_columns, prediction_frame
 from platform.models.records import Records
 from platform.models.saved import MODEL_TREES, SavedModel
 from platform.models.trust import require_trusted
 from trainables.base.arrays import Array
 from trainables.base.errors import BadInput
+from trainables.data.dataset import World
 from trainables.data.trees import Trees
 from trainables.jobs.job import WEIGHTS
-from trainables.methods.cicfm.method import Cicfm
 from trainables.metrics.panel import Scores
-from trainables.rows import Rows
 from trainables.scoring.predictions import average
-from trainables.training.inference import load_models, raw_scores
-from trainables.training.loop import scoring_batch
 
 
-class Applied:
-    """A model together with the records that it is to score."""
+@dataclass(frozen=True)
+class ScoredRecords:
+    """Some records, what the model read of them, and its scores."""
 
-    def __init__(
-        self,
-        folder: Path,
-        saved: SavedModel,
-        records: Records,
-        edges: str | Path | None,
-        id: str | None,
-        trust_code: bool,
-    ) -> None:
-        self.saved = saved
+    records: Records
+    inputs: ModelInputs
+    world: World
+    scores: Scores
+
+
+class LoadedModel:
+    """A model that `platform.predict.load` has read from its folder. It reads no file after that."""
+
+    def __init__(self, folder: Path, trust_code: bool = False) -> None:
+        self.saved = saved = SavedModel.open(folder)
         method = saved.method_in(folder)
         if not trust_code:
             require_trusted(method, folder)
-        settings = method.settings(saved.settings)
-        world = records.world(saved.recipe, saved.reads_attribute)
-        if settings.uses_edges:
-            from trainables.data.graph.build import connect
-
-            world = connect(world, records.edges(saved.recipe, edges, id))[0]
+        self._settings = method.settings(saved.settings)
+        self._trees: Trees | None = None
         try:
-            if settings.uses_trees:
-                trees = Trees.model_validate_json((folder / MODEL_TREES).read_bytes())
-                world = trees.scored(world)
-            self.rows = Rows(world, saved.shape, torch.device("cpu"))
-            self.models = load_models(method, saved.settings, self.rows, (folder / WEIGHTS).read_bytes())
+            if self._settings.uses_trees:
+                self._trees = Trees.model_validate_json((folder / MODEL_TREES).read_bytes())
+            from platform.models.networks import Networks
+
+            self._seeds = Networks(method, saved.settings, saved.shape, (folder / WEIGHTS).read_bytes())
         except (OSError, ValueError, SafetensorError) as error:
             raise BadInput(f"the model in {folder} is damaged: {str(error)[:200]}") from None
 
-    def scores(self) -> Scores:
-        everyone = np.arange(len(self.rows))
-        each = zip(self.models.items(), self.saved.calibrations, strict=True)
-        score = average([calibrate(raw_scores(model, seed, self.rows, everyone)) for (seed, model), calibrate in each])
-        return Scores(score, self.saved.decider(score, self.rows.world.groups))
+    def predict(
+        self,
+        data: str | Path | pd.DataFrame,
+        *,
+        edges: str | Path | None = None,
+        id: str | None = None,
+        interval: float | None = None,
+        accept: Iterable[str] = (),
+    ) -> pd.DataFrame:
+        """Score records. A note on odd values comes as a `UserWarning`.
 
-    @torch.no_grad()
-    def representations(self) -> Array:
-        """The first seed's: each seed has axes of its own, so their mean would mean nothing."""
-        seed, model = next(iter(self.models.items()))
-        found = model.represent(scoring_batch(self.rows, torch.arange(len(self.rows)), seed))
+        Args:
+            data: A frame or a file, with the columns of training in any order.
+            edges: For a graph model, the edges among these records.
+            id: The column to copy into the result, if it is not the id column of training.
+            interval: For a numeric label, add `low` and `high`, which hold this share of the labels, such as 0.9.
+            accept: Columns to score although they are plainly not what they were in training.
+
+        Returns:
+            A frame of `row`, `score` and `decision`, with `id` if there is an id column.
+
+        Raises:
+            BadInput: If a column is missing, or has changed its type, units or codes.
+
+        Example:
+            >>> model = platform.predict.load("model")
+            >>> model.predict(patients.head(1))["decision"]
+        """
+        scored = self.score(data, edges, id, accept)
+        for note in scored.inputs.notes:
+            warnings.warn(str(note), stacklevel=2)
+        return self.predictions(scored, interval)
+
+    def score(
+        self, data: str | Path | pd.DataFrame, edges: str | Path | None, id_column: str | None, accept: Iterable[str]
+    ) -> ScoredRecords:
+        """Check the records against training, and score them."""
+        saved = self.saved
+        records = Records.open(data, id_column).for_recipe(saved.recipe)
+        inputs = ModelInputs(records, saved.recipe, saved.reads_attribute, accept)
+        world = inputs.world()
+        if self._settings.uses_edges:
+            from trainables.data.graph.build import connect  # SciPy's sparse matrices are slow to import
+
+            world = connect(world, records.edges(saved.recipe, edges))[0]
+        if self._trees:
+            world = self._trees.scored(world)
+        score = self._calibrated_mean(self._seeds.scores(world))
+        return ScoredRecords(records, inputs, world, Scores(score, saved.decider(score, world.groups)))
+
+    def predictions(self, scored: ScoredRecords, interval: float | None) -> pd.DataFrame:
+        """The frame that `predict` returns."""
+        frame = prediction_frame(scored.records, self.saved.recipe.label.classes, scored.scores)
+        if interval is None:
+            return frame
+        if not 0 < interval < 1:
+            raise BadInput("--interval is a share, such as 0.9")
+        low, high = (self._quantile(scored.world, level) for level in ((1 - interval) / 2, (1 + interval) / 2))
+        return frame.assign(low=low, high=high)
+
+    def representations(self, scored: ScoredRecords) -> pd.DataFrame:
+        """The method's fair representation of each record, in the columns `r0`, `r1` and so on."""
+        found = self._seeds.representations(scored.world)
         if found is None:
             raise BadInput(f"method '{self.saved.method}' makes no representation")
-        return found.numpy()
+        columns = {f"r{place}": column for place, column in enumerate(found.T)}
+        return pd.DataFrame(identity_columns(scored.records) | columns)
 
-    @torch.no_grad()
-    def quantile(self, level: float) -> Array:
-        if self.saved.method != "cicfm" or self.saved.shape.task != "regression":
-            raise BadInput("--interval needs a cicfm model of a numeric label")
-        chunks = torch.arange(len(self.rows)).split(2048)
-        each = [
-            calibrate(
-                torch.cat(
-                    [cast("Cicfm", model).quantile(scoring_batch(self.rows, c, seed), level) for c in chunks]
-                ).numpy()
+    def _quantile(self, world: World, level: float) -> Array:
+        found = self._seeds.quantiles(world, level) if self.saved.shape.task == "regression" else None
+        if found is None:
+            raise BadInput(
+                "--interval needs a numeric label, and a method that predicts its distribution, as cicfm does"
             )
-            for (seed, model), calibrate in zip(self.models.items(), self.saved.calibrations, strict=True)
-        ]
-        return average(each)[:, 0]
+        return self._calibrated_mean(found)[:, 0]
+
+    def _calibrated_mean(self, seeds: list[Array]) -> Array:
+        return average([calibrate(raw) for calibrate, raw in zip(self.saved.calibrations, seeds, strict=True)])

@@ -1,7 +1,7 @@
 """New records, read as a model's preprocessing expects them."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -12,9 +12,9 @@ from trainables.base.errors import BadInput, listing
 from trainables.data.attributes import Attribute
 from trainables.data.catalog import data_spec, locate
 from trainables.data.cohort import linked, per_record
-from trainables.data.dataset import World
+from trainables.data.labels import Label
 from trainables.data.recipe import Recipe
-from trainables.data.series import Events, People
+from trainables.data.series import People, read_ids
 from trainables.data.source import Source, open_source, origin
 
 
@@ -24,45 +24,64 @@ class Records:
 
     name: str
     source: Source
-    people: People | None
+    id_column: str | None = None
+    people: People | None = None
 
     @classmethod
-    def open(cls, data: str | Path | pd.DataFrame, recipe: Recipe | None = None) -> "Records":
+    def open(cls, data: str | Path | pd.DataFrame, id_column: str | None = None) -> "Records":
+        """The rows of a file, a named data set or a frame."""
         named = isinstance(data, str | os.PathLike)
         spec = data_spec(locate(str(data)) if named else {})
         source = open_source(spec, None if named else data)
-        records = cls(origin(spec), source, None)
-        if recipe and recipe.grid and recipe.id and recipe.time and not source.hourly:
-            records.require([recipe.id, recipe.time, *(channel.name for channel in recipe.channels)])
-            return cls(records.name, source, People(source.table, recipe.id))
-        return records
+        return cls(origin(spec), source, source.table.key(id_column) if id_column else spec.id)
+
+    def for_recipe(self, recipe: Recipe) -> "Records":
+        """As a model with this preprocessing reads them. For a model of series, a table is in long form."""
+        table = self.source.table
+        own_id = recipe.id if recipe.id and recipe.id in table else None
+        records = replace(self, id_column=self.id_column or own_id)
+        if not (recipe.grid and recipe.id and recipe.time) or self.source.hourly:
+            return records
+        person = own_id or self.id_column or recipe.id
+        self.require([person, recipe.time])
+        return replace(records, people=People(table, person))
 
     @property
     def rows(self) -> Array:
+        """Each record's row in the table: for a series, the person's first."""
         return self.people.rows if self.people else np.arange(self.source.table.rows)
 
+    @property
+    def positions(self) -> Array:
+        """The same rows, as pandas counts them."""
+        return self.rows
+
+    def ids(self, column: str) -> pd.Series:
+        """Each record's id, exactly as it was spelled."""
+        ids = self.source.table.text(column).take(self.rows)
+        return pd.Series(pd.Categorical.from_codes(ids.values, ids.levels))
+
+    def persons(self) -> Array:
+        """A number for each record, which is the same for one person's records."""
+        return read_ids(self.source.table, self.id_column)[self.rows] if self.id_column else self.rows
+
     def require(self, columns: list[str]) -> None:
+        """Raise `BadInput` unless the table has these columns."""
         if missing := [name for name in columns if name not in self.source.table]:
             raise BadInput(f"{self.name} lacks these columns, which are needed: {listing(missing)}")
 
+    def labels(self, label: Label) -> Array:
+        """Class numbers or values, as floats; NaN where the label is missing."""
+        self.require([label.column])
+        return per_record(self.people, label.column, label.read(self.source.table))
+
     def groups(self, attributes: list[Attribute]) -> Array:
+        """[records, attributes]: group numbers, or −1 where a group is missing or unknown."""
         self.require([part.column for attribute in attributes for part in attribute.parts])
         return np.stack([per_record(self.people, a.name, a.read(self.source.table)) for a in attributes], 1)
 
-    def world(self, recipe: Recipe, with_groups: bool) -> World:
-        table, people = self.source.table, self.people
-        self.require([feature.name for feature in recipe.features])
-        columns = {feature.name: feature.read(table) for feature in recipe.features}
-        events = None
-        if people and recipe.time:
-            columns = {name: people.static(name, column) for name, column in columns.items()}
-            events = Events.read(table, people, recipe.time, {c.name: c.read(table) for c in recipe.channels})
-        series = recipe.series(self.source.hourly or events)
-        unknown = np.full((len(self.rows), len(recipe.attributes)), -1)
-        return World(recipe.inputs(columns, series), self.groups(recipe.attributes) if with_groups else unknown, series)
-
-    def edges(self, recipe: Recipe, edges: str | Path | None, id_column: str | None) -> Array | None:
-        """None stands for nearest neighbours."""
+    def edges(self, recipe: Recipe, edges: str | Path | None) -> Array | None:
+        """The edges among the records, as row numbers. None stands for nearest neighbours."""
         if edges is None and self.source.edges is None and not recipe.knn:
             raise BadInput("this is a graph model: give the new nodes' edges with --edges FILE")
-        return linked(self.source, None if edges is None else str(edges), id_column or recipe.id)
+        return linked(self.source, None if edges is None else str(edges), self.id_column or recipe.id)

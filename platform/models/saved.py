@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from platform.models.constraints import Constraint
 from platform.store.folder import read_versioned
 from platform.store.records import FORMAT
 from trainables.base.errors import BadInput
@@ -33,9 +34,11 @@ class SavedModel(BaseModel):
     calibrations: list[Calibration]
     decider: Decider
     metrics: dict[str, dict[str, tuple[float | None, ...]]]  # by split: value, low, high
+    constraints: list[Constraint] = []  # under which it was picked
 
     @classmethod
     def open(cls, folder: Path) -> "SavedModel":
+        """Read a model's `model.json`."""
         content = read_versioned(folder / MODEL, "model")
         try:
             return cls(**content)

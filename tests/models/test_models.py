@@ -106,9 +106,11 @@ def test_the_upper_bound_is_stricter_and_a_miss_says_how_near(table_run, tmp_pat
 
 
 def test_unseen_categories_and_missing_values_are_scored(model, tmp_path):
-    frame = awkward_table().head(50).assign(city="Oslo", lab=np.nan, extra=1).drop(columns=["sex", "outcome"])
+    frame = awkward_table().head(50).assign(extra=1).drop(columns=["sex", "outcome"])
+    frame.loc[:2, ["city", "lab"]] = ["Oslo", np.nan]
     frame.to_csv(tmp_path / "new.csv", index=False, sep=";", decimal=",")
-    assert command("predict", model[0], tmp_path / "new.csv", "--out", tmp_path / "out.csv").returncode == 0
+    done = command("predict", model[0], tmp_path / "new.csv", "--out", tmp_path / "out.csv")
+    assert done.returncode == 0 and "'oslo'" in done.stderr and "'lab' is blank in 3 of 50" in done.stderr
     found = pd.read_csv(tmp_path / "out.csv")
     assert list(found) == ["row", "score", "decision"]
     assert np.allclose(found["score"], predict.run(model[0], frame)["score"])
@@ -126,7 +128,7 @@ def test_a_damaged_model_is_named(model, tmp_path):
 
 
 def test_evaluate_a_model_or_anyones_scores(model, tmp_path):
-    frame = awkward_table()
+    frame = table(2500, seed=3).assign(unit=awkward_table()["unit"])
     scored = frame.assign(risk=predict.run(model[0], frame)["score"])
     scored.to_csv(tmp_path / "new.csv", index=False)
     ours = evaluate.run(model[0], frame, tmp_path / "ours")

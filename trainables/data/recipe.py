@@ -1,5 +1,7 @@
 """Preprocessing: fitted on training rows, saved as JSON, and applied alike in a sweep and to a new file."""
 
+from collections.abc import Iterator, Mapping
+
 import numpy as np
 from pydantic import BaseModel
 
@@ -7,10 +9,12 @@ from trainables.base.arrays import Array, one_hot
 from trainables.data.attributes import Attribute
 from trainables.data.cohort import Cohort
 from trainables.data.labels import Label
+from trainables.data.learned import LearnedRecords, record_hashes
+from trainables.data.profile import CategoryProfile, Cells, GroupProfile, NumberProfile, Profile
 from trainables.data.reading.table import Column, Table
 from trainables.data.series import Events, Grid, summarise
 from trainables.data.source import Hourly
-from trainables.shape import TRAIN
+from trainables.shape import TEST, TRAIN, VAL
 
 MOST_LEVELS = 64  # the commonest categories of a column; the rest share one input
 MOST_SERIES_LEVELS = 8
@@ -25,6 +29,7 @@ class Scale(BaseModel):
 
     @classmethod
     def fit(cls, values: Array) -> "Scale":
+        """From the training values, of which the highest and lowest hundredth do not set the spread."""
         values = values[~np.isnan(values)].astype(np.float64)
         if not len(values):
             return cls(center=0, spread=1)
@@ -46,6 +51,7 @@ class Feature(BaseModel):
 
     @classmethod
     def fit(cls, name: str, column: Column, most: int = MOST_LEVELS) -> "Feature":
+        """From the training cells. At `most` this many categories get an input of their own."""
         flagged = bool(column.missing.any())
         if column.kind != "text":
             return cls(name=name, scale=Scale.fit(column.values), flagged=flagged)
@@ -55,6 +61,7 @@ class Feature(BaseModel):
         return cls(name=name, flagged=flagged, levels=levels, pooled=counts.sum() > counts[common].sum())
 
     def read(self, table: Table) -> Column:
+        """This feature's column of a table, parsed as it was in training."""
         return table.numbers(self.name) if self.scale else table.text(self.name)
 
     def values(self, column: Column) -> Array:
@@ -66,6 +73,7 @@ class Feature(BaseModel):
         return inputs
 
     def encode(self, column: Column) -> Array:
+        """[rows, inputs] with 0 where the cell is missing, and then the flag that says so."""
         inputs = np.nan_to_num(self.values(column), copy=False)
         return np.hstack([inputs, column.missing[:, None]], dtype=np.float32) if self.flagged else inputs
 
@@ -74,8 +82,31 @@ class Feature(BaseModel):
         """For each input, whether its values have ranks that a counterfactual can shift."""
         return ([True] if self.scale else [False] * (len(self.levels) + self.pooled)) + [False] * self.flagged
 
+    def rough_profile(self, static: bool) -> Profile:
+        """What the preprocessing alone shows of the training column. A model of format 1 has nothing better."""
+        blank = 0.0 if static and not self.flagged else None
+        if self.scale is None:
+            return CategoryProfile(blank=blank, shares=dict.fromkeys(self.levels, 0), other=0.5 if self.pooled else 0)
+        limits = (self.scale.center - 4 * self.scale.spread, self.scale.center + 4 * self.scale.spread)
+        return NumberProfile(kind=None, blank=blank, limits=limits, outside=0.05)
+
+
+def input_cells(features: Mapping[str, Column], series: Hourly | Events | None) -> Iterator[tuple[str, Cells]]:
+    """Each input column by name: the static ones, then the variables of any series."""
+    for name, column in features.items():
+        yield name, Cells.one_each(column)
+    if isinstance(series, Hourly):
+        for place, name in enumerate(series.channels):
+            record, hour = np.nonzero(~np.isnan(series.values[..., place]))
+            yield name, Cells(Column("number", series.values[record, hour, place]), record, len(series.values))
+    elif series is not None:
+        for name, column in series.channels.items():
+            yield name, Cells(column, series.person, int(series.person.max()) + 1)
+
 
 class Recipe(BaseModel):
+    """Everything that turns a table's columns into a model's inputs, and what those columns were like in training."""
+
     label: Label
     attributes: list[Attribute]
     features: list[Feature]
@@ -85,9 +116,16 @@ class Recipe(BaseModel):
     id: str | None = None
     time: str | None = None
     knn: bool = False
+    # Format 1 has none of these.
+    profiles: dict[str, Profile] = {}  # of the features and the channels
+    group_profiles: dict[str, GroupProfile] = {}
+    time_kind: str | None = None  # "number" or "date"
+    span_profile: NumberProfile | None = None  # of how long each series lasts
+    learned: LearnedRecords | None = None
 
     @classmethod
     def fit(cls, cohort: Cohort) -> "Recipe":
+        """From the cohort's training rows."""
         train = cohort.split == TRAIN
         recipe = cls(
             label=cohort.label,
@@ -114,7 +152,43 @@ class Recipe(BaseModel):
             columns = summarise(series[train]).T
             varies = np.fmax.reduce(columns, 1) > np.fmin.reduce(columns, 1)
             recipe.summaries = {int(place): Scale.fit(columns[place]) for place in np.flatnonzero(varies)}
+        recipe._describe_training(cohort, train)
         return recipe
+
+    def _describe_training(self, cohort: Cohort, train: Array) -> None:
+        series = cohort.source.hourly or cohort.events
+        features = {feature.name: feature for feature in self.features + self.channels}
+        for name, cells in input_cells(cohort.features, series):
+            feature, seen = features[name], cells.of(train)
+            self.profiles[name] = (
+                NumberProfile.fit(seen) if feature.scale else CategoryProfile.fit(seen, feature.levels)
+            )
+        for attribute, groups in zip(self.attributes, cohort.groups[train].T, strict=True):
+            self.group_profiles[attribute.name] = GroupProfile(unknown=round(float((groups < 0).mean()), 2))
+        if series is not None:
+            self.time_kind = cohort.source.table.numbers(self.time).kind if cohort.events and self.time else "number"
+            self.span_profile = NumberProfile.fit(self.spans(series).of(train))
+            if limits := self.span_profile.limits:
+                self.span_profile.limits = (0, limits[1])  # a stay may be scored before it has ended
+        hashes = record_hashes(input_cells(cohort.features, series))
+        self.learned = LearnedRecords.fit(hashes, np.isin(cohort.split, (TRAIN, VAL)), cohort.split == TEST)
+
+    def profile(self, feature: Feature) -> Profile:
+        """What one of the `features` or `channels` was like in training."""
+        return self.profiles.get(feature.name) or feature.rough_profile(static=feature in self.features)
+
+    def spans(self, series: Hourly | Events) -> Cells:
+        """The time of each record's last row, on the clock of the grid."""
+        if isinstance(series, Hourly):
+            measured = ~np.isnan(series.values).all(2)
+            last = measured.shape[1] - measured[:, ::-1].argmax(1).astype(np.float64)
+        else:
+            last = np.full(series.person.max() + 1, np.nan)
+            np.fmax.at(last, series.person, self._clock(series))
+        return Cells.one_each(Column("number", last))
+
+    def _clock(self, events: Events) -> Array:
+        return events.elapsed() if self.grid and self.grid.relative else events.time
 
     def series(self, data: Hourly | Events | None) -> Array | None:
         """[records, steps, channels], scaled, NaN where nothing was measured."""
@@ -123,7 +197,7 @@ class Recipe(BaseModel):
         if isinstance(data, Hourly):
             scales = {feature.name: feature.scale for feature in self.channels if feature.scale}
             return np.stack([s(data.values[..., data.channels.index(n)]) for n, s in scales.items()], 2)
-        time, people = data.elapsed() if self.grid.relative else data.time, data.person.max() + 1
+        time, people = self._clock(data), data.person.max() + 1
         grids = []
         for feature in self.channels:
             column = data.channels[feature.name]
@@ -142,4 +216,5 @@ class Recipe(BaseModel):
 
     @property
     def ordered(self) -> Array:
+        """`Feature.ordered`, for all the static inputs."""
         return np.array([flag for feature in self.features for flag in feature.ordered], bool)

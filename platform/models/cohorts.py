@@ -1,0 +1,60 @@
+"""The two things that `evaluate` can judge: a model's scores of some records, and a column of scores."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from platform.models.evaluation import ScoredCohort, column_scores
+from platform.models.model import ScoredRecords
+from platform.models.overlap import find_overlap
+from platform.models.records import Records
+from platform.models.saved import SavedModel
+from trainables.base.errors import BadInput, listing
+from trainables.data.attributes import Attribute
+from trainables.data.labels import Label
+from trainables.data.spec import DataSpec
+
+
+def cohort_of_model(saved: SavedModel, scored: ScoredRecords, roles: DataSpec) -> ScoredCohort:
+    """The label and the attributes are the model's own, unless `roles` names others."""
+    records, recipe = scored.records, saved.recipe
+    table = records.source.table
+    attributes = [Attribute.infer(table, text) for text in roles.sensitive]
+    if not attributes:
+        records.require([part.column for attribute in recipe.attributes for part in attribute.parts])
+        attributes = [Attribute.of(table, attribute.parts) for attribute in recipe.attributes]
+    overlap = find_overlap(saved, scored)
+    notes = [overlap.note] if overlap else []
+    # The page is shared, so it names the columns and leaves their odd values to the terminal.
+    if changed := dict.fromkeys(note.column for note in scored.inputs.notes if note.finding.changed):
+        notes.append(f"These columns were scored although they are not as in training: {listing(changed)}.")
+    return ScoredCohort(
+        name=saved.trial,
+        records=records,
+        scores=scored.scores,
+        label=recipe.label.model_copy(update={"column": roles.label or recipe.label.column}),
+        attributes=attributes,
+        min_group=saved.min_group,
+        constraints=saved.constraints,
+        only=overlap.test_records if overlap else None,
+        notes=notes,
+    )
+
+
+def cohort_of_column(
+    data: str | Path | pd.DataFrame, column: str, threshold: float | None, roles: DataSpec
+) -> ScoredCohort:
+    """`roles` names the label, the attributes and any id."""
+    if not roles.sensitive:
+        raise BadInput("name at least one sensitive attribute with --sensitive")
+    records = Records.open(data, roles.id)
+    table = records.source.table
+    label = Label.infer(table, roles)
+    return ScoredCohort(
+        name=column,
+        records=records,
+        scores=column_scores(records, column, label, threshold),
+        label=label,
+        attributes=[Attribute.infer(table, text) for text in roles.sensitive],
+        min_group=roles.min_group,
+    )

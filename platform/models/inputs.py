@@ -1,0 +1,124 @@
+"""A model's inputs, read from new records and compared with what the model was trained on."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from platform.models.records import Records
+from trainables.base.arrays import Array
+from trainables.base.errors import BadInput, unknown
+from trainables.data.dataset import World
+from trainables.data.profile import Cells, Finding, GroupProfile, NumberProfile
+from trainables.data.reading.table import Column, column_key
+from trainables.data.recipe import Feature, Recipe, input_cells
+from trainables.data.series import Events
+from trainables.data.source import Hourly
+
+
+@dataclass(frozen=True)
+class ColumnNote:
+    """Something about one column of the new records that the user should know."""
+
+    column: str
+    finding: Finding
+
+    def __str__(self) -> str:
+        return f"column '{self.column}' {self.finding.text}"
+
+
+class ModelInputs:
+    """The columns that a model reads. Building this raises `BadInput` if one has changed and is not accepted."""
+
+    def __init__(self, records: Records, recipe: Recipe, with_groups: bool, accept: Iterable[str] = ()) -> None:
+        self._records, self._recipe = records, recipe
+        self._accepted = _accepted_columns(recipe, accept)
+        self.notes: list[ColumnNote] = []
+        records.require([feature.name for feature in recipe.features])
+        self.features = {feature.name: self._read(feature) for feature in recipe.features}
+        self.series: Hourly | Events | None = records.source.hourly
+        if records.people and recipe.time:
+            self.features = {name: records.people.static(name, column) for name, column in self.features.items()}
+            channels = {channel.name: self._read(channel) for channel in recipe.channels}
+            self.series = Events.read(records.source.table, records.people, recipe.time, channels)
+        self.groups = np.full((len(records.rows), len(recipe.attributes)), -1)
+        if with_groups:
+            self.groups = records.groups(recipe.attributes)
+            self._compare_groups()
+        self._compare_columns()
+        self._compare_time()
+        self._refuse_changes()
+
+    def cells(self) -> Iterator[tuple[str, Cells]]:
+        """Each input column, by name."""
+        return input_cells(self.features, self.series)
+
+    def world(self) -> World:
+        """The arrays that the model scores."""
+        series: Array | None = self._recipe.series(self.series)
+        return World(self._recipe.inputs(self.features, series), self.groups, series)
+
+    def _read(self, feature: Feature) -> Column:
+        """A column that is absent, or that should hold numbers and does not, comes back blank."""
+        table = self._records.source.table
+        if feature.name not in table:
+            self.notes.append(ColumnNote(feature.name, Finding("is absent, so it counts as never measured", False)))
+            return _blank(feature, table.rows)
+        try:
+            return feature.read(table)
+        except BadInput as error:
+            cause = str(error).removeprefix(f"column '{feature.name}', ")
+            self.notes.append(ColumnNote(feature.name, Finding(f"cannot be read as in training: {cause}", True)))
+            return _blank(feature, table.rows)
+
+    def _compare_columns(self) -> None:
+        features = {feature.name: feature for feature in self._recipe.features + self._recipe.channels}
+        unreadable = {note.column for note in self.notes if note.finding.changed}
+        for name, cells in self.cells():
+            if name in features and name not in unreadable:
+                self._add(name, self._recipe.profile(features[name]).compare(cells))
+
+    def _compare_groups(self) -> None:
+        for attribute, groups in zip(self._recipe.attributes, self.groups.T, strict=True):
+            profile = self._recipe.group_profiles.get(attribute.name, GroupProfile(unknown=0.2))
+            self._add(attribute.name, profile.compare(Cells.one_each(Column("text", groups, attribute.groups))))
+
+    def _compare_time(self) -> None:
+        recipe = self._recipe
+        if not isinstance(self.series, Events) or recipe.grid is None or recipe.time is None:
+            return
+        kind = self._records.source.table.numbers(recipe.time).kind
+        if recipe.time_kind not in (None, kind):
+            self._add(recipe.time, [Finding(f"holds {kind}s, and held {recipe.time_kind}s in training", True)])
+            return
+        horizon = recipe.grid.steps * recipe.grid.width
+        profile = recipe.span_profile or NumberProfile(kind=None, limits=(0, 1.1 * horizon), typical=horizon / 4)
+        for finding in profile.compare(recipe.spans(self.series)):
+            self._add(recipe.time, [Finding(f"(as the length of each series) {finding.text}", finding.changed)])
+
+    def _add(self, column: str, findings: list[Finding]) -> None:
+        self.notes += [ColumnNote(column, finding) for finding in findings]
+
+    def _refuse_changes(self) -> None:
+        changes = [note for note in self.notes if note.finding.changed and note.column not in self._accepted]
+        if changes:
+            lines = "".join(f"\n  {note}" for note in changes)
+            options = " ".join(f"--accept '{name}'" for name in dict.fromkeys(note.column for note in changes))
+            raise BadInput(
+                f"{self._records.name} is not like the data that this model was trained on:{lines}\n"
+                f"Give the values the units and codes of training. To score them as they are, pass {options}"
+            )
+
+
+def _accepted_columns(recipe: Recipe, accept: Iterable[str]) -> set[str]:
+    known = [item.name for item in (*recipe.features, *recipe.channels, *recipe.attributes)]
+    if recipe.time:
+        known.append(recipe.time)
+    accepted = {column_key(name) for name in ([accept] if isinstance(accept, str) else accept)}
+    for name in sorted(accepted - set(known)):
+        raise unknown("column to --accept", name, known)
+    return accepted
+
+
+def _blank(feature: Feature, rows: int) -> Column:
+    return Column("number", np.full(rows, np.nan)) if feature.scale else Column("text", np.full(rows, -1))

@@ -1,0 +1,218 @@
+"""What each column was like in training, and whether a column of new records is plainly another one.
+
+New records may differ from the training rows: they may be older, sicker or from one ward. So a column is refused only
+when many of its values lie where the training rows had almost none, which is what other units or codes look like.
+"""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from pydantic import BaseModel
+
+from trainables.base.arrays import Array
+from trainables.base.errors import listing
+from trainables.data.reading.table import Column
+
+FEWEST_RECORDS = 5  # fewer cannot show that a column has changed, unless its type has
+MOST_OUTSIDE = 0.2  # the share of values outside the training range from which a column is refused
+SHRUNKEN = 5  # a column is also refused if nearly all its values are this many times smaller than was typical
+TEN_YEARS = 3653  # in days: new dates are expected to follow the training dates
+MOST_VALUES = 200_000  # a profile is fitted on a sample of this size
+
+
+@dataclass(frozen=True)
+class Cells:
+    """A column's cells, each with the number of its record. A record of a series has many cells."""
+
+    column: Column
+    record: Array
+    records: int
+
+    @classmethod
+    def one_each(cls, column: Column) -> "Cells":
+        """The cells of a static column."""
+        return cls(column, np.arange(len(column.values)), len(column.values))
+
+    def of(self, chosen: Array) -> "Cells":
+        """The cells of the records that the mask `chosen` selects."""
+        kept = chosen[self.record]
+        return Cells(self.column.take(kept), (np.cumsum(chosen) - 1)[self.record[kept]], int(chosen.sum()))
+
+    def records_with(self, cells: Array) -> int:
+        """How many records have at least one of the cells that the mask `cells` selects."""
+        return int(np.count_nonzero(np.bincount(self.record[cells])))
+
+    @property
+    def blank_records(self) -> int:
+        """How many records have no value at all."""
+        return self.records - self.records_with(~self.column.missing)
+
+
+@dataclass(frozen=True)
+class Finding:
+    """How a new column differs. If it is `changed`, scores made from it would be wrong; otherwise it needs a note."""
+
+    text: str
+    changed: bool
+
+
+class NumberProfile(BaseModel):
+    """A column of numbers or dates. What is None is not known, and is not checked."""
+
+    kind: Literal["number", "date"] | None
+    blank: float | None = None  # the share of records with no value
+    zeros: float = 0.0  # the share of values that are 0, if that is common. Zero looks the same in any unit
+    limits: tuple[float, float] | None = None  # nearly all other values lie between these
+    outside: float = 0.0  # the share that does not
+    typical: float | None = None  # their median size
+
+    @classmethod
+    def fit(cls, cells: Cells) -> "NumberProfile":
+        """Describe the training cells. No single record's value is kept."""
+        values = cells.column.values[~cells.column.missing].astype(np.float64)
+        profile = cls(
+            kind="date" if cells.column.kind == "date" else "number", blank=cells.blank_records / cells.records
+        )
+        if len(values) and (values == 0).mean() >= 0.01:
+            profile.zeros, values = float((values == 0).mean()), values[values != 0]
+        if len(values) < 4 * FEWEST_RECORDS:
+            return profile
+        values = values[:: 1 + len(values) // MOST_VALUES]
+        tail = float(np.clip(3 / len(values), 0.005, 0.05))
+        low, high = np.quantile(values, [tail, 1 - tail]).tolist()
+        margin = max(0.1 * (high - low), 0.05 * abs(low), 0.05 * abs(high))
+        profile.limits = (max(low - margin, 0.8 * low) if low > 0 else low - margin, high + margin)
+        profile.outside = float(((values < profile.limits[0]) | (values > profile.limits[1])).mean())
+        profile.typical = float(np.median(np.abs(values)))
+        return profile
+
+    def compare(self, cells: Cells) -> list[Finding]:
+        """How these new cells differ from the training cells."""
+        column = cells.column
+        if self.kind not in (None, column.kind) and not column.missing.all():
+            return [Finding(f"holds {column.kind}s, and held {self.kind}s in training", changed=True)]
+        return _compare_blanks(cells, self.blank) + self._compare_values(cells)
+
+    def _compare_values(self, cells: Cells) -> list[Finding]:
+        values, dates = cells.column.values, cells.column.kind == "date"
+        judged = ~cells.column.missing & (values != 0) if self.zeros else ~cells.column.missing
+        if self.limits is None or not judged.any():
+            return []
+        low, high = (self.limits[0] - TEN_YEARS, self.limits[1] + TEN_YEARS) if dates else self.limits
+        outside = judged & ((values < low) | (values > high))
+        records, odd_records = cells.records_with(judged), cells.records_with(outside)
+        share = outside.sum() / judged.sum()
+        known = "the dates seen in training" if dates else f"the training range of about {low:.4g} to {high:.4g}"
+        median = "" if dates else f" (their median is {np.median(values[judged]):.4g})"
+        if share >= MOST_OUTSIDE and _surely_more(share, records, max(self.outside, 0.05)):
+            return [Finding(f"has {share:.0%} of its values outside {known}{median}", changed=True)]
+        if self.zeros >= 0.2 and odd_records >= FEWEST_RECORDS and not (values == 0).any():
+            return [Finding(f"has values outside {known}, and no 0, which was common in training", changed=True)]
+        if self.typical and not dates:
+            small = float((np.abs(values[judged]) < self.typical / SHRUNKEN).mean())
+            if small >= 0.9 and _surely_more(small, records, 0.3):
+                text = f"has far smaller values{median} than in training (about {self.typical:.4g})"
+                return [Finding(text, changed=True)]
+        far = (np.abs(values[outside] - (low + high) / 2) > 3 * (high - low)).any()
+        if far or _chance_of_more(int(outside.sum()), int(judged.sum()), self.outside) < 0.02:
+            return [Finding(f"is outside {known} in {_some_records(odd_records, cells)}", changed=False)]
+        return []
+
+
+class CategoryProfile(BaseModel):
+    """A column of categories. What is None is not known, and is not checked."""
+
+    blank: float | None = None  # the share of records with no value
+    shares: dict[str, float]  # of each category that the model knows, roughly; 0 if the share is not known
+    other: float = 0.0  # the share of values in no such category
+
+    @classmethod
+    def fit(cls, cells: Cells, levels: list[str]) -> "CategoryProfile":
+        """Describe the training cells, of which the model knows the categories `levels`."""
+        codes = cells.column.codes(levels, len(levels))
+        counts = np.bincount(codes[codes >= 0], minlength=len(levels) + 1)
+        *shares, other = (counts / max(counts.sum(), 1)).tolist()
+        rounded = {level: round(share, 2) for level, share in zip(levels, shares, strict=True)}
+        return cls(blank=cells.blank_records / cells.records, shares=rounded, other=other)
+
+    def compare(self, cells: Cells) -> list[Finding]:
+        """How these new cells differ from the training cells."""
+        return _compare_blanks(cells, self.blank) + self._compare_values(cells)
+
+    def _compare_values(self, cells: Cells) -> list[Finding]:
+        column, levels = cells.column, list(self.shares)
+        codes = column.codes(levels, len(levels))
+        unseen = codes == len(levels)
+        if not unseen.any() or not levels:
+            return []
+        names = [column.levels[code] for code in np.unique(column.values[unseen])]
+        new, known = listing((repr(name[:40]) for name in names), 4), listing(map(repr, levels), 4)
+        records, share = cells.records_with(codes >= 0), unseen.sum() / (codes >= 0).sum()
+        if share == 1 and all(map(_is_number, names)) and not any(map(_is_number, levels)):
+            return [Finding(f"holds numbers ({new}), and held words in training ({known})", changed=True)]
+        if share == 1 and not any(map(_is_number, names)) and all(map(_is_number, levels)) and not self.other:
+            return [Finding(f"holds words ({new}), and held numbers in training ({known})", changed=True)]
+        if share >= (1 + self.other) / 2 and _surely_more(share, records, max(self.other, 0.1)):
+            return [
+                Finding(f"has {share:.0%} of its values ({new}) in no category of training ({known})", changed=True)
+            ]
+        counts = np.bincount(codes[codes >= 0], minlength=len(levels) + 1)[:-1]
+        gone = [level for level, count in zip(levels, counts, strict=True) if not count]
+        gone = [level for level in gone if records * self.shares[level] >= 10 and self.shares[level] >= 0.05]
+        if gone and share >= 0.04 and _surely_more(share, records, max(self.other, 0.005)):
+            return [Finding(f"has {new}, unseen in training, in place of {listing(map(repr, gone), 4)}", changed=True)]
+        if _chance_of_more(int(unseen.sum()), int((codes >= 0).sum()), self.other) < 0.02:
+            where = _some_records(cells.records_with(unseen), cells)
+            return [Finding(f"has a category that the model does not know ({new}) in {where}", changed=False)]
+        return []
+
+
+class GroupProfile(BaseModel):
+    """A sensitive attribute, for a model that reads it."""
+
+    unknown: float  # the share of records in no group
+
+    def compare(self, cells: Cells) -> list[Finding]:
+        """`cells` are missing where a record's group is blank, or is none that the model knows."""
+        if not (unknown := cells.blank_records):
+            return []
+        share = unknown / cells.records
+        changed = share >= self.unknown + 0.3 * (1 - self.unknown)
+        text = f"is blank or no group of training in {_some_records(unknown, cells)}"
+        return [Finding(text, changed and _surely_more(share, cells.records, max(self.unknown, 0.1)))]
+
+
+Profile = NumberProfile | CategoryProfile
+
+
+def _compare_blanks(cells: Cells, usual: float | None) -> list[Finding]:
+    blank = cells.blank_records
+    if usual is None or _chance_of_more(blank, cells.records, usual) >= 0.02:
+        return []
+    share = blank / cells.records
+    if usual and share < usual + 0.05:
+        return []
+    nearly_all = 1 - share <= (1 - usual) / 4 and _surely_more(share, cells.records, max(usual, 0.1))
+    return [Finding(f"is blank in {_some_records(blank, cells)}, against {usual:.0%} in training", changed=nearly_all)]
+
+
+def _chance_of_more(count: int, among: int, rate: float) -> float:
+    """The chance of `count` or more among this many, at this rate."""
+    from scipy.special import bdtrc  # slow to import, and a sweep never needs it
+
+    return float(bdtrc(count - 1, among, rate)) if count else 1.0
+
+
+def _surely_more(share: float, records: int, rate: float) -> bool:
+    count = round(share * records)
+    return count >= FEWEST_RECORDS and _chance_of_more(count, records, rate) < 1e-4
+
+
+def _some_records(count: int, cells: Cells) -> str:
+    return "the record" if cells.records == 1 else f"{count:,} of {cells.records:,} records"
+
+
+def _is_number(text: str) -> bool:
+    return re.fullmatch(r"[-+]?\d+([.,]\d*)?", text) is not None
