@@ -35,3 +35,8 @@ def intersect(groups: Array) -> Array:
     for column in groups.T:
         code = np.unique(code * (column.max() + 2) + column + 1, return_inverse=True)[1]
     return np.where((groups >= 0).all(1), code, -1)
+
+
+def sigmoid(logit: Array) -> Array:
+    """The probability of a logit, in a form that cannot overflow."""
+    return 0.5 + 0.5 * np.tanh(logit / 2)
