@@ -55,7 +55,7 @@ def column_scores(records: Records, column: str, label: Label, threshold: float 
         raise BadInput("one column of scores cannot rank several classes. Name one of them with --positive")
     score = records.source.table.numbers(column).values
     if np.isnan(score).any():
-        raise BadInput(f"column '{column}', row {np.isnan(score).argmax() + 1}: the score is missing")
+        raise BadInput(f"{records.source.table.place(column, np.isnan(score))}: the score is missing")
     if label.task == "regression":
         return Scores(score[:, None], score)
     if threshold is None and (score.min() < 0 or score.max() > 1):

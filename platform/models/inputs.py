@@ -9,7 +9,7 @@ from platform.models.records import Records
 from trainables.base.arrays import Array
 from trainables.base.errors import BadInput, unknown
 from trainables.data.dataset import World
-from trainables.data.profile import Cells, Finding, GroupProfile, NumberProfile
+from trainables.data.profile import MOST_OUTSIDE, Cells, Finding, GroupProfile, NumberProfile
 from trainables.data.reading.table import Column, column_key
 from trainables.data.recipe import Feature, Recipe, input_cells
 from trainables.data.series import Events
@@ -59,17 +59,23 @@ class ModelInputs:
         return World(self._recipe.inputs(self.features, series), self.groups, series)
 
     def _read(self, feature: Feature) -> Column:
-        """A column that is absent, or that should hold numbers and does not, comes back blank."""
+        """A variable of a series that is absent is blank, and so is a word among numbers."""
         table = self._records.source.table
         if feature.name not in table:
             self.notes.append(ColumnNote(feature.name, Finding("is absent, so it counts as never measured", False)))
             return _blank(feature, table.rows)
+        if feature.scale is None:
+            return table.text(feature.name)
         try:
-            return feature.read(table)
-        except BadInput as error:
-            cause = str(error).removeprefix(f"column '{feature.name}', ")
-            self.notes.append(ColumnNote(feature.name, Finding(f"cannot be read as in training: {cause}", True)))
-            return _blank(feature, table.rows)
+            return table.numbers(feature.name)
+        except BadInput:
+            column = table.numbers(feature.name, lenient=True)  # raises again if the cause is no stray word
+        words = column.missing & ~table.text(feature.name).missing
+        example = str(table.spelled(feature.name).iloc[words.argmax()])[:40]
+        text = f"has text such as {example!r} (row {table.positions[words.argmax()] + 1}), and held numbers in training"
+        changed = words.sum() >= MOST_OUTSIDE * (words | ~column.missing).sum()
+        self._add(feature.name, [Finding(f"{text}. Such cells ({words.sum():,}) count as blank", bool(changed))])
+        return column
 
     def _compare_columns(self) -> None:
         features = {feature.name: feature for feature in self._recipe.features + self._recipe.channels}

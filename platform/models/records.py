@@ -24,6 +24,7 @@ class Records:
 
     name: str
     source: Source
+    table_positions: Array  # of the table's rows, as pandas counts them
     id_column: str | None = None
     people: People | None = None
 
@@ -33,13 +34,14 @@ class Records:
         named = isinstance(data, str | os.PathLike)
         spec = data_spec(locate(str(data)) if named else {})
         source = open_source(spec, None if named else data)
-        return cls(origin(spec), source, source.table.key(id_column) if id_column else spec.id)
+        return cls(origin(spec), source, source.table.positions, source.table.key(id_column) if id_column else spec.id)
 
     def for_recipe(self, recipe: Recipe) -> "Records":
         """As a model with this preprocessing reads them. For a model of series, a table is in long form."""
         table = self.source.table
+        table = table.as_format1() if recipe.notations is None else table.read_as(recipe.notations)
         own_id = recipe.id if recipe.id and recipe.id in table else None
-        records = replace(self, id_column=self.id_column or own_id)
+        records = replace(self, source=replace(self.source, table=table), id_column=self.id_column or own_id)
         if not (recipe.grid and recipe.id and recipe.time) or self.source.hourly:
             return records
         person = own_id or self.id_column or recipe.id
@@ -54,12 +56,11 @@ class Records:
     @property
     def positions(self) -> Array:
         """The same rows, as pandas counts them."""
-        return self.rows
+        return self.table_positions[self.rows]
 
     def ids(self, column: str) -> pd.Series:
         """Each record's id, exactly as it was spelled."""
-        ids = self.source.table.text(column).take(self.rows)
-        return pd.Series(pd.Categorical.from_codes(ids.values, ids.levels))
+        return self.source.table.spelled(column).iloc[self.rows].reset_index(drop=True)
 
     def persons(self) -> Array:
         """A number for each record, which is the same for one person's records."""

@@ -120,6 +120,55 @@ def test_unseen_categories_and_missing_values_are_scored(model, tmp_path):
         predict.run(model[0], tmp_path / "new.csv", tmp_path / "new.csv")
 
 
+def test_scores_join_back_by_row_and_by_id(model, tmp_path):
+    ids = ["PT-0001", "pt-0001", "3.1", "3.10", "007", "NA", "-12a", " x, y", "=cmd()"]
+    lines = awkward_table().head(len(ids)).assign(Record=ids).to_csv(index=False).splitlines(keepends=True)
+    (tmp_path / "new.csv").write_text("".join([*lines[:3], "," * lines[0].count(",") + "\n", "\n", *lines[3:]]))
+    given = pd.read_csv(tmp_path / "new.csv", dtype=str, keep_default_na=False)["Record"]
+    for name in ("out.csv", "out.parquet"):
+        predict.run(model[0], tmp_path / "new.csv", tmp_path / name, id="record")
+    exact, text = (
+        pd.read_parquet(tmp_path / "out.parquet"),
+        pd.read_csv(tmp_path / "out.csv", dtype=str, na_filter=False),
+    )
+    assert list(exact["id"]) == list(given[exact["row"]]) == ids
+    assert list(text["id"]) == [*ids[:-1], "'=cmd()"]
+
+
+def test_a_records_score_depends_on_that_record_alone(model, tmp_path):
+    loaded, frame = predict.load(model[0]), awkward_table().head(4).assign(lab=[1.081, 0.5, -1, 2], wards="2,5")
+    frame.head(1).to_csv(tmp_path / "one.csv", index=False)
+    together = loaded.predict(frame)["score"]
+    assert loaded.predict(tmp_path / "one.csv")["score"][0] == pytest.approx(together[0], abs=1e-6)
+    assert loaded.predict(frame.tail(1))["score"][0] == pytest.approx(together[3], abs=1e-6)
+    with pytest.warns(UserWarning, match="'age' is outside the training range"):
+        loaded.predict(frame.head(1).assign(age=999))
+
+
+@pytest.mark.parametrize("name", ["scores.csv", "scores.parquet"])
+def test_predict_replaces_only_its_own_output(model, tmp_path, name):
+    frame, path = awkward_table().head(5), tmp_path / name
+    predict.run(model[0], frame, path)
+    annotated = predict.run(model[0], frame, path).assign(reviewed=True)
+    annotated.to_csv(path, index=False) if name.endswith("csv") else annotated.to_parquet(path)
+    before = path.read_bytes()
+    with pytest.raises(BadInput, match="--overwrite"):
+        predict.run(model[0], frame, path)
+    assert path.read_bytes() == before
+    predict.run(model[0], frame, path, overwrite=True)
+    assert path.read_bytes() != before
+
+
+def test_evaluate_uses_the_test_rows_of_the_sweeps_own_data_and_keeps_its_input(model, tmp_path):
+    awkward_table().sample(frac=1, random_state=0).to_csv(tmp_path / "groups.csv", index=False)
+    with pytest.raises(BadInput, match="never replaced"):
+        evaluate.run(model[0], tmp_path / "groups.csv", tmp_path, overwrite=True)
+    assert [path.name for path in tmp_path.iterdir()] == ["groups.csv"]
+    found = evaluate.run(model[0], tmp_path / "groups.csv", tmp_path / "audit")
+    assert found.metrics.loc["auroc", "value"] == pytest.approx(model[1].metrics["test"]["auroc"][0], abs=1e-4)
+    assert "only its test rows" in (tmp_path / "audit/report.html").read_text("utf-8")
+
+
 def test_a_damaged_model_is_named(model, tmp_path):
     copy = shutil.copytree(model[0], tmp_path / "copy")
     (copy / "weights.safetensors").write_bytes(b"x")

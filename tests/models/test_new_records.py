@@ -79,7 +79,7 @@ def test_a_changed_column_is_refused_by_name_until_accepted(recipe, change):
 
 def test_ordinary_records_are_never_refused_and_seldom_noted(recipe):
     notes = [read(recipe, patients(rows, seed)).notes for seed, rows in enumerate([1, 2, 5, 20, 100, 2000] * 4, 1)]
-    assert np.mean([bool(found) for found in notes]) < 0.35
+    assert np.mean([bool(found) for found in notes]) < 0.2
     new = patients(3000, 1)
     for subgroup in ["age > 80", "age < 25", "smoker == 'Yes'", "diabetic == 1", "gains > 0", "city == 'Paris'"]:
         read(recipe, new.query(subgroup))
@@ -91,6 +91,10 @@ def test_a_few_odd_values_or_one_odd_record_get_a_note(recipe):
     new.loc[:2, ["age", "city", "height"]] = [999, "Oslo", np.nan]
     for frame in (new, new.head(1)):
         assert {note.column for note in read(recipe, frame).notes} >= {"age", "city", "height"}
+    worded = new.astype({"income": "str"})
+    worded.loc[5, "income"] = "see note"
+    assert "'income' has text such as 'see note' (row 6)" in str(read(recipe, worded).notes[0])
+    assert np.array_equal(read(recipe, worded).world().x[6:], read(recipe, new).world().x[6:])
     with pytest.raises(BadInput, match="'smoker' holds numbers"):  # but a changed type shows in one record
         read(recipe, new.tail(1).assign(smoker=1))
 

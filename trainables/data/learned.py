@@ -13,21 +13,22 @@ from trainables.data.profile import Cells
 RECORDS_PER_COUNTER = 8
 
 
+def column_hashes(name: str, cells: Cells) -> Array:
+    """A number for each record, from its own cells of one column, at the precision that training sees."""
+    present = ~cells.column.missing
+    values = cells.column.values[present]
+    if cells.column.kind == "text":
+        each = pd.util.hash_array(np.array(cells.column.levels, object))[values]
+    else:
+        each = pd.util.hash_array(values.astype(np.float32) + 0)  # adding 0 turns −0 into 0
+    total = np.repeat(pd.util.hash_array(np.array([name], object)), cells.records)
+    np.add.at(total, cells.record[present], each)  # a sum, so that the order of a series' rows does not matter
+    return pd.util.hash_array(total)
+
+
 def record_hashes(inputs: Iterable[tuple[str, Cells]]) -> Array:
-    """A number for each record, from its own inputs alone, at the precision that training sees."""
-    hashes = np.zeros(1, np.uint64)
-    for name, cells in inputs:
-        present = ~cells.column.missing
-        values = cells.column.values[present]
-        if cells.column.kind == "text":
-            each = pd.util.hash_array(np.array(cells.column.levels, object))[values]
-        else:
-            each = pd.util.hash_array(values.astype(np.float32) + 0)  # adding 0 turns −0 into 0
-        # Sums, so that neither the order of the columns nor that of a series' rows matters.
-        total = np.repeat(pd.util.hash_array(np.array([name], object)), cells.records)
-        np.add.at(total, cells.record[present], each)
-        hashes = hashes + pd.util.hash_array(total)
-    return hashes
+    """The sum of each record's `column_hashes`."""
+    return sum((column_hashes(name, cells) for name, cells in inputs), np.zeros(1, np.uint64))
 
 
 class LearnedRecords(BaseModel):

@@ -19,7 +19,6 @@ FEWEST_RECORDS = 5  # fewer cannot show that a column has changed, unless its ty
 MOST_OUTSIDE = 0.2  # the share of values outside the training range from which a column is refused
 SHRUNKEN = 5  # a column is also refused if nearly all its values are this many times smaller than was typical
 TEN_YEARS = 3653  # in days: new dates are expected to follow the training dates
-MOST_VALUES = 200_000  # a profile is fitted on a sample of this size
 
 
 @dataclass(frozen=True)
@@ -66,6 +65,7 @@ class NumberProfile(BaseModel):
     zeros: float = 0.0  # the share of values that are 0, if that is common. Zero looks the same in any unit
     limits: tuple[float, float] | None = None  # nearly all other values lie between these
     outside: float = 0.0  # the share that does not
+    extremes: tuple[float, float] | None = None  # no value came near these
     typical: float | None = None  # their median size
 
     @classmethod
@@ -79,12 +79,19 @@ class NumberProfile(BaseModel):
             profile.zeros, values = float((values == 0).mean()), values[values != 0]
         if len(values) < 4 * FEWEST_RECORDS:
             return profile
-        values = values[:: 1 + len(values) // MOST_VALUES]
         tail = float(np.clip(3 / len(values), 0.005, 0.05))
         low, high = np.quantile(values, [tail, 1 - tail]).tolist()
         margin = max(0.1 * (high - low), 0.05 * abs(low), 0.05 * abs(high))
         profile.limits = (max(low - margin, 0.8 * low) if low > 0 else low - margin, high + margin)
         profile.outside = float(((values < profile.limits[0]) | (values > profile.limits[1])).mean())
+        lowest, highest, width = float(values.min()), float(values.max()), high - low
+        floor = lowest - width
+        if lowest > 0:  # a value near 0 is odd only in a column that keeps well away from it
+            floor = lowest / 2 if low > high / 10 else 0.0
+        profile.extremes = (
+            float(f"{floor - 0.05 * abs(floor):.2g}"),
+            float(f"{highest + width + 0.05 * abs(highest):.2g}"),
+        )
         profile.typical = float(np.median(np.abs(values)))
         return profile
 
@@ -115,8 +122,12 @@ class NumberProfile(BaseModel):
             if small >= 0.9 and _surely_more(small, records, 0.3):
                 text = f"has far smaller values{median} than in training (about {self.typical:.4g})"
                 return [Finding(text, changed=True)]
-        far = (np.abs(values[outside] - (low + high) / 2) > 3 * (high - low)).any()
-        if far or _chance_of_more(int(outside.sum()), int(judged.sum()), self.outside) < 0.02:
+        lowest, highest = self.extremes or (low - 2 * (high - low), high + 2 * (high - low))
+        extreme = outside & ((values < lowest) | (values > highest))
+        if extreme.any() and not _unusual(share, records, self.outside):
+            where = _some_records(cells.records_with(extreme), cells)
+            return [Finding(f"is far outside {known} in {where}", changed=False)]
+        if _unusual(share, records, self.outside):
             return [Finding(f"is outside {known} in {_some_records(odd_records, cells)}", changed=False)]
         return []
 
@@ -163,7 +174,7 @@ class CategoryProfile(BaseModel):
         gone = [level for level in gone if records * self.shares[level] >= 10 and self.shares[level] >= 0.05]
         if gone and share >= 0.04 and _surely_more(share, records, max(self.other, 0.005)):
             return [Finding(f"has {new}, unseen in training, in place of {listing(map(repr, gone), 4)}", changed=True)]
-        if _chance_of_more(int(unseen.sum()), int((codes >= 0).sum()), self.other) < 0.02:
+        if not self.other or _unusual(share, records, self.other):
             where = _some_records(cells.records_with(unseen), cells)
             return [Finding(f"has a category that the model does not know ({new}) in {where}", changed=False)]
         return []
@@ -189,10 +200,8 @@ Profile = NumberProfile | CategoryProfile
 
 def _compare_blanks(cells: Cells, usual: float | None) -> list[Finding]:
     blank = cells.blank_records
-    if usual is None or _chance_of_more(blank, cells.records, usual) >= 0.02:
-        return []
     share = blank / cells.records
-    if usual and share < usual + 0.05:
+    if usual is None or not _unusual(share, cells.records, usual) or (usual and share < usual + 0.1):
         return []
     nearly_all = 1 - share <= (1 - usual) / 4 and _surely_more(share, cells.records, max(usual, 0.1))
     return [Finding(f"is blank in {_some_records(blank, cells)}, against {usual:.0%} in training", changed=nearly_all)]
@@ -203,6 +212,11 @@ def _chance_of_more(count: int, among: int, rate: float) -> float:
     from scipy.special import bdtrc  # slow to import, and a sweep never needs it
 
     return float(bdtrc(count - 1, among, rate)) if count else 1.0
+
+
+def _unusual(share: float, records: int, rate: float) -> bool:
+    """Whether a note is due. A handful of records could never reach the level that many must."""
+    return _chance_of_more(round(share * records), records, rate) < (0.03 if records < FEWEST_RECORDS else 1e-4)
 
 
 def _surely_more(share: float, records: int, rate: float) -> bool:

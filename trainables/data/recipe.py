@@ -9,8 +9,9 @@ from trainables.base.arrays import Array, one_hot
 from trainables.data.attributes import Attribute
 from trainables.data.cohort import Cohort
 from trainables.data.labels import Label
-from trainables.data.learned import LearnedRecords, record_hashes
+from trainables.data.learned import LearnedRecords, column_hashes
 from trainables.data.profile import CategoryProfile, Cells, GroupProfile, NumberProfile, Profile
+from trainables.data.reading.notation import Notation
 from trainables.data.reading.table import Column, Table
 from trainables.data.series import Events, Grid, summarise
 from trainables.data.source import Hourly
@@ -97,8 +98,9 @@ def input_cells(features: Mapping[str, Column], series: Hourly | Events | None) 
         yield name, Cells.one_each(column)
     if isinstance(series, Hourly):
         for place, name in enumerate(series.channels):
-            record, hour = np.nonzero(~np.isnan(series.values[..., place]))
-            yield name, Cells(Column("number", series.values[record, hour, place]), record, len(series.values))
+            values = series.values[..., place].ravel()
+            seen = np.flatnonzero(~np.isnan(values))
+            yield name, Cells(Column("number", values[seen]), seen // series.values.shape[1], len(series.values))
     elif series is not None:
         for name, column in series.channels.items():
             yield name, Cells(column, series.person, int(series.person.max()) + 1)
@@ -117,6 +119,7 @@ class Recipe(BaseModel):
     time: str | None = None
     knn: bool = False
     # Format 1 has none of these.
+    notations: dict[str, Notation] | None = None  # how each column was written
     profiles: dict[str, Profile] = {}  # of the features and the channels
     group_profiles: dict[str, GroupProfile] = {}
     time_kind: str | None = None  # "number" or "date"
@@ -158,7 +161,9 @@ class Recipe(BaseModel):
     def _describe_training(self, cohort: Cohort, train: Array) -> None:
         series = cohort.source.hourly or cohort.events
         features = {feature.name: feature for feature in self.features + self.channels}
+        hashes = np.zeros(len(train), np.uint64)
         for name, cells in input_cells(cohort.features, series):
+            hashes += column_hashes(name, cells)
             feature, seen = features[name], cells.of(train)
             self.profiles[name] = (
                 NumberProfile.fit(seen) if feature.scale else CategoryProfile.fit(seen, feature.levels)
@@ -170,7 +175,8 @@ class Recipe(BaseModel):
             self.span_profile = NumberProfile.fit(self.spans(series).of(train))
             if limits := self.span_profile.limits:
                 self.span_profile.limits = (0, limits[1])  # a stay may be scored before it has ended
-        hashes = record_hashes(input_cells(cohort.features, series))
+        if not cohort.source.table.format1:
+            self.notations = dict(sorted(cohort.source.table.notations.items()))
         self.learned = LearnedRecords.fit(hashes, np.isin(cohort.split, (TRAIN, VAL)), cohort.split == TEST)
 
     def profile(self, feature: Feature) -> Profile:
