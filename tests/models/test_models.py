@@ -141,8 +141,8 @@ def test_a_records_score_depends_on_that_record_alone(model, tmp_path):
     together = loaded.predict(frame)["score"]
     assert loaded.predict(tmp_path / "one.csv")["score"][0] == pytest.approx(together[0], abs=1e-6)
     assert loaded.predict(frame.tail(1))["score"][0] == pytest.approx(together[3], abs=1e-6)
-    with pytest.warns(UserWarning, match="'age' is outside the training range"):
-        loaded.predict(frame.head(1).assign(age=999))
+    with pytest.warns(UserWarning, match="'height' is outside the training range"):
+        loaded.predict(frame.head(1).assign(height=999))
 
 
 @pytest.mark.parametrize("name", ["scores.csv", "scores.parquet"])
