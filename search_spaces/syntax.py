@@ -1,10 +1,9 @@
 """YAML as a space is written in it, and the `--set` overrides."""
 
-import re
-from collections.abc import Hashable
 from typing import Any
 
-import yaml
+from ruamel.yaml import YAML, AliasEvent, CollectionEndEvent, CollectionStartEvent, ScalarNode, YAMLError
+from ruamel.yaml.constructor import DuplicateKeyError, SafeConstructor
 
 from trainables.base.errors import BadInput
 from trainables.base.text import decode
@@ -14,42 +13,40 @@ MAX_DEPTH = 16
 MAX_NODES = 20_000
 
 
-class _Loader(yaml.SafeLoader):
-    """YAML 1.2's scalars: `1e-3` is a number, and `no`, `10:30` and `2020-01-01` are text."""
+class _Constructor(SafeConstructor):
+    """The library reads `2020-01-01`, `2019_2020` and `=` as YAML 1.1 does. In YAML 1.2 they are text."""
 
-    yaml_implicit_resolvers: dict[Any, Any] = {}  # noqa: RUF012
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
-        keys = [key.value for key, _ in node.value if isinstance(key, yaml.ScalarNode)]
-        if len(set(keys)) < len(keys):
-            twice = next(key for key in keys if keys.count(key) > 1)
-            raise BadInput(f"key '{twice}' appears twice, near line {node.start_mark.line + 1}")
-        return super().construct_mapping(node, deep)
+    def construct_whole_number(self, node: ScalarNode) -> int | str:
+        """A whole number, unless it has an underscore."""
+        return str(node.value) if "_" in node.value else self.construct_yaml_int(node)
 
 
-for _tag, _pattern in {
-    "null": r"~|null|Null|NULL|",
-    "bool": r"true|True|TRUE|false|False|FALSE",
-    "int": r"[-+]?[0-9]{1,100}",
-    "float": r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?",
-    "merge": r"<<",
-}.items():
-    _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(rf"(?:{_pattern})\Z"), None)
-_Loader.add_constructor("tag:yaml.org,2002:int", lambda _, node: int(node.value))
-_Loader.add_constructor("tag:yaml.org,2002:merge", lambda _, node: node.value)
+_Constructor.add_constructor("tag:yaml.org,2002:int", _Constructor.construct_whole_number)
+for _tag in ("timestamp", "value", "merge"):
+    _Constructor.add_constructor(f"tag:yaml.org,2002:{_tag}", SafeConstructor.construct_scalar)
+
+
+def _reader() -> YAML:
+    reader = YAML(typ="safe", pure=True)
+    reader.Constructor = _Constructor
+    return reader
 
 
 def parse_yaml(text: str | bytes) -> Any:
+    """Read YAML 1.2, in which `1e-3` is a number and `no` and `10:30` are text. Anything wrong is `BadInput`."""
     if len(text) > MAX_BYTES:
         raise BadInput(f"a space may have at most {MAX_BYTES:,} bytes")
+    if isinstance(text, bytes):
+        text = decode(text)
     try:
-        if isinstance(text, bytes):
-            text = decode(text)
         _check_size(text)
-        return _copied(yaml.load(text, _Loader))
+        return _copied(_reader().load(text))
     except BadInput:
         raise
-    except (yaml.YAMLError, ValueError, LookupError, AttributeError, TypeError) as error:
+    except DuplicateKeyError as error:
+        key = str(error.problem).split('"')[1]
+        raise BadInput(f"key '{key}' appears twice, near line {error.problem_mark.line + 1}") from None
+    except (YAMLError, ValueError, LookupError, AttributeError, TypeError, AssertionError) as error:
         raise BadInput(f"not valid YAML: {' '.join(str(error).split())[:300]}") from None
 
 
@@ -58,14 +55,14 @@ def _check_size(text: str) -> None:
     total = 0
     open_nodes: list[tuple[str | None, int]] = []
     sizes: dict[str | None, int] = {}
-    for event in yaml.parse(text, _Loader):
-        if isinstance(event, yaml.CollectionStartEvent):
+    for event in _reader().parse(text):
+        if isinstance(event, CollectionStartEvent):
             open_nodes.append((event.anchor, total))
             sizes[event.anchor] = MAX_NODES  # until it closes, an alias of it would be endless
-        elif isinstance(event, yaml.CollectionEndEvent):
+        elif isinstance(event, CollectionEndEvent):
             anchor, start = open_nodes.pop()
             sizes[anchor] = total - start
-        total += sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
+        total += sizes.get(event.anchor, 1) if isinstance(event, AliasEvent) else 1
         if len(open_nodes) > MAX_DEPTH or total > MAX_NODES:
             raise BadInput(f"a space may have at most {MAX_NODES:,} values, nested {MAX_DEPTH} deep")
 
