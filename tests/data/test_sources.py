@@ -1,9 +1,7 @@
 """The named data sets, and their download."""
 
 import hashlib
-import threading
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+import zipfile
 
 import numpy as np
 import pytest
@@ -12,7 +10,7 @@ from platform.data import describe
 from trainables.base.errors import BadInput
 from trainables.data.catalog import data_spec
 from trainables.data.cohort import load_cohort
-from trainables.data.sources import tables
+from trainables.data.sources import coded_tables, tables
 
 
 @pytest.mark.parametrize(
@@ -71,7 +69,7 @@ def test_without_an_effect_the_true_counterfactual_graph_is_the_graph():
 
 
 @pytest.fixture
-def publisher(tmp_path, monkeypatch):
+def publisher(tmp_path, serve, monkeypatch):
     """A server on loopback with made-up files in Adult's layout."""
     lines = [
         f"{20 + n % 50}, a, 1, b, {n % 9}, c, d, e, f, {'FM'[n % 2]}, 0, 0, 40, ?, {('<=50K', '>50K')[n % 3 == 0]}"
@@ -81,14 +79,17 @@ def publisher(tmp_path, monkeypatch):
     for name, content in {"adult.data": "\n".join(lines), "adult.test": "|note\n" + ".\n".join(lines)}.items():
         (tmp_path / "adult" / name).write_text(content)
         monkeypatch.setitem(tables.SHA256, name, hashlib.sha256(content.encode()).hexdigest())
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        monkeypatch.setattr(tables, "UCI", f"http://127.0.0.1:{server.server_port}")
-        monkeypatch.setenv("FAIRSWEEP_CACHE", str(tmp_path / "cache"))
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
-        monkeypatch.delenv("FAIRSWEEP_DATA", raising=False)
-        yield tmp_path
-        server.shutdown()
+    monkeypatch.setattr(tables, "UCI", serve(tmp_path))
+    return tmp_path
+
+
+def test_a_download_may_be_a_zip_of_several_files(tmp_path, serve, monkeypatch):
+    rows = [f"{20 + n % 50};{n % 7};999;single;{n};{('no', 'yes')[n % 3 == 0]}\n" for n in range(90)]
+    with zipfile.ZipFile(tmp_path / "bank.zip", "w") as archive:
+        archive.writestr("bank/names.txt", "About the data")
+        archive.writestr("bank/bank-additional-full.csv", "age;calls;pdays;marital;duration;y\n" + "".join(rows))
+    monkeypatch.setattr(coded_tables, "BANK", f"{serve(tmp_path)}/bank.zip")
+    assert describe("bank")["rows"] == 90
 
 
 def test_a_download_is_cached(publisher):

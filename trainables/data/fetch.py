@@ -6,29 +6,53 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from trainables.base.errors import BadInput
+from trainables.data.spec import DataSpec
 
 
 def cache_folder() -> Path:
+    """Where downloads and derived cohorts are kept. Only the user can read it."""
     root = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
     folder = Path(os.environ.get("FAIRSWEEP_CACHE") or Path(root) / "fairsweep").expanduser()
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     return folder
 
 
-def own_folder(name: str) -> Path | None:
-    folder = Path(os.environ.get("FAIRSWEEP_DATA", "")).expanduser() / name
+def own_folder(spec: DataSpec) -> Path | None:
+    """The user's own copy of a named set: the folder that was given, or the set's folder in `$FAIRSWEEP_DATA`."""
+    if spec.path:
+        return Path(spec.path)
+    folder = Path(os.environ.get("FAIRSWEEP_DATA", "")).expanduser() / str(spec.name)
     return folder if os.environ.get("FAIRSWEEP_DATA") and folder.is_dir() else None
 
 
 def find(folder: Path, *names: str) -> Path | None:
-    """The first of these files in the folder, gzipped or not, in any letter case."""
-    present = {path.name.lower().removesuffix(".gz"): path for path in sorted(folder.iterdir(), reverse=True)}
-    return next((present[key] for name in names if (key := name.lower().removesuffix(".gz")) in present), None)
+    """The first of these names, gzipped or not and in any letter case, at the least depth at which one occurs.
+
+    Publishers' archives unpack into folders of their own, as in `files/mimiciv/3.1/icu`. A name that ends in a
+    slash is that of a folder.
+    """
+    level, visited = [folder], {folder.resolve()}
+    while level:
+        entries = sorted(entry for parent in level for entry in parent.iterdir() if not entry.name.startswith("."))
+        for name in names:
+            found = [entry for entry in entries if _key(entry) == name.lower().removesuffix(".gz")]
+            if found and found[0].parent != found[-1].parent:
+                raise BadInput(f"{name} is in both {found[0].parent} and {found[-1].parent}. Keep one version there")
+            if found:
+                return found[0]
+        level = [entry for entry in entries if entry.is_dir() and entry.resolve() not in visited]
+        visited.update(entry.resolve() for entry in level)
+    return None
 
 
-def fetch(name: str, file: str, url: str, sha256: str | None = None) -> Path:
-    """A user's own folder is used as it is. A download is checked against `sha256` where that is known."""
-    if folder := own_folder(name):
+def _key(entry: Path) -> str:
+    return f"{entry.name.lower()}/" if entry.is_dir() else entry.name.lower().removesuffix(".gz")
+
+
+def fetch(spec: DataSpec, file: str, url: str, sha256: str | None = None) -> Path:
+    """A named set's file. The user's own is used as it is; a download is checked against `sha256` if that is known."""
+    name = str(spec.name)
+    if folder := own_folder(spec):
         if path := find(folder, file):
             return path
         raise BadInput(f"{folder} lacks {file}. It is published at {url}")
@@ -52,7 +76,7 @@ def as_published(*paths: Path) -> Iterator[None]:
         yield
     except Exception as error:
         for path in paths:
-            if path.is_relative_to(cache_folder()) and not own_folder(path.parent.name):
+            if path.parent.parent == cache_folder() and not own_folder(DataSpec(name=path.parent.name)):
                 path.unlink(missing_ok=True)
         # A parser's own message may quote a row.
         cause = error if isinstance(error, BadInput | KeyError | EOFError | OSError) else type(error).__name__

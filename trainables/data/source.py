@@ -35,14 +35,21 @@ class Source:
 
 
 def origin(spec: DataSpec) -> str:
+    """What to call the data in a message."""
     return spec.name or spec.path or "the data frame"
 
 
 def open_source(spec: DataSpec, frame: pd.DataFrame | None = None) -> Source:
+    """Read `frame` if it is given, and else the named set or the file of `spec`."""
     with within(origin(spec)):
         if frame is not None:
             return Source(Table.from_frame(frame))
         if spec.name is None:
             return Source(read_table(Path(spec.path or "").expanduser()))
-        module, _, function = CATALOG[spec.name].reader.partition(":")
-        return getattr(import_module(f"trainables.data.sources.{module}"), function)(spec)
+        return read_named(spec)
+
+
+def read_named(spec: DataSpec) -> Source:
+    """Run a named set's reader. If `spec` has a path too, the reader takes its files from that folder."""
+    module, _, function = CATALOG[str(spec.name)].reader.partition(":")
+    return getattr(import_module(f"trainables.data.sources.{module}"), function)(spec)

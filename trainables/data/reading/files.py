@@ -35,13 +35,13 @@ def unpack(path: Path) -> tuple[bytes, str]:
         within_limit("bytes of text", path.stat().st_size, advice)
         if path.suffix.lower() == ".zip":
             with zipfile.ZipFile(path) as archive:
-                members = [item for item in archive.filelist if not re.search(r"(^|/)\.|/$", item.filename)]
+                members = zip_members(archive)
                 members = [item for item in members if Path(item.filename).name == path.stem] or members
                 if len(members) != 1:
                     raise BadInput(f"must hold one file, and holds: {listing(item.filename for item in members)}")
                 within_limit("bytes of text", members[0].file_size, advice)
                 return archive.read(members[0]), Path(members[0].filename).suffix.lower()
-        if path.suffix.lower() == ".gz":
+        if path.suffix.lower() in (".gz", ".tgz"):
             with gzip.open(path) as file:
                 within_limit("bytes of text", file.seek(LIMITS["bytes of text"] + 1), advice)
                 file.seek(0)
@@ -49,6 +49,11 @@ def unpack(path: Path) -> tuple[bytes, str]:
         return path.read_bytes(), path.suffix.lower()
     except (OSError, EOFError, RuntimeError, zlib.error, zipfile.BadZipFile) as error:
         raise BadInput(f"cannot be read: {getattr(error, 'strerror', None) or error}") from None
+
+
+def zip_members(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
+    """The files in an archive, without folders and the hidden files that macOS adds."""
+    return [item for item in archive.filelist if not re.search(r"(^|/)\.|/$", item.filename)]
 
 
 def read_bytes(path: Path) -> bytes:

@@ -21,7 +21,7 @@ ACS_INCOME_SHA256 = "050a84d27232b70c14992ce996c9cd04fa1c6eccc8e1394760b6de3e01d
 
 def dutch(spec: DataSpec) -> Source:
     """The Dutch census of 2001. The codes of age and of education have an order, so they stay numbers."""
-    path = fetch("dutch", "dutch.csv", DUTCH, DUTCH_SHA256)
+    path = fetch(spec, "dutch.csv", DUTCH, DUTCH_SHA256)
     with as_published(path):
         return Source(Table.from_frame(pd.read_csv(path)))
 
@@ -32,7 +32,7 @@ def acs_income(spec: AcsSpec) -> Source:
     The census numbers similar occupations next to each other. So the occupation is given twice: as a category,
     and as a number, which still says something of occupations that are too rare for an input of their own.
     """
-    path = fetch("acs_income", "ACSIncome.test.parquet", ACS_INCOME, ACS_INCOME_SHA256)
+    path = fetch(spec, "ACSIncome.test.parquet", ACS_INCOME, ACS_INCOME_SHA256)
     with as_published(path):
         frame = pd.read_parquet(path).astype(int)
         if spec.rows is not None and spec.rows < len(frame):
@@ -46,7 +46,7 @@ def acs_income(spec: AcsSpec) -> Source:
 
 def bank(spec: DataSpec) -> Source:
     """Whether a client who was called took a deposit. A call's `duration` is known only after it."""
-    path = fetch("bank", "bank-additional-full.csv", BANK)
+    path = fetch(spec, "bank-additional-full.csv", BANK)
     with as_published(path):
         frame = pd.read_csv(io.BytesIO(read_bytes(path)), sep=";")
         frame["pdays"] = frame["pdays"].mask(frame["pdays"] == 999)  # never called before
@@ -56,7 +56,7 @@ def bank(spec: DataSpec) -> Source:
 
 def diabetes(spec: DataSpec) -> Source:
     """Hospital visits of people with diabetes. `age` is the start of the person's decade of life."""
-    path = fetch("diabetes", "diabetic_data.csv", DIABETES)
+    path = fetch(spec, "diabetic_data.csv", DIABETES)
     with as_published(path):
         frame = pd.read_csv(io.BytesIO(read_bytes(path)), dtype=str, na_filter=False)
         frame["age"] = frame["age"].str.slice(1).str.replace("-.*", "", regex=True)

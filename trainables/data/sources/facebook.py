@@ -20,7 +20,8 @@ SMALLEST_CLASS = 0.05  # rarer class years are unlabelled
 
 
 def read(spec: FacebookSpec) -> Source:
-    if folder := own_folder("facebook100"):
+    """The schools as one graph, with no edges between them. A code of 0 is a missing value."""
+    if folder := own_folder(spec):
         present = {path.name.split(".")[0].replace(" ", ""): path for path in sorted(folder.glob("*.mat*"))}
         for school in spec.schools:
             if school not in present:
@@ -30,7 +31,7 @@ def read(spec: FacebookSpec) -> Source:
             raise BadInput(f"{folder} holds no .mat file")
     else:
         schools = spec.schools or [DEFAULT_SCHOOL]
-        paths = {school: fetch("facebook100", f"{school}.mat", f"{MIRROR}/{school}.mat") for school in schools}
+        paths = {school: fetch(spec, f"{school}.mat", f"{MIRROR}/{school}.mat") for school in schools}
     frames: list[pd.DataFrame] = []
     edges = []
     for school, path in paths.items():

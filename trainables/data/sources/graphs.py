@@ -26,15 +26,15 @@ SHA256 = {
 
 
 def _graph(
-    name: str,
+    spec: DataSpec,
     base: str,
     tidy: Callable[[pd.DataFrame], pd.DataFrame],
     hidden: tuple[str, ...] = (),
     stem: str | None = None,
 ) -> Source:
     """FairGNN's graphs, which have a `stem`, link user ids; NIFTY's link row numbers."""
-    files = (f"{stem}.csv", f"{stem}_relationship.txt") if stem else (f"{name}.csv", f"{name}_edges.txt")
-    nodes, edges = (fetch(name, file, f"{base}/{file}", SHA256.get(file)) for file in files)
+    files = (f"{stem}.csv", f"{stem}_relationship.txt") if stem else (f"{spec.name}.csv", f"{spec.name}_edges.txt")
+    nodes, edges = (fetch(spec, file, f"{base}/{file}", SHA256.get(file)) for file in files)
     with as_published(nodes):
         table = Table.from_frame(tidy(pd.read_csv(nodes).copy()))
     with as_published(edges):
@@ -42,14 +42,17 @@ def _graph(
 
 
 def german(spec: DataSpec) -> Source:
-    return _graph("german", f"{PYGDEBIAS}/german", lambda frame: frame.rename(columns={"Gender": "sex"}))
+    """German credit applicants, linked by NIFTY where their features are alike."""
+    return _graph(spec, f"{PYGDEBIAS}/german", lambda frame: frame.rename(columns={"Gender": "sex"}))
 
 
 def credit(spec: DataSpec) -> Source:
+    """Card holders, linked by NIFTY where their features are alike. `y` is 1 for those who did not default."""
+
     def tidy(frame: pd.DataFrame) -> pd.DataFrame:
         return frame.assign(Age=frame["Age"].map({1: "<25", 0: ">=25"}), y=frame["NoDefaultNextMonth"])
 
-    return _graph("credit", f"{PYGDEBIAS}/credit", tidy, ("NoDefaultNextMonth",))
+    return _graph(spec, f"{PYGDEBIAS}/credit", tidy, ("NoDefaultNextMonth",))
 
 
 def bail(spec: DataSpec) -> Source:
@@ -59,14 +62,16 @@ def bail(spec: DataSpec) -> Source:
         race, sex = frame["WHITE"].map({1: "white", 0: "other"}), frame["MALE"].map({1: "male", 0: "female"})
         return frame.assign(race=race, sex=sex, PRIORS=frame["PRIORS"].mask(frame["PRIORS"] == -9))
 
-    return _graph("bail", f"{PYGDEBIAS}/bail", tidy, ("TIME", "FILE", "WHITE", "MALE"))
+    return _graph(spec, f"{PYGDEBIAS}/bail", tidy, ("TIME", "FILE", "WHITE", "MALE"))
 
 
 def nba(spec: DataSpec) -> Source:
+    """Basketball players and their links on Twitter. A salary of −1 means that it is not known."""
+
     def tidy(frame: pd.DataFrame) -> pd.DataFrame:
         return frame.assign(SALARY=frame["SALARY"].mask(frame["SALARY"] < 0))
 
-    return _graph("nba", f"{PYGDEBIAS}/NBA", tidy, ("user_id",), stem="nba")
+    return _graph(spec, f"{PYGDEBIAS}/NBA", tidy, ("user_id",), stem="nba")
 
 
 def pokec(spec: PokecSpec) -> Source:
@@ -78,4 +83,4 @@ def pokec(spec: PokecSpec) -> Source:
         return frame.assign(field=field.mask(field < 0).clip(upper=1), AGE=frame["AGE"].mask(frame["AGE"] == 0))
 
     stem = "region_job" if spec.part == "z" else "region_job_2"
-    return _graph("pokec", FAIRGNN, tidy, ("user_id", "I_am_working_in_field"), stem)
+    return _graph(spec, FAIRGNN, tidy, ("user_id", "I_am_working_in_field"), stem)

@@ -24,8 +24,9 @@ TABLES = ("patients", "admissions", "icustays", "chartevents", "labevents")
 
 
 def read(spec: MimicSpec) -> Source:
+    """One record for each ICU stay of the cohort, with its first 48 hours."""
     name = str(spec.name)
-    folder = own_folder(name)
+    folder = own_folder(spec)
     if folder is None:
         raise BadInput(
             f"this data needs credentials, so it is never downloaded. Apply at {ACCESS[name]}, then put the "
@@ -66,5 +67,6 @@ def _cached(paths: dict[str, Path], third: bool, channels: list[str]) -> pa.Tabl
     table = pa.Table.from_pandas(cohort[measured].drop(columns="intime"), preserve_index=False)
     series = pa.FixedSizeListArray.from_arrays(np.ravel(bins.means()[measured]), HOURS * len(channels))
     table = table.append_column("series", series).replace_schema_metadata({"stamp": stamp, "notes": json.dumps(notes)})
-    write_whole(cache, parquet_bytes(table))
+    if not paths["icustays"].is_relative_to(cache_folder()):  # an archive is unpacked there, and only for a moment
+        write_whole(cache, parquet_bytes(table))
     return table

@@ -1,4 +1,4 @@
-"""MIMIC's files, found in either layout and letter case, and streamed in blocks."""
+"""MIMIC's files, found at any depth and in any letter case, and streamed in blocks."""
 
 import gzip
 from collections.abc import Iterator
@@ -17,10 +17,9 @@ TIME = pa.timestamp("s")  # nanoseconds overflow on MIMIC-III's 300-year-old pat
 
 
 def locate(folder: Path, table: str) -> Path:
-    places = [folder, *(path for path in sorted(folder.iterdir()) if path.is_dir())]
-    for place in places:
-        if path := find(place, f"{table}.csv"):
-            return path
+    """A table's file, at any depth under the folder."""
+    if path := find(folder, f"{table}.csv"):
+        return path
     raise BadInput(f"{folder} lacks the table {table} ({table}.csv or {table}.csv.gz, in any letter case)")
 
 
@@ -48,4 +47,5 @@ def stream(path: Path, columns: dict[str, pa.DataType], progress: bool = False) 
 
 
 def read_whole(path: Path, columns: dict[str, pa.DataType]) -> pd.DataFrame:
+    """The named columns of a small table."""
     return pa.Table.from_batches(list(stream(path, columns)), pa.schema(columns)).to_pandas()

@@ -23,12 +23,23 @@ OUTCOMES_SHA256 = {
     "a": "2613ea60ccda29f87571a7d6b09ad130858a8ccd66325bd073365925026883c2",
     "b": "1305f29734da374a809483229a99f33a9230aa8d4fa74b1a2d6ad788136423d5",
 }
+ARCHIVE_SHA256 = {
+    "a": "8cb250f179cd0952b4b9ebcf8954b63d70383131670fac1cfee13deaa13ca920",
+    "b": "b1637a2a423a8e76f8f087896cfc5fdf28f88519e1f4e874fbda69b2a64dac30",
+    "c": "a4a56b95bcee4d50a3874fe298bf2998f2ed0dd98a676579573dc10419329ee1",
+}
 STATIC = ["RecordID", "Age", "Gender", "Height", "ICUType"]
 UNITS = {1: "coronary", 2: "cardiac surgery", 3: "medical", 4: "surgical"}
 
 
 def read(spec: DataSpec) -> Source:
-    parts = [_read_set(records, outcomes) for records, outcomes in _files()]
+    """Sets a, b and c, or those of them that the user's own folder holds."""
+    return read_sets(_files(spec))
+
+
+def read_sets(sets: list[tuple[Path, Path | None]]) -> Source:
+    """One record for each stay. A set is an archive or a folder of stays, and their outcomes if they are known."""
+    parts = [_read_set(records, outcomes) for records, outcomes in sets]
     events = pa.concat_tables([events for events, _ in parts]).unify_dictionaries().combine_chunks()
     parameter, value = events["Parameter"].chunk(0), events["Value"].to_numpy()
     names, code = parameter.dictionary.to_pylist(), parameter.indices.to_numpy()
@@ -46,6 +57,7 @@ def read(spec: DataSpec) -> Source:
             series[name.lower()] = grid.bin(stay[rows], hour[rows], value[rows], stays)
     frame = pd.DataFrame(
         {
+            "id": static["RecordID"].astype("Int64"),
             "death": static["RecordID"].map(pd.concat([deaths for _, deaths in parts])),
             "sex": static["Gender"].map({0: "female", 1: "male"}),
             "age": static["Age"],
@@ -53,25 +65,31 @@ def read(spec: DataSpec) -> Source:
             "unit": static["ICUType"].map(UNITS),
         }
     )
-    return Source(Table.from_frame(frame), hourly=Hourly(np.stack(list(series.values()), 2), list(series)))
+    hourly = Hourly(np.stack(list(series.values()), 2), list(series))
+    return Source(Table.from_frame(frame), hidden=("id",), hourly=hourly)
 
 
-def _files() -> list[tuple[Path, Path]]:
-    folder = own_folder("physionet2012")
-    found = {s: folder and find(folder, f"set-{s}.tar", f"set-{s}") for s in "abc"}
+def _files(spec: DataSpec) -> list[tuple[Path, Path | None]]:
+    folder = own_folder(spec)
+    found = {s: folder and find(folder, f"set-{s}.tar", f"set-{s}/") for s in "abc"}
     sets = [s for s in "abc" if found[s] or not folder]
     if not sets:
         raise BadInput(f"{folder} holds none of set-a, set-b and set-c. They are published at {PUBLISHER}")
 
-    def file(name: str, sha256: str | None = None) -> Path:
-        return fetch("physionet2012", name, f"{PUBLISHER}/{name}", sha256)
+    def file(name: str, sha256: str | None) -> Path:
+        return fetch(spec, name, f"{PUBLISHER}/{name}", sha256)
 
-    return [(found[s] or file(f"set-{s}.tar.gz"), file(f"Outcomes-{s}.txt", OUTCOMES_SHA256.get(s))) for s in sets]
+    return [
+        (found[s] or file(f"set-{s}.tar.gz", ARCHIVE_SHA256[s]), file(f"Outcomes-{s}.txt", OUTCOMES_SHA256.get(s)))
+        for s in sets
+    ]
 
 
-def _read_set(records: Path, outcomes: Path) -> tuple[pa.Table, pd.Series]:
-    with as_published(outcomes):
-        deaths = pd.read_csv(outcomes).set_index("RecordID")["In-hospital_death"]
+def _read_set(records: Path, outcomes: Path | None) -> tuple[pa.Table, pd.Series]:
+    deaths = pd.Series(dtype=float)
+    if outcomes:
+        with as_published(outcomes):
+            deaths = pd.read_csv(outcomes).set_index("RecordID")["In-hospital_death"]
     with as_published(records):
         if records.is_dir():
             texts = {path.name: path.read_bytes() for path in records.glob("*.txt")}
@@ -80,7 +98,7 @@ def _read_set(records: Path, outcomes: Path) -> tuple[pa.Table, pd.Series]:
             with tarfile.open(fileobj=io.BytesIO(raw)) as archive:
                 texts = {Path(m.name).name: raw[m.offset_data : m.offset_data + m.size] for m in archive}
         bodies = [texts[name].partition(b"\n")[2] for name in sorted(texts) if name[:1].isdigit()]
-        if len(bodies) < len(deaths):
+        if outcomes and len(bodies) < len(deaths):
             raise BadInput(f"it has {len(bodies):,} stays, and {outcomes.name} has {len(deaths):,}")
         types = {"Time": pa.string(), "Parameter": pa.dictionary(pa.int32(), pa.string()), "Value": pa.float64()}
         events = pyarrow.csv.read_csv(

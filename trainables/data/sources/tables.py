@@ -31,7 +31,8 @@ COMPAS_COLUMNS = (
 
 
 def adult(spec: DataSpec) -> Source:
-    paths = [fetch("adult", file, f"{UCI}/adult/{file}", SHA256[file]) for file in ("adult.data", "adult.test")]
+    """The publisher's training and test files as one table."""
+    paths = [fetch(spec, file, f"{UCI}/adult/{file}", SHA256[file]) for file in ("adult.data", "adult.test")]
     with as_published(*paths):
         parts = [pd.read_csv(path, header=None, comment="|", skipinitialspace=True) for path in paths]
         frame = pd.concat(parts).set_axis(ADULT_COLUMNS.split(), axis=1)
@@ -41,7 +42,7 @@ def adult(spec: DataSpec) -> Source:
 def compas(spec: DataSpec) -> Source:
     """ProPublica's filter. Names, dates, COMPAS's own scores and all that follows release are left out."""
     file = "compas-scores-two-years.csv"
-    path = fetch("compas", file, f"{PROPUBLICA}/{file}", SHA256[file])
+    path = fetch(spec, file, f"{PROPUBLICA}/{file}", SHA256[file])
     with as_published(path):
         raw = pd.read_csv(path)
         kept = raw["days_b_screening_arrest"].between(-30, 30) & (raw["is_recid"] != -1)
@@ -54,7 +55,7 @@ def compas(spec: DataSpec) -> Source:
 def communities(spec: DataSpec) -> Source:
     """`race` is the share of Black residents: in bands for the groups, and as it is for the dependence."""
     files = ("communities.data", "communities.names")
-    data, names = (fetch("communities", file, f"{UCI}/communities/{file}", SHA256[file]) for file in files)
+    data, names = (fetch(spec, file, f"{UCI}/communities/{file}", SHA256[file]) for file in files)
     with as_published(data, names):
         columns = re.findall(r"(?m)^@attribute (\S+)", read_bytes(names).decode("latin-1").lower())
         frame = pd.read_csv(data, header=None, na_values="?").set_axis(columns, axis=1).iloc[:, 5:].copy()
@@ -64,10 +65,11 @@ def communities(spec: DataSpec) -> Source:
 
 
 def credit_default(spec: DataSpec) -> Source:
+    """The publisher's workbook, or a CSV export of it. Its second header row holds the names."""
     stem = "default_of_credit_card_clients"
-    folder = own_folder("credit_default")
+    folder = own_folder(spec)
     path = folder and find(folder, f"{stem}.csv", f"{stem.replace('_', ' ')}.xls")
-    path = path or fetch("credit_default", f"{stem}.xls", f"{UCI}/00350/{stem.replace('_', '%20')}.xls")
+    path = path or fetch(spec, f"{stem}.xls", f"{UCI}/00350/{stem.replace('_', '%20')}.xls")
     with as_published(path):
         frame = (
             pd.read_csv(path, header=1) if ".csv" in path.suffixes else pd.read_excel(path, header=1, engine="calamine")
