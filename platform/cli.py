@@ -1,22 +1,15 @@
-"""What the commands share: exit codes, consoles and the options that describe data."""
+"""What the commands share: exit codes, and the options that describe data."""
 
 import sys
 from collections.abc import Callable
 from typing import Annotated, Any
 
 import typer
-from rich.console import Console
 
-from trainables.base.errors import BadInput
+from platform.console import err as err
+from platform.console import out as out
+from trainables.base.errors import BadInput, Failure
 from trainables.base.process import own_this_process
-
-# Users' names are printed as they are, never read as markup.
-out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
-err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
-
-
-class Failure(RuntimeError):
-    """The input was fine, but the work could not be done. Commands print the message and exit with 1."""
 
 
 def _data(text: str, metavar: str = "COLUMN") -> Any:

@@ -4,8 +4,9 @@ from typing import Annotated, Any
 
 import typer
 
-from platform import cli
+from platform import cli, console
 from search_spaces.syntax import parse_override
+from trainables.base.errors import Failure
 from trainables.methods.registry import MethodRef
 
 
@@ -39,9 +40,9 @@ def contract_command(
     """
     results = run(method, **dict(map(parse_override, set or ())))
     for name, cause in results.items():
-        cli.out.print(f"{'FAILED' if cause else 'ok':6} {name.replace('_', ' ')}{f': {cause}' if cause else ''}")
+        console.out.print(f"{'FAILED' if cause else 'ok':6} {name.replace('_', ' ')}{f': {cause}' if cause else ''}")
     if any(results.values()):
-        raise cli.Failure(f"{method} breaks the contract")
+        raise Failure(f"{method} breaks the contract")
 
 
 if __name__ == "__main__":

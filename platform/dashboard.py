@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from platform import cli
+from platform import cli, console
 from trainables.base.errors import BadInput
 
 LOOPBACK = "127.0.0.1"
@@ -37,9 +37,9 @@ def run(run: str | Path, tensorboard_port: int = 6006, optuna_port: int = 8080) 
 
     board = TensorBoard()
     board.configure(logdir=str(folder / "tune"), host=LOOPBACK, port=_free(tensorboard_port), load_fast="false")
-    cli.out.print(f"TensorBoard: {board.launch()}")
+    console.out.print(f"TensorBoard: {board.launch()}")
     port = _free(optuna_port)
-    cli.out.print(f"Optuna: http://{LOOPBACK}:{port}/\nCtrl-C stops both.")
+    console.out.print(f"Optuna: http://{LOOPBACK}:{port}/\nCtrl-C stops both.")
     optuna_dashboard.run_server(JournalStorage(JournalFileBackend(str(folder / "study.log"))), LOOPBACK, port)
 
 

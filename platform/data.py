@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from platform import cli
+from platform import cli, console
 from search_spaces.syntax import parse_override
 from trainables.data.catalog import CATALOG, data_spec, locate
 
@@ -32,7 +32,7 @@ def list_command() -> None:
     Example: `python -m platform.data list`
     """
     for name, entry in CATALOG.items():
-        cli.out.print(f"{name:15} {entry.about}. Attributes: {', '.join(entry.defaults['sensitive'])}")
+        console.out.print(f"{name:15} {entry.about}. Attributes: {', '.join(entry.defaults['sensitive'])}")
 
 
 def describe_command(
@@ -59,7 +59,7 @@ def describe_command(
     if json:
         print(json_module.dumps(found, indent=1))
         for warning in found["warnings"]:
-            cli.err.print(f"Warning: {warning}")
+            console.err.print(f"Warning: {warning}")
     else:
         from platform.reporting.description import print_description
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from platform import cli
+from platform import cli, console
 from platform.models.options import Accept, Overwrite, Where
 from trainables.base.errors import BadInput
 from trainables.data.catalog import data_spec
@@ -84,14 +84,14 @@ def run(
         loaded = load(model, trust_code=trust_code)
         scored = loaded.score(data, edges, id, accept or ())
         for note in scored.inputs.notes:
-            cli.err.print(f"Note: {note}")
+            console.err.print(f"Note: {note}")
         cohort = cohort_of_model(loaded.saved, scored, roles)
     result = evaluate_cohort(cohort, [where] if isinstance(where, str) else list(where or ()))
     if output:
         _write(result, f"{cohort.name} on {Path(cohort.records.name).name}", output)
     else:
         for sentence in cohort.notes:
-            cli.err.print(f"Note: {sentence}")
+            console.err.print(f"Note: {sentence}")
     return result
 
 
@@ -101,8 +101,8 @@ def _write(result: "Evaluation", heading: str, output: "OutputFolder") -> None:
     files = {name: text for table in result.tables for name, text in table.files().items()}
     output.write(files | {"report.html": render(heading, result.sentences, result.tables)})
     output.remove_outdated()
-    cli.out.print(result.tables[-1].terminal())
-    cli.out.print("\n".join([*result.sentences, f"Report: {output.path / 'report.html'}"]))
+    console.out.print(result.tables[-1].terminal())
+    console.out.print("\n".join([*result.sentences, f"Report: {output.path / 'report.html'}"]))
 
 
 def evaluate_command(

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from platform import cli
+from platform import cli, console
 from platform.models.options import Accept, Overwrite
 from trainables.base.errors import BadInput
 
@@ -85,11 +85,11 @@ def run(
     scored = loaded.score(data, edges, id, accept or ())
     frame = loaded.predictions(scored, interval)
     for note in scored.inputs.notes:
-        cli.err.print(f"Note: {note}")
+        console.err.print(f"Note: {note}")
     if extra:
         output.write_frame(loaded.representations(scored), extra)
     if path and (changed := output.write_frame(frame, path)):
-        cli.err.print(
+        console.err.print(
             f"Note: {changed:,} ids look like formulas, and start with an apostrophe. Parquet keeps them exact"
         )
     return frame
@@ -112,7 +112,7 @@ def predict_command(
     Example: `python -m platform.predict model new.csv --out scores.csv`
     """
     frame = run(**locals())
-    cli.out.print(f"Scored {len(frame):,} records: {out}")
+    console.out.print(f"Scored {len(frame):,} records: {out}")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,8 @@
 """`python -m platform.sweep`: search a space, and report its front."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -21,12 +22,14 @@ if TYPE_CHECKING:
 
 def run(
     space: str | Path | Mapping[str, Any],
-    data: "str | Path | pd.DataFrame | None" = None,
+    data: "str | Path | pd.DataFrame | Sequence[str | Path] | None" = None,
     *,
     trials: int | None = None,
     seeds: int | None = None,
+    folds: int | None = None,
     set: Iterable[str] | Mapping[str, Any] = (),
     out: str | Path | None = None,
+    executor: str = "auto",
     address: str | None = None,
     cpus: int | None = None,
     gpus_per_trial: float | None = None,
@@ -34,28 +37,75 @@ def run(
     dashboard: bool = False,
     **columns: Any,
 ) -> "Sweep":
-    """Run or resume a sweep. `columns` are keys of the `data` block, such as `label` and `sensitive`.
+    """Run a sweep, or go on with one, and write its report.
 
-    The result has `results`, `front` and `folder`, and unpacks as `results, front`.
+    Args:
+        space: What to search: a shipped space's name, a YAML file, or the same keys as a mapping.
+        data: Replaces the space's data: a named set, a file, a data frame, or a list of names and files.
+        trials: For each method, data set and fold. A larger number extends a run.
+        seeds: For each trial. Four cover every part of the validation rows.
+        folds: Test every row once, in this many disjoint test sets, each with a search of its own.
+        set: Overrides of the space, such as `["cicfm.lam=3"]` or `{"data.split_seed": 1}`.
+        out: The run folder. If it holds a run, only what that lacks is trained. By default a folder under `runs/`.
+        executor: `"ray"` for Ray Tune trials, or `"local"` for this process. `"auto"` takes this process only for a
+            few short trials. The figures are the same.
+        address: A running Ray cluster, such as `"auto"`.
+        cpus: How many trials run at once, at most.
+        gpus_per_trial: From 0 to 1. By default a trial gets a share of a GPU if there is one and it helps.
+        max_time: Stop after this long, as in `"90s"` or `"1h30m"`. The same call resumes.
+        dashboard: Start Ray's dashboard on loopback.
+        **columns: Keys of the `data` block, such as `label`, `sensitive`, `drop` and `id`. Where files and named sets
+            are mixed, they are about the files.
+
+    Returns:
+        A `Sweep` with the frames `results` and `front`, and the `folder`. It unpacks as `results, front`.
+
+    Raises:
+        BadInput: If the space or the data cannot be used. Nothing has been trained then.
+
+    Example:
+        >>> sweep = platform.sweep.run("cicfm_pareto", "cohort.csv", label="died", sensitive="sex")  # doctest: +SKIP
+        >>> sweep.front[["trial", "test_auroc", "test_eo_ks"]]  # doctest: +SKIP
     """
-    options = Options(out, address, cpus, gpus_per_trial, max_time, dashboard)
-    named = isinstance(data, str | os.PathLike)
-    source = {} if data is None else locate(str(data)) if named else {"path": None}
+    options = Options(out, address, cpus, gpus_per_trial, max_time, dashboard, executor)
+    listed = [] if data is None else list(data) if isinstance(data, list | tuple) else [data]
+    frames = [item for item in listed if not isinstance(item, str | os.PathLike)]
+    sources = [locate(str(item)) if isinstance(item, str | os.PathLike) else {"path": None} for item in listed]
     overrides = dict(set) if isinstance(set, Mapping) else dict(map(parse_override, set))
-    checked = load_space(space, source | cli.given(**columns), overrides | cli.given(trials=trials, seeds=seeds))
+    overrides |= cli.given(trials=trials, seeds=seeds, folds=folds)
+    checked = load_space(space, cli.given(**columns), overrides, sources, _stored_defaults(space, out))
 
     from platform.search.driver import sweep  # after the checks, so that a bad space is refused at once
 
-    return sweep(checked, None if named else data, options)
+    return sweep(checked, frames[0] if frames else None, options)
+
+
+def _stored_defaults(space: object, out: str | Path | None) -> Callable[[dict[str, Any]], dict[str, Any]] | None:
+    """If the folder began in format 1, what makes the same command go on under the defaults of that time."""
+    if out is None or not Path(out, "run.json").expanduser().exists():
+        return None
+    from platform.store.folder import read_run_file
+    from platform.store.migration import as_format_1_resumed
+
+    stored = read_run_file(Path(out).expanduser())
+    if stored.began_in_format > 1:
+        return None
+    return partial(as_format_1_resumed, stored=stored, shipped=space == stored.name and stored.name in SHIPPED)
 
 
 def sweep_command(
     space: Annotated[str, typer.Option(metavar="NAME|FILE", help=f"A YAML file, or: {', '.join(SHIPPED)}.")],
-    data: Annotated[str | None, typer.Option(metavar="NAME|PATH", help="Replaces the space's data.")] = None,
+    data: Annotated[
+        list[str] | None, typer.Option(metavar="NAME|PATH", help="Replaces the space's data. Repeatable.")
+    ] = None,
     trials: Annotated[int | None, typer.Option(help="For each method. A larger number extends a run.")] = None,
     seeds: Annotated[int | None, typer.Option(help="Trained together in each trial.")] = None,
+    folds: Annotated[int | None, typer.Option(help="Test every row once, in this many test sets.")] = None,
     set: cli.Set = None,
     out: Annotated[Path | None, typer.Option(metavar="RUN", help="By default, a folder under runs/.")] = None,
+    executor: Annotated[
+        str, typer.Option(metavar="auto|local|ray", help="Where trials run. Auto skips Ray for a few short ones.")
+    ] = "auto",
     address: Annotated[str | None, typer.Option(help="A Ray cluster, such as auto.")] = None,
     cpus: Annotated[int | None, typer.Option(help="How many trials run at once, at most.")] = None,
     gpus_per_trial: Annotated[float | None, typer.Option(help="0 to 1. By default 0.25 if there are GPUs.")] = None,

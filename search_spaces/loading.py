@@ -1,7 +1,7 @@
 """From a space's name or file, and the command line's overrides, to a checked `Space`."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +17,18 @@ def load_space(
     space: str | Path | Mapping[str, Any],
     data: Mapping[str, Any] | None = None,
     overrides: Mapping[str, Any] | None = None,
+    sources: Sequence[Mapping[str, Any]] = (),
+    amend: Callable[[dict[str, Any]], dict[str, Any]] | None = None,
 ) -> Space:
-    """`data` holds keys of the `data` block. If they name other data, the space's own block is set aside."""
+    """Read and check a space.
+
+    Args:
+        space: A shipped space's name, a file, or the keys themselves.
+        data: Keys of the `data` block. If they name other data, the space's own block is set aside.
+        overrides: As `--set` gives them.
+        sources: The `name` or `path` of each data set that is to replace the space's own.
+        amend: Changes the keys once `data` and `sources` are in them, and before the overrides are.
+    """
     if isinstance(space, Mapping):
         name, beside, values = "space", None, copy.deepcopy(dict(space))
     else:
@@ -31,16 +41,45 @@ def load_space(
     with within(name if beside is None else str(space)):
         if not isinstance(values, dict):
             raise BadInput("a space is a mapping with at least the key 'methods'")
-        values["data"] = _data_block(values.get("data"), dict(data or {}), beside)
+        values["data"] = _data_blocks(values.get("data"), sources, dict(data or {}), beside)
+        values = amend(values) if amend else values
         for key, value in (overrides or {}).items():
-            _override(values, key, value)
+            _override(values, key, value, beside)
         return Space.parse(name, values, beside)
 
 
-def _data_block(own: Any, given: dict[str, Any], beside: Path | None) -> dict[str, Any]:
+def _data_blocks(
+    own: Any, sources: Sequence[Mapping[str, Any]], columns: dict[str, Any], beside: Path | None
+) -> list[dict[str, Any]]:
+    """A block for each data set. Where files and named sets are mixed, the column options are the files'."""
+    blocks = [_as_block(block) for block in (own if isinstance(own, list) else [own])]
+    if not blocks:
+        raise BadInput("data: the list is empty")
+    pairs = [(_block_for(source, blocks), dict(source)) for source in sources] or [(block, {}) for block in blocks]
+    is_file = ["path" in (source or block) for block, source in pairs]
+    return [
+        _data_block(dict(block), source | columns if file or not any(is_file) else source, beside)
+        for (block, source), file in zip(pairs, is_file, strict=True)
+    ]
+
+
+def _as_block(own: Any) -> dict[str, Any]:
     own = locate(own) if isinstance(own, str) else own or {}
     if not isinstance(own, dict):
-        raise BadInput("data: give a name, a path or a mapping")
+        raise BadInput("data: give a name, a path, a mapping, or a list of them")
+    return own
+
+
+def _block_for(source: Mapping[str, Any], blocks: list[dict[str, Any]]) -> dict[str, Any]:
+    """The space's block for the same named set, or for a file of the same name; or else its first."""
+
+    def identity(block: Mapping[str, Any]) -> Any:
+        return block.get("name") or Path(str(block.get("path"))).name
+
+    return next((block for block in blocks if identity(block) == identity(source)), blocks[0])
+
+
+def _data_block(own: dict[str, Any], given: dict[str, Any], beside: Path | None) -> dict[str, Any]:
     if own.get("name") is not None and ("path" in given or given.get("name", own["name"]) != own["name"]):
         own = {key: own[key] for key in own.keys() & {"split_seed"}}
     elif "name" in given and "name" not in own:
@@ -52,14 +91,16 @@ def _data_block(own: Any, given: dict[str, Any], beside: Path | None) -> dict[st
     return block if block.keys() & {"name", "path"} else {"name": next(iter(CATALOG)), **block}
 
 
-def _override(values: dict[str, Any], key: str, value: Any) -> None:
+def _override(values: dict[str, Any], key: str, value: Any, beside: Path | None) -> None:
     """`threshold`, `data.KEY`, `METHOD.KEY`, or `*.KEY` for every method."""
     head, dot, last = key.removeprefix("methods.").rpartition(".")
     methods = values.get("methods")
-    if not dot:
+    if key == "data":
+        values[key] = _data_blocks(value, (), {}, beside)
+    elif not dot:
         values[key] = value
-    elif head == "data" and isinstance(values["data"], dict):
-        values["data"][last] = value
+    elif head == "data":
+        values["data"] = [block | {last: value} for block in values["data"]]
     elif isinstance(methods, dict) and (head in methods or head == "*"):
         for name in methods if head == "*" else [head]:
             if isinstance(methods[name] or {}, dict):

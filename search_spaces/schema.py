@@ -15,9 +15,9 @@ from trainables.data.catalog import data_spec
 from trainables.data.spec import DataSpec
 from trainables.methods.registry import MethodRef
 from trainables.metrics.names import metric, require_measurable
-from trainables.scoring.rule import Rule
-from trainables.settings import Settings
-from trainables.shape import Shape
+from trainables.scoring.rule import DEFAULT_RULE, Rule
+from trainables.settings import MethodSettings
+from trainables.shape import PARTS, Shape
 
 CONSTANT = "constant"
 
@@ -27,11 +27,12 @@ class SpaceFile(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    data: dict[str, Any] | str = {"name": "simulation"}
-    objectives: list[str] | None = Field(None, min_length=2, max_length=3)
-    threshold: str = "f1"
+    data: list[dict[str, Any]] = Field(min_length=1, max_length=100)
+    folds: int | None = Field(None, ge=2, le=20)
+    objectives: list[str] | None = Field(None, min_length=2, max_length=4)
+    threshold: str | float = str(DEFAULT_RULE)
     trials: int = Field(24, ge=1, le=1_000_000)
-    seeds: int = Field(3, ge=1, le=1000)
+    seeds: int = Field(PARTS, ge=1, le=1000)
     sampler: Literal["tpe", "gp", "nsga2", "random", "grid"] = "tpe"
     sampler_seed: int = Field(0, ge=0, lt=2**32)
     audit: bool = True
@@ -55,35 +56,48 @@ class MethodSpace:
     ablations: dict[str, dict[str, Any]]
     optional: bool = False  # left out, and not refused, on data that it cannot run on
 
-    def corners(self) -> Iterator[Settings]:
+    @property
+    def keys(self) -> list[str]:
+        """Every setting that the entry names."""
+        changed = [key for changes in self.ablations.values() for key in changes]
+        return list(dict.fromkeys([*self.fixed, *self.ranges, *changed]))
+
+    def size(self, sampler: str) -> float:
+        """How many configurations there are to try."""
+        return math.prod(span.grid_size if sampler == "grid" else span.size for span in self.ranges.values())
+
+    def corners(self, shape: Shape | None = None) -> Iterator[MethodSettings]:
         """Settings that between them reach each end of every range, every choice and every ablation."""
         base = self.fixed | {key: span.values[0] for key, span in self.ranges.items()}
-        yield self.method.settings(base)
+        yield self.method.settings(base, shape)
         for key, span in self.ranges.items():
             inner = [span.at(1 / math.pi)] if span.size == math.inf else []
             for value in (*span.values[1:], *inner):
-                yield self.method.settings(base | {key: value})
+                yield self.method.settings(base | {key: value}, shape)
         for name, changes in self.ablations.items():
             with within(f"ablation '{name}'"):
-                yield self.method.settings(base | changes)
+                yield self.method.settings(base | changes, shape)
 
 
 @dataclass(frozen=True)
 class Space:
+    """A space whose every value has been checked, as far as that can be done without the data."""
+
     name: str
     file: SpaceFile
-    data: DataSpec
+    datasets: dict[str, DataSpec]  # by the names that tables show
     studies: dict[str, MethodSpace]
 
     @classmethod
     def parse(cls, name: str, values: Mapping[str, Any], beside: Path | None = None) -> "Space":
+        """Check a space's keys. `beside` is where its files lie."""
         file = validated(SpaceFile, values)
         with within("threshold"):
-            Rule.parse(file.threshold)
+            file = file.model_copy(update={"threshold": str(Rule.parse(file.threshold))})
         with within("objectives"):
-            _check_objectives(file.objectives or [])
+            check_objectives(file.objectives or [])
         with within("data"):
-            data = data_spec(file.data if isinstance(file.data, dict) else {"name": file.data})
+            datasets = _named([data_spec(block) for block in file.data])
         for key in file.ablations:
             if key not in file.methods:
                 raise unknown("method under ablations", key, file.methods)
@@ -97,7 +111,12 @@ class Space:
         for names in [[*studies, CONSTANT], *file.ablations.values()]:
             if len(set(map(slug, names))) < len(names):
                 raise BadInput(f"these names must differ in their letters or digits: {', '.join(names)}")
-        return cls(name, file, data, studies)
+        return cls(name, file, datasets, studies)
+
+    @property
+    def data(self) -> DataSpec:
+        """The first data set."""
+        return next(iter(self.datasets.values()))
 
     @property
     def wants_graph(self) -> bool:
@@ -108,14 +127,16 @@ class Space:
 
     @property
     def uses_trees(self) -> bool:
+        """Whether any trial may read the shared trees."""
         return any(settings.uses_trees for study in self.studies.values() for settings in study.corners())
 
     def objectives(self, shape: Shape) -> list[str]:
+        """The space's own, or those that suit the data."""
         if self.file.objectives:
             return self.file.objectives
         if shape.task == "regression":
             return ["rmse", "eddi_cont"]
-        return ["auroc", "snd", "cpd"] if self.wants_graph else ["auroc", "eo"]
+        return ["auroc", "snd", "cpd"] if self.wants_graph else ["auroc", "eo_ks"]
 
     def suited_to(self, shape: Shape, attributes: list[str]) -> "Space":
         """Without the optional methods that cannot run on such data. Any other mismatch is `BadInput`."""
@@ -135,12 +156,27 @@ class Space:
         return replace(self, studies=studies)
 
 
-def _check_objectives(names: list[str]) -> None:
+def _named(specs: list[DataSpec]) -> dict[str, DataSpec]:
+    """Each by its name or its file's. A second of one name also shows how it differs from the first."""
+    named: dict[str, DataSpec] = {}
+    for spec in specs:
+        name = spec.name or (Path(spec.path).name if spec.path else "a data frame")
+        if name in named:
+            differences = [str(value) for key, value in spec if value != getattr(named[name], key, None)]
+            name += f" ({', '.join(differences)})" if differences else ""
+        if name in named:
+            raise BadInput(f"{name} appears twice")
+        named[name] = spec
+    return named
+
+
+def check_objectives(names: list[str]) -> None:
+    """Raise `BadInput` unless these are an accuracy metric and then others, among them a fairness metric."""
     kinds = [metric(name).kind for name in names]
     if len(set(names)) < len(names):
         raise BadInput("an objective appears twice")
     if names and (kinds[0] != "accuracy" or set(kinds) == {"accuracy"}):
-        raise BadInput("list an accuracy metric first, then at least one fairness metric, as in [auroc, eo]")
+        raise BadInput("list an accuracy metric first, then at least one fairness metric, as in [auroc, eo_ks]")
 
 
 def _study(name: str, block: dict[str, Any], ablations: dict[str, Any], beside: Path | None) -> MethodSpace:

@@ -14,6 +14,7 @@ import pandas as pd
 import pytest
 from optuna.storages.journal import JournalFileBackend, JournalStorage
 
+from platform.execute.local import run_locally
 from platform.search import setup
 from platform.search.plan import Plan
 from platform.store.folder import Run
@@ -21,7 +22,6 @@ from platform.store.writer import hold
 from search_spaces.loading import load_space
 from trainables.data.catalog import data_spec
 from trainables.data.cohort import load_cohort
-from trainables.trial import Runner
 
 ROOT = Path(__file__).parent.parent
 ROLES = {"label": "outcome", "sensitive": ["sex"]}
@@ -134,20 +134,24 @@ def lean_environment(folder):
     return folder
 
 
-def sweep_without_ray(space, out, frame=None, data=None, overrides=None, order=None, jobs=None):
-    """A sweep's own plan and runner in this process. `order` picks which running job finishes next."""
+@contextmanager
+def planned(space, out, frame=None, data=None, overrides=None):
+    """A sweep's own plan, held open, and each fold's data."""
     space = load_space(space, ({"path": None} if frame is not None else {}) | (data or {}), overrides)
-    dataset, recipe, info = setup.load(space, frame)
-    with hold(out, info) as writer:
-        setup.begin(writer, dataset, recipe)
-        runner = Runner(setup.with_trees(writer, dataset) if space.uses_trees else dataset, "cpu")
-        plan, running, done = Plan(space, writer, time.monotonic()), [], 0
-        while not plan.done and done != jobs:
-            while len(running) < 3 and (job := plan.next(4)):
-                running.append(job)
-            if running:
-                job = running.pop(order(len(running)) if order else 0)
-                plan.record(job, runner.advance(job), {})
-                done += 1
+    folds = setup.load(space, frame)
+    with hold(out, [fold.info for fold in folds], space) as writer:
+        placed = list(zip(writer.run.infos, folds, strict=True))
+        for info, fold in placed:
+            setup.begin(writer, info, fold)
+        datasets = {info.prefix: setup.for_workers(writer, info, fold, space) for info, fold in placed}
+        plan = Plan(space, writer, time.monotonic())
+        yield plan, datasets
         writer.save_results()
+        plan.logs.flush()
+
+
+def sweep_without_ray(space, out, frame=None, data=None, overrides=None):
+    """The local executor's run, without the report."""
+    with planned(space, out, frame, data, overrides) as (plan, datasets):
+        run_locally(plan, datasets, 2, lambda: False, lambda: None)
     return Run.open(out)

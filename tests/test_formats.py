@@ -18,7 +18,8 @@ def test_a_stored_run_and_model_open_whole(fixture, tmp_path):
     folder = shutil.copytree(ROOT / "tests/fixtures" / fixture, tmp_path / "copy")
     run = Run.open(folder / "run")
     assert not run.damaged
-    pd.testing.assert_frame_equal(run.results(), pd.read_parquet(folder / "run/results.parquet"))
+    results = pd.read_parquet(folder / "run/results.parquet")
+    pd.testing.assert_frame_equal(run.results()[results.columns], results)
     assert set(report.run(run.path)["method"]) == {"constant", *run.info.methods}
 
     source = open_source(data_spec(run.info.space["data"]))

@@ -7,53 +7,63 @@ from typing import Any
 
 import numpy as np
 import pyarrow.parquet as pq
-import torch
 
 from trainables.base.arrays import Array
 from trainables.data.catalog import data_spec
 from trainables.data.cohort import load_cohort
-from trainables.data.dataset import Dataset
+from trainables.data.dataset import Dataset, World
 from trainables.data.prepare import prepare
-from trainables.data.trees import Trees
-from trainables.jobs.job import PREDICTIONS, WEIGHTS, Job, Outcome
+from trainables.data.trees import with_trees
+from trainables.jobs.job import PREDICTIONS, WEIGHTS, Job
+from trainables.jobs.outcome import Outcome
 from trainables.methods.registry import MethodRef
-from trainables.scoring.calibration import Calibration
 from trainables.shape import TEST
-from trainables.training.inference import load_models, raw_scores
+from trainables.training.backend import weights_from_bytes
+from trainables.training.backends import Backends
 from trainables.trial import Runner
 
 SHORT = 6  # steps: long enough to tell runs apart, and short enough that rounding does not
 
 
 class Broken(AssertionError):
-    pass
+    """A method fails a check."""
 
 
 def small_dataset(graph: bool) -> Dataset:
+    """Made-up data that is easy to learn: 700 series, or a graph of 500 nodes."""
     options = {"name": "gaussian_graph", "nodes": 500, "degree": 8} if graph else {"name": "simulation", "rows": 700}
-    data = prepare(load_cohort(data_spec(options | {"min_group": 3})), graph)[0]
-    return Trees.fit(data).attach(data)
+    return with_trees(prepare(load_cohort(data_spec(options | {"min_group": 3})), graph)[0])
 
 
 class Contract:
+    """The checks of one method with some settings.
+
+    Args:
+        method: A network or an array method.
+        settings: Its settings. Most checks shorten its training.
+        data: Easy data, such as `small_dataset` gives.
+        device: Where a network runs.
+    """
+
     def __init__(self, method: MethodRef, settings: dict[str, Any], data: Dataset, device: str = "cpu") -> None:
-        self.method, self.settings, self.data, self.device = method, settings, data, device
+        self.method, self.settings, self.data, self.device = method.with_networks([settings]), settings, data, device
         self.runner = Runner(data, device)
-        shared = {"backbone_steps": SHORT} if "backbone_steps" in method.settings_class.model_fields else {}
-        self.short = settings | {"steps": SHORT, "epochs": None, "checks": 1} | shared
+        self.short = settings | method.settings_class.shortened(SHORT)
         self.job = self.runner.job(method, self.short, (0, 1))
         self.first = self._run(self.job)
 
     @property
     def checks(self) -> list[Callable[[], None]]:
+        """All of them, each named for what it requires."""
         return [
             self.learns,
             self.repeats_exactly,
-            self.seeds_differ,
+            *([self.seeds_differ] if self.method.is_network else []),
             self.ignores_other_seeds,
             self.ignores_test_labels,
             self.resumes_exactly,
             self.reloads_and_ignores_its_batch,
+            self.reads_the_attribute_only_if_it_says_so,
         ]
 
     def _run(self, job: Job, runner: Runner | None = None) -> Outcome:
@@ -65,48 +75,66 @@ class Contract:
         _require(np.allclose(a, b, rtol=0, atol=rounding if self.device == "cpu" else 2e-3), cause)
 
     def learns(self) -> None:
-        auroc = self._run(self.runner.job(self.method, self.settings, (0,))).details["results"][0]["auroc"]
+        """It tells the classes apart on easy data."""
+        auroc = self._run(self.runner.job(self.method, self.settings, (0,))).results.mean("val", "auroc")
         _require(auroc > 0.6, f"validation AUROC is only {auroc:.2f} on easy data")
 
     def repeats_exactly(self) -> None:
-        torch.manual_seed(123)
+        """Its randomness comes from the seed alone."""
         again = self._run(self.runner.job(self.method, self.short, (0, 1)))
-        self._same(scores(again), scores(self.first), "two runs differ. Draw randomness from batch.noise")
+        self._same(scores(again), scores(self.first), "two runs differ. Draw randomness from batch.noise or the seed")
 
     def seeds_differ(self) -> None:
-        _require(not np.array_equal(scores(self.first, 0), scores(self.first, 1)), "two seeds give one result")
+        """Two seeds of a network differ even where they train on the same rows."""
+        same_part = self.data.shape.parts
+        both = self._run(self.runner.job(self.method, self.short, (0, same_part)))
+        _require(not np.array_equal(scores(both, 0), scores(both, same_part)), "two seeds give one result")
 
     def ignores_other_seeds(self) -> None:
+        """A seed gives the same result alone as in company."""
         alone = self._run(self.runner.job(self.method, self.short, (1,)))
         self._same(scores(alone, 1), scores(self.first, 1), "a seed's result depends on the other seeds", 2e-3)
 
     def ignores_test_labels(self) -> None:
-        runner = Runner(
-            replace(self.data, y=np.where(self.data.split == TEST, 1 - self.data.y, self.data.y)), self.device
-        )
+        """Flipping them changes no score."""
+        y = np.where(self.data.split == TEST, 1 - self.data.y, self.data.y)
+        runner = Runner(replace(self.data, y=y), self.device)
         flipped = self._run(runner.job(self.method, self.short, (0, 1)), runner)
         self._same(scores(flipped), scores(self.first), "test labels change the scores")
 
     def resumes_exactly(self) -> None:
+        """It goes on from a checkpoint to the same result."""
         outcome = self.runner.advance(replace(self.job), 0)
         while outcome.checkpoint:
-            outcome = self.runner.advance(replace(self.job, saved=outcome.checkpoint), 0)
+            outcome = self.runner.advance(replace(self.job, checkpoint=outcome.checkpoint), 0)
         _require(not outcome.error, f"resuming failed: {outcome.error}")
         self._same(scores(outcome), scores(self.first), "a resumed run differs. Keep all state in buffers")
 
     def reloads_and_ignores_its_batch(self) -> None:
-        rows, val = self.runner.rows, self.data.index("val")
-        model = load_models(self.method, self.short, rows, self.first.files[WEIGHTS])[0]
-        calibrate = Calibration(**self.first.details["calibrations"][0])
-        stored = scores(self.first, 0)[: len(val)]
-        for part, cause in (
-            (slice(None), "the saved model differs"),
-            (slice(5, 0, -2), "a score depends on its batch"),
-        ):
-            self._same(calibrate(raw_scores(model, 0, rows, val[part].copy()))[val[part], 0], stored[part], cause, 1e-4)
+        """Its saved model gives each record the stored score, in any company."""
+        stored = scores(self.first, 0)[: len(self.data.index("val", 0))]
+        self._same(self._reloaded_scores(self.data.world), stored, "the saved model differs", 1e-4)
+        few = slice(5, 0, -2)
+        self._same(self._reloaded_scores(self.data.world, few), stored[few], "a score depends on its batch", 1e-4)
+
+    def reads_the_attribute_only_if_it_says_so(self) -> None:
+        """Unless its settings say `reads_attribute`, giving everyone other groups changes no score."""
+        if not self.method.settings(self.short, self.data.shape).reads_attribute:
+            world = self.data.world
+            others = replace(world, groups=(world.groups + 1) % np.array(self.data.shape.groups))
+            cause = "its scores depend on the attribute, so its settings must say `reads_attribute`"
+            self._same(self._reloaded_scores(others), self._reloaded_scores(world), cause)
+
+    def _reloaded_scores(self, world: World, which: slice = slice(None)) -> Array:
+        """The first seed's on its validation rows, from its weights alone, as when it is shipped."""
+        backend = Backends(world, self.data.shape, self.device).of(self.method)
+        model = backend.load(self.method, self.short, weights_from_bytes(self.first.files[WEIGHTS]))[0]
+        rows = self.data.index("val", 0)[which].copy()
+        return self.first.calibrations[0](backend.scores(model, 0, rows))[rows, 0]
 
 
 def scores(outcome: Outcome, seed: int | None = None) -> Array:
+    """The stored scores of one seed, or of all."""
     frame = pq.read_table(io.BytesIO(outcome.files[PREDICTIONS])).to_pandas()
     return frame["score"].to_numpy() if seed is None else frame.loc[frame["seed"] == seed, "score"].to_numpy()
 

@@ -16,6 +16,18 @@ Loss = Tensor | dict[str, Tensor]
 
 
 class Method(nn.Module, Generic[S]):
+    """Subclass this for a network: build it in `__init__`, and write `loss` and `score`.
+
+    Seeds, devices, the optimiser, checkpoints, thresholds, metrics and storage are done outside it.
+
+    Args:
+        settings: An instance of the class's `Settings`.
+        shape: The sizes and counts of the data.
+
+    Example:
+        `examples/my_method.py` penalises the gap between the groups' mean scores in twenty lines.
+    """
+
     Settings: ClassVar[type[base.Settings]] = base.EncoderSettings
     parent: nn.Module  # if the settings name a parent, it is built here and its shared weights are loaded
 
@@ -33,7 +45,10 @@ class Method(nn.Module, Generic[S]):
         raise NotImplementedError
 
     def score(self, batch: Batch) -> Tensor:
-        """[rows, shape.outputs]: logits, or the standardised value of a numeric label."""
+        """[rows, shape.outputs]: logits, or the standardised value of a numeric label.
+
+        The batch has no labels, and has the groups only if the settings' `reads_attribute` is true.
+        """
         raise NotImplementedError
 
     def prepare(self, rows: Rows) -> dict[str, Tensor]:
@@ -77,5 +92,6 @@ class Method(nn.Module, Generic[S]):
         return score.sigmoid() if self.shape.task == "binary" else score.softmax(-1)
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
+        """What `loss` returns, always as a dict."""
         found = self.loss(batch)
         return found if isinstance(found, dict) else {"loss": found}

@@ -1,8 +1,9 @@
-"""A dataset on a device, and the batch through which a method reads it."""
+"""A data set on a device, and the batch through which a method reads it."""
 
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -15,24 +16,53 @@ from trainables.tensors.links import Links
 from trainables.tensors.noise import Noise
 
 MEMO_BYTES = 256 << 20
+PRIOR, PROBES = "trees.prior", "trees.probes"  # the keys of each seed's tree outputs among a batch's extras
+T = TypeVar("T")
 
 
+class SeedsDiffer(RuntimeError):
+    """Seeds that train together were asked for something that each has its own of. They then train one by one."""
+
+
+@dataclass(frozen=True, eq=False)
 class Rows:
-    """Every record of one world. Each tensor is made when it is first used, and kept for later trials."""
+    """Every record of one world. Each tensor is made when it is first used, and kept for later trials.
 
-    def __init__(self, world: World, shape: Shape, device: torch.device, data: Dataset | None = None) -> None:
-        self.world, self.shape, self.device, self._data = world, shape, device, data
-        self._memo: dict[Hashable, Tensor] = {}
-        self._links: dict[int, Links] = {}
+    `for_seed` and `for_scoring` give views, which share the tensors.
+    """
+
+    world: World
+    shape: Shape
+    device: torch.device
+    _data: Dataset | None = None
+    _part: int | None = 0  # None in the view of seeds that hold out different parts
+    _blind: bool = False
+    _tensors: dict[Hashable, Any] = field(default_factory=dict)
+    _memo: dict[Hashable, Tensor] = field(default_factory=dict)
+    _links: dict[int, Links] = field(default_factory=dict)
 
     @classmethod
     def of(cls, data: Dataset, device: torch.device) -> "Rows":
+        """The observed world of a data set, with its labels."""
         return cls(data.world, data.shape, device, data)
+
+    def for_seed(self, *seeds: int) -> "Rows":
+        """The view in which `train`, `val`, `prior` and `probes` are those of this seed, or of these seeds."""
+        parts = {self.shape.part_of(seed) for seed in seeds}
+        return replace(self, _part=parts.pop() if len(parts) == 1 else None)
+
+    def for_scoring(self, reads_attribute: bool) -> "Rows":
+        """The view that a trained model gets: without labels, and without groups unless it says that it reads them."""
+        if reads_attribute:
+            return replace(self, _data=None)
+        unknown = np.broadcast_to(-1, self.world.groups.shape)
+        return replace(self, world=replace(self.world, groups=unknown), _data=None, _blind=True)
 
     def __len__(self) -> int:
         return len(self.world.x)
 
     def tensor(self, array: Array | None, dtype: torch.dtype = torch.float32) -> Tensor:
+        """A copy of the array on the device."""
         if array is None:
             raise ValueError("this data has no such column")
         return torch.tensor(array, dtype=dtype, device=self.device)
@@ -45,70 +75,121 @@ class Rows:
             self._memo[key] = make()
         return self._memo[key]
 
+    def _kept(self, key: Hashable, make: Callable[[], T]) -> T:
+        if key not in self._tensors:
+            self._tensors[key] = make()
+        return self._tensors[key]
+
+    def _require_sight(self) -> None:
+        if self._blind:
+            raise ValueError("score() reads the attribute, so the method's settings must say `reads_attribute`")
+
     @property
     def data(self) -> Dataset:
+        """The labels and the split."""
         if self._data is None:
             raise ValueError("labels and counterfactuals exist only during training")
         return self._data
 
-    @cached_property
+    @property
+    def part(self) -> int:
+        """The part of the validation rows that this view's seed holds out."""
+        if self._part is None:
+            raise SeedsDiffer("the loss reads `train`, `val`, `prior` or `probes` of `batch.all`, which differ by seed")
+        return self._part
+
+    @property
     def x(self) -> Tensor:
-        return self.tensor(self.world.x)
+        """[records, features]."""
+        return self._kept("x", lambda: self.tensor(self.world.x))
 
-    @cached_property
+    @property
     def prior(self) -> Tensor:
-        return self.tensor(self.world.prior)
+        """[records, outputs]: the trees' score."""
+        return self._kept("prior", lambda: self.tensor(self.world.prior))[self.part]
 
-    @cached_property
+    @property
     def probes(self) -> Tensor:
-        return self.tensor(self.world.probes)
+        """[records, probes]: read-outs of the groups and the label from the features."""
+        return self._kept("probes", lambda: self.tensor(self.world.probes))[self.part]
 
-    @cached_property
+    @property
     def series(self) -> Tensor:
         """[records, hours, 2·channels]: each channel's latest value (0 before the first), then the mask."""
+        return self._kept("series", self._carried_forward)
+
+    def _carried_forward(self) -> Tensor:
         values = self.tensor(self.world.series)
         seen = ~values.isnan()
         latest = (seen * torch.arange(values.shape[1], device=self.device)[:, None]).cummax(1).values
         return torch.cat([values.nan_to_num().gather(1, latest), seen], 2)
 
-    @cached_property
+    @property
     def groups(self) -> Tensor:
-        return self.tensor(self.world.groups, torch.long)
+        """[records, attributes]: group numbers, −1 if unknown."""
+        self._require_sight()
+        return self._kept("groups", lambda: self.tensor(self.world.groups, torch.long))
 
-    @cached_property
+    @property
     def attribute(self) -> Tensor:
         """[records, all groups]: one indicator for each group of each attribute."""
-        return self.tensor(np.hstack(list(map(one_hot, self.world.groups.T, self.shape.groups))))
+        self._require_sight()
+        columns = zip(self.world.groups.T, self.shape.groups, strict=True)
+        return self._kept("attribute", lambda: self.tensor(np.hstack([one_hot(*column) for column in columns])))
 
-    @cached_property
+    @property
     def y(self) -> Tensor:
         """Class numbers, or standardised values. Test labels are blanked, so no method can see them."""
-        y = np.where(self.data.split == TEST, 0, (self.data.y - self.shape.label_mean) / self.shape.label_scale)
-        return self.tensor(y, torch.float32 if self.shape.task == "regression" else torch.long)
+        data, shape = self.data, self.shape
+        dtype = torch.long if shape.classes else torch.float32
+        return self._kept(
+            "y",
+            lambda: self.tensor(
+                np.where(data.split == TEST, 0, (data.y - shape.label_mean) / shape.label_scale), dtype
+            ),
+        )
 
-    @cached_property
+    @property
     def cells(self) -> Tensor:
-        return self.tensor(self.data.cells, torch.long)
+        """[records, partitions]: the groups, then their large intersections; −1 if in none."""
+        self._require_sight()
+        cells = self.data.cells
+        return self._kept("cells", lambda: self.tensor(cells, torch.long))
 
-    @cached_property
+    @property
     def covariates(self) -> Tensor:
-        z = self.tensor(self.data.covariates)
-        return (z - z[self.train].mean(0)) / (z[self.train].std(0) + 1e-6) if z.shape[1] else z
+        """[records, covariates]: the continuous attributes, standardised over the training rows."""
+        self._require_sight()
+        data = self.data
 
-    @cached_property
+        def standardised() -> Tensor:
+            z, train = self.tensor(data.covariates), self.tensor(data.index("train"), torch.long)
+            return (z - z[train].mean(0)) / (z[train].std(0) + 1e-6) if z.shape[1] else z
+
+        return self._kept("covariates", standardised)
+
+    @property
     def train(self) -> Tensor:
-        return self.tensor(self.data.index("train"), torch.long)
+        """The records that this seed learns from."""
+        return self._index("train")
 
-    @cached_property
+    @property
     def val(self) -> Tensor:
-        return self.tensor(self.data.index("val"), torch.long)
+        """The records that this seed validates on."""
+        return self._index("val")
+
+    def _index(self, split: str) -> Tensor:
+        data, part = self.data, self.part
+        return self._kept((split, part), lambda: self.tensor(data.index(split, part), torch.long))
 
     @property
     def edges(self) -> Links:
+        """The graph."""
         return self._linked(self.world.edges)
 
     @property
     def pairs(self) -> Links:
+        """The half of the similar pairs that methods may use."""
         return self._linked(self.world.pairs)
 
     def _linked(self, edges: Array | None) -> Links:
@@ -118,25 +199,33 @@ class Rows:
 
     @cached_property
     def counterfactuals(self) -> dict[str, list["Rows"]]:
-        found = {
-            kind: [Rows(world, self.shape, self.device) for world in worlds]
+        """The worlds of each kind of counterfactual."""
+        return {
+            kind: [self._other_world(world, (kind, number)) for number, world in enumerate(worlds)]
             for kind, worlds in self.data.counterfactuals.items()
         }
-        for rows in (rows for worlds in found.values() for rows in worlds):
-            rows._links = self._links
-        return found
+
+    def _other_world(self, world: World, key: Hashable) -> "Rows":
+        tensors, memo = self._kept(key, lambda: (dict[Hashable, Any](), dict[Hashable, Tensor]()))
+        return replace(self, world=world, _data=None, _tensors=tensors, _memo=memo)
 
 
 @dataclass(frozen=True)
 class Batch:
-    """Some rows, for one seed. `batch.all` is every record, which graph methods need."""
+    """Some rows, for one seed. Each property has one entry for each of them.
+
+    Attributes:
+        all: Every record, which graph methods need.
+        index: The rows' positions in `all`.
+        noise: The seed's randomness for this step.
+        progress: The share of training that is done.
+    """
 
     all: Rows
     index: Tensor
     noise: Noise
-    progress: float = 1.0  # the share of training done
+    progress: float = 1.0
     extras: Mapping[str, Tensor] = field(default_factory=dict)  # from `Method.prepare`
-    blind: bool = False  # hides the attribute from a method that says that it predicts without it
 
     def __len__(self) -> int:
         return self.index.shape[0]
@@ -145,6 +234,7 @@ class Batch:
         return self.extras[name].index_select(0, self.index)
 
     def at(self, index: Tensor) -> "Batch":
+        """Other rows, with the same noise."""
         return replace(self, index=index)
 
     @property
@@ -154,39 +244,40 @@ class Batch:
 
     @property
     def series(self) -> Tensor:
+        """[rows, hours, 2·channels]: each channel's latest value, then whether it was measured in that hour."""
         return self.all.series.index_select(0, self.index)
 
     @property
     def prior(self) -> Tensor:
-        return self.all.prior.index_select(0, self.index)
+        """[rows, outputs]: the trees' out-of-fold score."""
+        return self[PRIOR] if PRIOR in self.extras else self.all.prior.index_select(0, self.index)
 
     @property
     def probes(self) -> Tensor:
-        return self.all.probes.index_select(0, self.index)
+        """[rows, probes]: read-outs of the groups and the label from the features."""
+        return self[PROBES] if PROBES in self.extras else self.all.probes.index_select(0, self.index)
 
     @property
     def y(self) -> Tensor:
+        """[rows]: class numbers, or standardised values. `score` cannot read it."""
         return self.all.y.index_select(0, self.index)
 
     @property
     def groups(self) -> Tensor:
         """[rows, attributes]: group numbers, −1 if unknown."""
-        return self._sensitive().groups.index_select(0, self.index)
+        return self.all.groups.index_select(0, self.index)
 
     @property
     def attribute(self) -> Tensor:
-        return self._sensitive().attribute.index_select(0, self.index)
+        """[rows, all groups]: one indicator for each group of each attribute."""
+        return self.all.attribute.index_select(0, self.index)
 
     @property
     def cells(self) -> Tensor:
         """[rows, partitions]: the groups, then their large intersections; −1 if in none."""
-        return self._sensitive().cells.index_select(0, self.index)
+        return self.all.cells.index_select(0, self.index)
 
     @property
     def covariates(self) -> Tensor:
-        return self._sensitive().covariates.index_select(0, self.index)
-
-    def _sensitive(self) -> Rows:
-        if self.blind:
-            raise ValueError("score() reads the attribute, so the method's settings must say `reads_attribute`")
-        return self.all
+        """[rows, covariates]: any continuous attributes."""
+        return self.all.covariates.index_select(0, self.index)

@@ -13,27 +13,29 @@ from trainables.shape import Shape
 SEQUENCE_ENCODERS = ("unet", "transformer", "lstm", "rnn", "cnn")
 
 
-class Settings(BaseModel):
-    """How long and how fast to train. A method's own settings subclass this or `EncoderSettings`."""
+class MethodSettings(BaseModel):
+    """What the settings of every method can say about it. An `ArrayMethod`'s own settings subclass this.
+
+    Each field is a key that a space can fix or search.
+    """
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
-    steps: int = Field(100, ge=1, description="Optimiser steps.")
-    epochs: int | None = Field(None, ge=1, description="Passes over the training rows; replaces `steps`.")
-    batch_size: int = Field(512, ge=2)
-    lr: float = Field(0.01, gt=0, description="AdamW's peak rate; it decays to a tenth along a cosine.")
-    weight_decay: float = Field(0.01, ge=0)
-    checks: int = Field(8, ge=1, description="How often the validation loss is measured.")
-    patience: int | None = Field(None, ge=1, description="Stop after this many checks without a gain.")
 
     unconstrained: ClassVar[bool] = False  # ignores fairness, so it sets the reference for the others
     on_graphs: ClassVar[bool] = False  # is trained and measured on a graph
     fairer_when_higher: ClassVar[tuple[str, ...]] = ()  # the settings that buy fairness as they rise
     fairer_when_lower: ClassVar[tuple[str, ...]] = ()  # and those that buy it as they fall
+    settings_for_gap: ClassVar[dict[str, tuple[str, ...]]] = {}  # which of those lower each gap, if they differ
+    format1_values: ClassVar[dict[str, Any]] = {}  # how runs of format 1 behaved, where today's default differs
 
     @classmethod
     def dependent_defaults(cls, values: Mapping[str, Any], shape: Shape) -> dict[str, Any]:
         """Defaults that depend on the other settings, or on the data."""
+        return {}
+
+    @classmethod
+    def shortened(cls, steps: int) -> dict[str, Any]:
+        """The settings that cut all its training, a parent's too, to this many steps. The contract uses them."""
         return {}
 
     @property
@@ -53,10 +55,12 @@ class Settings(BaseModel):
 
     @property
     def uses_trees(self) -> bool:
+        """Whether it reads the shared trees' score."""
         return False
 
     @property
     def uses_edges(self) -> bool:
+        """Whether predictions need the graph."""
         return self.on_graphs
 
     def parent(self) -> tuple[str, dict[str, Any]] | None:
@@ -66,14 +70,52 @@ class Settings(BaseModel):
     def check(self, shape: Shape) -> None:
         """Raise `BadInput` if these settings cannot run on such data."""
 
+    def departures(self, shape: Shape) -> list[str]:
+        """How the method with these settings differs from its paper, in plain phrases."""
+        return []
+
+    def estimated_seconds(self, shape: Shape) -> float:
+        """A rough guess at one seed's time on one core, which tells a small sweep from a large one.
+
+        It is 0 for a method that never needs Ray, however many trials it has.
+        """
+        return 1e-6 * shape.train_rows * shape.features
+
+    def part(self, base: type["MethodSettings"]) -> dict[str, Any]:
+        """The values of the settings that `base` declares."""
+        return self.model_dump(include=set(base.model_fields))
+
+
+class Settings(MethodSettings):
+    """How long and how fast a network trains. A `Method`'s own settings subclass this or `EncoderSettings`."""
+
+    steps: int = Field(100, ge=1, description="Optimiser steps.")
+    epochs: int | None = Field(None, ge=1, description="Passes over the training rows; replaces `steps`.")
+    batch_size: int = Field(512, ge=2)
+    lr: float = Field(0.01, gt=0, description="AdamW's peak rate; it decays to a tenth along a cosine.")
+    weight_decay: float = Field(0.01, ge=0)
+    checks: int = Field(8, ge=1, description="How often the validation loss is measured.")
+    patience: int | None = Field(None, ge=1, description="Stop after this many checks without a gain.")
+
+    @classmethod
+    def shortened(cls, steps: int) -> dict[str, Any]:
+        return {"steps": steps, "epochs": None, "checks": 1}
+
     def total_steps(self, train_rows: int) -> int:
+        """Optimiser steps, from `steps` or `epochs`."""
         if self.epochs is None:
             return self.steps
         return self.epochs * math.ceil(train_rows / self.batch_size)
 
-    def part(self, base: type["Settings"]) -> dict[str, Any]:
-        """The values of the settings that `base` declares."""
-        return self.model_dump(include=set(base.model_fields))
+    def estimated_seconds(self, shape: Shape) -> float:
+        """Of one seed on one core. A step of a small network takes milliseconds."""
+        rows = shape.train_rows if self.on_graphs else min(self.batch_size, shape.train_rows)
+        return self.total_steps(shape.train_rows) * (0.002 + rows * self.seconds_for_a_row)
+
+    @property
+    def seconds_for_a_row(self) -> float:
+        """Roughly what one row adds to a step."""
+        return 5e-6 if self.on_graphs else 5e-7
 
 
 class EncoderSettings(Settings):
@@ -98,6 +140,10 @@ class EncoderSettings(Settings):
     @property
     def uses_trees(self) -> bool:
         return self.encoder == "boosted"
+
+    @property
+    def seconds_for_a_row(self) -> float:
+        return 2e-4 if self.encoder in SEQUENCE_ENCODERS else 5e-7
 
     def check(self, shape: Shape) -> None:
         if self.encoder in SEQUENCE_ENCODERS and not shape.hours:

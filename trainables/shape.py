@@ -6,10 +6,14 @@ from typing import Literal
 Task = Literal["binary", "multiclass", "regression"]
 TRAIN, VAL, TEST, UNLABELLED = 0, 1, 2, -1
 SPLITS = {"train": TRAIN, "val": VAL, "test": TEST}
+PARTS = 4  # into which cross-fitting cuts the rows that do not test
+NO_PART = -1
 
 
 @dataclass(frozen=True)
 class Shape:
+    """The sizes and counts of one data set under one split."""
+
     task: Task
     features: int  # columns of `x`: the static ones, then the summaries of any series
     static: int
@@ -21,16 +25,28 @@ class Shape:
     cell_counts: list[list[list[int]]]  # training rows by [partition][class][group]; 0 where too few
     label_mean: float
     label_scale: float
-    train_rows: int
+    train_rows: int  # that one seed trains on; the fewest, if seeds differ
     graph: bool
     counterfactuals: list[str]
+    parts: int = 1  # of validation rows: `PARTS` under cross-fitting, and 1 if the split names its validation rows
+
+    @property
+    def cross_fitted(self) -> bool:
+        """Whether each seed validates on its own part of the training rows."""
+        return self.parts > 1
+
+    def part_of(self, seed: int) -> int:
+        """The part that this seed holds out and validates on."""
+        return seed % self.parts
 
     @property
     def classes(self) -> int:
+        """How many classes the label has; 0 for a number."""
         return len(self.class_counts)
 
     @property
     def probes(self) -> int:
+        """How many read-outs of the groups and the label the `boosted` encoder gets."""
         return sum(1 if size == 2 else size for size in self.groups) + self.covariates + self.outputs
 
     @property

@@ -8,8 +8,8 @@ import ray
 from ray import tune
 
 from trainables.base.process import become_worker
-from trainables.data.dataset import Dataset
 from trainables.jobs.job import Job
+from trainables.trial import StudyRunner
 
 IDLE_SECONDS = 0.05
 
@@ -34,18 +34,16 @@ class TakeOnce:
 class JobTrainable(tune.Trainable):
     """Each step works on the job for a while. When the job is done it idles, and so keeps its actor warm."""
 
-    def setup(self, config: dict[str, Any], data: Dataset, slice_seconds: float) -> None:  # type: ignore[override]
-        self.runner = self.make_runner(data)
+    def setup(self, config: dict[str, Any], folds: dict[str, Any], slice_seconds: float) -> None:  # type: ignore[override]
+        """`folds` has a reference to each fold's data in the object store. Only what a job needs is fetched."""
+        self.runner = self.make_runner(folds)
         self.slice_seconds = slice_seconds
         self.reset_config(config)
 
-    def make_runner(self, data: Dataset) -> Any:
+    def make_runner(self, folds: dict[str, Any]) -> Any:
+        """What does this actor's jobs."""
         become_worker()
-        import torch
-
-        from trainables.trial import Runner
-
-        return Runner(data, "cuda" if ray.get_gpu_ids() and torch.cuda.is_available() else "cpu")
+        return StudyRunner(lambda fold: ray.get(folds[fold]), "cuda" if ray.get_gpu_ids() and _has_cuda() else "cpu")
 
     def reset_config(self, config: dict[str, Any]) -> bool:
         self.job: Job | None = config["job"].take()
@@ -60,3 +58,9 @@ class JobTrainable(tune.Trainable):
             self.job = None
         worker = {"node": ray.get_runtime_context().get_node_id()[:8], "pid": os.getpid(), "gpus": ray.get_gpu_ids()}
         return {"outcome": TakeOnce((outcome, worker))}
+
+
+def _has_cuda() -> bool:
+    import torch
+
+    return torch.cuda.is_available()

@@ -1,91 +1,172 @@
-"""Runs jobs on one dataset and one device. It needs no Ray, so it also serves in a notebook."""
+"""Runs jobs on one data set and one device. It needs no Ray, so it also serves in a notebook."""
 
 import math
+import os
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
-import torch
-
+from trainables.base.process import one_torch_thread
 from trainables.data.dataset import Dataset
-from trainables.jobs.job import PREDICTIONS, WEIGHTS, Job, Outcome
+from trainables.jobs.job import PREDICTIONS, WEIGHTS, AuditJob, Job, TrainingJob, TrialJob, parent_jobs
+from trainables.jobs.outcome import Outcome
+from trainables.jobs.outputs import model_outputs
 from trainables.methods.registry import MethodRef
-from trainables.rows import Rows
-from trainables.scoring.rule import Rule
+from trainables.scoring.rule import DEFAULT_RULE, Rule
 from trainables.scoring.scorer import Scorer
-from trainables.settings import Settings
-from trainables.training.inference import model_outputs
-from trainables.training.loop import Training, to_bytes
+from trainables.settings import MethodSettings
+from trainables.training.backend import Trainer, Weights, weights_from_bytes, weights_to_bytes
+from trainables.training.backends import Backends
+
+if TYPE_CHECKING:
+    from trainables.rows import Rows
 
 SMALLER = "Lower batch_size or width, train fewer seeds, or raise --gpus-per-trial"
+J = TypeVar("J", bound=TrainingJob)
 
 
 class Runner:
+    """Trains and scores methods on one data set.
+
+    Args:
+        data: What to train on.
+        device: Where networks run, such as `"cpu"` or `"cuda"`. By default, a GPU if torch sees one.
+
+    Example:
+        >>> from trainables.contract import small_dataset
+        >>> outcome = Runner(small_dataset(graph=False)).train("cicfm", seeds=4, lam=2)
+        >>> outcome.results.mean("val", "auroc") > 0.6
+        True
+    """
+
     def __init__(self, data: Dataset, device: str | None = None) -> None:
-        self.rows = Rows.of(data, torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu")))
-        self.scorer = Scorer(data)
-        self._training: Training | None = None
+        self.data, self.scorer = data, Scorer(data)
+        self.backends = Backends(data.world, data.shape, device, data)
+        self._parents: dict[str, bytes] = {}  # the weights of those that `job` has trained, by name
         self._job: Job | None = None
+        self._trainer: Trainer | None = None
         self._seconds = 0.0
 
-    def job(self, method: MethodRef, settings: dict[str, Any], seeds: Sequence[int], threshold: str = "f1") -> Job:
-        """A trial to `advance`, with any parent that it needs trained here and now."""
-        parents = []
-        if parent := method.settings(settings, self.rows.shape).parent():
-            for seed in seeds:
-                outcome = self.advance(Job("parent", parent[0], MethodRef(parent[0]), parent[1], (seed,)))
-                if outcome.error:
-                    raise RuntimeError(f"the shared {parent[0]} failed: {outcome.error}")
-                parents.append(outcome.files[WEIGHTS])
-        return Job("trial", method.name, method, settings, tuple(seeds), Rule.parse(threshold), tuple(parents))
+    @property
+    def rows(self) -> "Rows":
+        """The data as networks read it."""
+        return self.backends.networks.rows
 
     def train(self, method: str, seeds: int = 1, **settings: Any) -> Outcome:
-        """One trial from start to end."""
+        """Train one trial from start to end.
+
+        Args:
+            method: A built-in name, or `module:Class`.
+            seeds: How many to train. Four cover every part of the validation rows.
+            **settings: The method's settings.
+
+        Returns:
+            Its `results` by seed and split, its `files`, and an `error` if it failed.
+        """
         return self.advance(self.job(MethodRef.find(method), settings, range(seeds)))
+
+    def job(
+        self, method: MethodRef, settings: dict[str, Any], seeds: Sequence[int], threshold: str = str(DEFAULT_RULE)
+    ) -> TrialJob:
+        """A trial to `advance`, with any parent that it needs trained here and now."""
+        method, rule = method.with_networks([settings]), Rule.parse(threshold)
+        job = TrialJob(name=method.name, method=method, settings=settings, seeds=tuple(seeds), rule=rule)
+        return self._with_parents(job)
+
+    def _with_parents(self, job: J) -> J:
+        parents = parent_jobs(job, self.data.shape)
+        for parent in parents:
+            if parent.name not in self._parents:
+                outcome = self.advance(self._with_parents(parent))
+                if outcome.error:
+                    raise RuntimeError(f"the shared {parent.method.name} failed: {outcome.error}")
+                self._parents[parent.name] = outcome.files[WEIGHTS]
+        return replace(job, parents=tuple(self._parents[parent.name] for parent in parents))
 
     def advance(self, job: Job, seconds: float = math.inf) -> Outcome:
         """Work on the job for about this long. If that returns a checkpoint, call again with the same job."""
         if job is not self._job:
-            self._job, self._training, self._seconds = job, None, 0.0
+            self._job, self._trainer, self._seconds = job, None, 0.0
         start = time.monotonic()
         try:
             outcome = self._work(job, seconds)
         except Exception as error:
-            outcome = Outcome(error=_cause(error, job.method.settings(job.settings, self.rows.shape)))
+            outcome = Outcome(error=_cause(error, job.method.settings(job.settings, self.data.shape)))
         self._seconds += time.monotonic() - start
         if outcome.checkpoint is None:
-            self._job = self._training = None
-            if self.rows.device.type == "cuda":
-                torch.cuda.empty_cache()  # other trials share this GPU
-        return replace(outcome, seconds=self._seconds)
+            self._job = self._trainer = None
+            if job.method.is_network:
+                self.backends.networks.free_memory()
+        device = self.rows.device.type if job.method.is_network else "cpu"
+        return replace(outcome, seconds=self._seconds, device=device)
 
     def _work(self, job: Job, seconds: float) -> Outcome:
-        if job.kind == "audit":
-            from trainables.jobs.audit import audit
+        if isinstance(job, AuditJob):
+            from trainables.jobs.audit import audit  # needs torch
 
-            return Outcome(details=audit(job, self.rows, self.scorer))
-        if self._training is None:
-            self._training = Training(job.method, job.settings, self.rows, job.seeds, job.parents)
-            if job.saved:
-                self._training.restore(job.saved)
-        training = self._training
-        if not training.advance(seconds):
-            return Outcome(curves=list(training.curves), checkpoint=training.checkpoint())
-        files, diverged = {WEIGHTS: to_bytes(training.weights())}, set(training.diverged)
-        details: dict[str, Any] = {}
-        if job.kind == "trial":
-            models = zip(job.seeds, training.models, strict=True)
-            outputs = {s: model_outputs(m, s, self.rows, self.scorer) for s, m in models if s not in diverged}
-            diverged |= {seed for seed, found in outputs.items() if not found.finite}
-            if sound := {seed: found for seed, found in outputs.items() if seed not in diverged}:
-                details, files[PREDICTIONS] = self.scorer.score(sound, job.rule, training.settings.bound)
-        error = f"seeds {sorted(diverged)} diverged (not finite). Lower lr or the penalty" if diverged else None
-        return Outcome(error, details=details, files=files, curves=training.curves)
+            return Outcome(audit=audit(job, self.backends, self.scorer))
+        assert isinstance(job, TrainingJob)
+        weights = weights_from_bytes(job.trained) if isinstance(job, TrialJob) and job.trained else {}
+        if self._trainer is None:
+            seeds, parents = [seed for seed in job.seeds if seed not in weights], weights_from_bytes(*job.parents)
+            self._trainer = self.backends.of(job.method).start(job.method, job.settings, seeds, parents, job.checkpoint)
+        progress = self._trainer.work(seconds)
+        outcome = Outcome(curves=progress.curves, unbatched_because=progress.unbatched_because)
+        if progress.checkpoint is not None:
+            return replace(outcome, checkpoint=progress.checkpoint)
+        weights |= progress.weights
+        outcome = replace(outcome, error=_diverged(progress.diverged), files={WEIGHTS: weights_to_bytes(weights)})
+        return self._scored(job, weights, progress.diverged, outcome) if isinstance(job, TrialJob) else outcome
+
+    def _scored(self, job: TrialJob, weights: Weights, diverged: Sequence[int], outcome: Outcome) -> Outcome:
+        """The models are loaded afresh from their weights, so what is scored is exactly what can be shipped."""
+        backend = self.backends.of(job.method)
+        models = backend.load(job.method, job.settings, {s: w for s, w in weights.items() if s not in diverged})
+        outputs = {seed: model_outputs(backend, model, seed, self.scorer) for seed, model in models.items()}
+        sound = {seed: found for seed, found in outputs.items() if found.finite}
+        outcome = replace(outcome, error=_diverged([seed for seed in weights if seed not in sound]))
+        if not sound:
+            return outcome
+        scored = self.scorer.score(sound, job.rule, job.method.settings(job.settings, self.data.shape).bound)
+        files = outcome.files | {PREDICTIONS: scored.predictions}
+        return replace(outcome, results=scored.results, calibrations=scored.calibrations, files=files)
 
 
-def _cause(error: Exception, settings: Settings) -> str:
-    if isinstance(error, MemoryError | torch.OutOfMemoryError) or "can't allocate memory" in str(error):
+class StudyRunner:
+    """Runs the jobs of any fold as a worker does: on one thread, and holding one fold's data at a time.
+
+    Args:
+        fetch: Gives the data of a job's `fold`.
+        device: Where networks run.
+    """
+
+    def __init__(self, fetch: Callable[[str], Dataset], device: str) -> None:
+        self._fetch, self._device = fetch, device
+        self._runners: dict[str, Runner] = {}
+
+    def advance(self, job: Job, seconds: float) -> Outcome:
+        """See `Runner.advance`."""
+        if job.fold not in self._runners:
+            self._runners.clear()
+            self._runners[job.fold] = Runner(self._fetch(job.fold), self._device)
+        with one_torch_thread() if job.method.is_network or isinstance(job, AuditJob) else nullcontext():
+            return self._runners[job.fold].advance(job, seconds)
+
+
+def slice_seconds() -> float:
+    """How long a job runs between two checkpoints."""
+    return float(os.environ.get("FAIRSWEEP_CHECKPOINT_SECONDS", 30))
+
+
+def _diverged(seeds: Sequence[int]) -> str | None:
+    return f"seeds {sorted(seeds)} diverged (not finite). Lower lr or the penalty" if seeds else None
+
+
+def _cause(error: Exception, settings: MethodSettings) -> str:
+    kinds = {kind.__name__ for kind in type(error).__mro__}  # by name, since torch may not be imported
+    if kinds & {"MemoryError", "OutOfMemoryError"} or "can't allocate memory" in str(error):
         sizes = settings.model_dump(include={"batch_size", "width"})
         return f"out of memory at {', '.join(f'{key}={value}' for key, value in sizes.items())}. {SMALLER}"
     return f"{type(error).__name__}: {str(error)[:500]}"

@@ -98,7 +98,7 @@ class Analysis:
         if key not in self._samples:
             split = self.test(entry, trial)
             self._bootstrap = self._bootstrap or Bootstrap(split.panel, split.person)
-            exact = [row for row in trial.results if row["split"] == "test"]
+            exact = [result.metrics for result in trial.results.on("test")]
             self._samples[key] = self._bootstrap.samples(split.seeds.values(), exact)
         return self._samples[key]
 

@@ -12,6 +12,7 @@ from platform.models.inputs import ModelInputs
 from platform.models.output import identity_columns, prediction_frame
 from platform.models.records import Records
 from platform.models.saved import MODEL_TREES, SavedModel
+from platform.models.seeds import Seeds
 from platform.models.trust import require_trusted
 from trainables.base.arrays import Array
 from trainables.base.errors import BadInput
@@ -45,9 +46,7 @@ class LoadedModel:
         try:
             if self._settings.uses_trees:
                 self._trees = Trees.model_validate_json((folder / MODEL_TREES).read_bytes())
-            from platform.models.networks import Networks
-
-            self._seeds = Networks(method, saved.settings, saved.shape, (folder / WEIGHTS).read_bytes())
+            self._seeds = Seeds(method, saved.settings, saved.shape, (folder / WEIGHTS).read_bytes())
         except (OSError, ValueError, SafetensorError) as error:
             raise BadInput(f"the model in {folder} is damaged: {str(error)[:200]}") from None
 

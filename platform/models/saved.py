@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from platform.models.constraints import Constraint
 from platform.store.folder import read_versioned
+from platform.store.migration import migrated_settings
 from platform.store.records import FORMAT
 from trainables.base.errors import BadInput
 from trainables.base.user_code import UserCode, network_names
@@ -41,8 +42,10 @@ class SavedModel(BaseModel):
         """Read a model's `model.json`."""
         content = read_versioned(folder / MODEL, "model")
         try:
+            if content["format"] == 1:
+                content["settings"] = migrated_settings(content["method"], content["settings"])
             return cls(**content)
-        except ValueError:
+        except (ValueError, KeyError):
             raise BadInput(f"{folder / MODEL} is damaged") from None
 
     def method_in(self, folder: Path) -> MethodRef:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from platform.cli import err, out
+from platform.console import err, out
 from platform.fronts.analysis import Analysis
 from platform.outputs import OutputFolder
 from platform.reporting.answer import answer

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from platform.cli import out
+from platform.console import out
 from platform.reporting.data_tables import counts_table
 from platform.reporting.table import Cell, Number, ReportTable
 

@@ -3,15 +3,15 @@
 import signal
 import threading
 import time
-from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 
-from platform.cli import Failure, err
+from platform.console import err
+from platform.execute import local
 from platform.models.trust import trust
 from platform.search import setup
 from platform.search.options import Options
@@ -19,11 +19,20 @@ from platform.search.plan import Plan
 from platform.search.progress import Progress
 from platform.store.writer import Writer, hold
 from search_spaces.schema import CONSTANT, Space
+from trainables.base.errors import Failure
 from trainables.data.dataset import Dataset
 
 
 @dataclass(frozen=True)
 class Sweep:
+    """What `platform.sweep.run` returns. It unpacks as `results, front`.
+
+    Attributes:
+        results: A row for each trial, seed and split, as in `results.parquet`.
+        front: A row for each trial on its method's validation front, as in `front.csv`.
+        folder: The run folder.
+    """
+
     results: pd.DataFrame
     front: pd.DataFrame
     folder: Path
@@ -33,60 +42,68 @@ class Sweep:
 
 
 def sweep(space: Space, frame: pd.DataFrame | None, options: Options) -> Sweep:
-    data, recipe, info = setup.load(space, frame)
-    folder = Path(options.out or setup.default_folder(info)).expanduser()
-    with hold(folder, info) as writer:
-        for warning in info.data["warnings"]:
-            err.print(f"Note: {warning}")
-        for name, study in space.studies.items():
-            trust(study.method)
-            if name not in info.methods:
-                err.print(f"Note: {name} cannot run on this data, and is left out")
-        setup.begin(writer, data, recipe)
+    """Train whatever the folder still lacks, and write the report."""
+    folds = setup.load(space, frame)
+    infos = [fold.info for fold in folds]
+    folder = Path(options.out or setup.default_folder(infos)).expanduser()
+    with hold(folder, infos, space) as writer:
+        _announce(writer, space)
+        for entry in space.studies.values():
+            trust(entry.method)
+        for info, fold in zip(writer.run.infos, folds, strict=True):
+            setup.begin(writer, info, fold)
         plan, interrupted = Plan(space, writer, options.started), threading.Event()
-        err.print(f"{info.data_name}: {info.data['rows']:,} rows. Run folder: {folder}")
-        with ThreadPoolExecutor(1) as side, ExitStack() as ray_scope:
-            if not plan.done:
-                # The trees are fitted while Ray starts, and the report is built while it stops.
-                ready = side.submit(lambda: setup.with_trees(writer, data) if space.uses_trees else data)
-                _search(plan, ready, options, interrupted, ray_scope)
-            reported = side.submit(_report, writer)
-        front = reported.result()
-    trials = [trial for trial in writer.run.trials.values() if trial.name != CONSTANT]
-    failed = sorted((trial for trial in trials if trial.status == "failed"), key=lambda trial: trial.clock)
+        if not plan.done:
+            with _catching_signals(interrupted):
+                _execute(plan, folds, options, lambda: interrupted.is_set() or time.monotonic() > options.deadline)
+        from platform.reporting.build import build_report  # slow to import, and no trial should wait for that
+
+        writer.save_results()
+        front = build_report([writer.run], folder)
+        plan.logs.flush()
     if interrupted.is_set():
         err.print("Interrupted. The same command resumes.")
         raise KeyboardInterrupt
-    if failed and not any(trial.status == "ok" for trial in trials):
-        raise Failure(f"every trial failed. The first, {failed[0].name}: {failed[0].error}")
-    if failed:
-        err.print(f"{len(failed)} of {len(trials)} trials failed. The first, {failed[0].name}: {failed[0].error}")
+    _report_failures(writer)
     if not plan.done:
         err.print("Stopped at --max-time. The same command resumes.")
     return Sweep(writer.run.results(), front, folder)
 
 
-def _search(
-    plan: Plan, ready: Future[Dataset], options: Options, interrupted: threading.Event, scope: ExitStack
-) -> None:
-    from platform.execute.ray.capacity import Capacity  # these import Ray, which a finished run does not need
-    from platform.execute.ray.connection import connected
+def _announce(writer: Writer, space: Space) -> None:
+    for name, folds in writer.run.datasets.items():
+        info = folds[0].info
+        for warning in info.data["warnings"]:
+            err.print(f"Note: {warning}")
+        for method in space.studies:
+            if method not in info.methods:
+                err.print(f"Note: {method} cannot run on {name}, and is left out")
+        in_folds = f" in {len(folds)} folds" if len(folds) > 1 else ""
+        err.print(f"{name}: {info.data['rows']:,} rows{in_folds}")
+    if writer.left_out:
+        err.print(f"Note: {len(writer.left_out)} earlier trials do not fit this space. They are kept, but not reported")
+    err.print(f"Run folder: {writer.path}")
 
-    methods = [search.study.method for search in plan.all_searches]
-    most = max(plan.total, len(plan.seeds))  # jobs at once: every trial, or a parent for each seed
-    attached = scope.enter_context(connected(options.address, options.cpus, options.dashboard, methods, most))
-    from platform.execute.ray.tuning import run_on_tune
 
-    data = ready.result()
-    capacity = Capacity.find(options.gpus_per_trial, options.cpus, data.world.working_bytes, attached)
+def _execute(plan: Plan, folds: list[setup.PreparedFold], options: Options, should_stop: Callable[[], bool]) -> None:
+    def unfinished_data() -> dict[str, Dataset]:
+        wanted = {search.info.prefix for search in plan.open_searches}
+        return {
+            info.prefix: setup.for_workers(plan.writer, info, fold, plan.space)
+            for info, fold in zip(plan.run.infos, folds, strict=True)
+            if info.prefix in wanted and not should_stop()
+        }
+
     progress = Progress(plan)
-
-    def should_stop() -> bool:
-        return interrupted.is_set() or time.monotonic() > options.deadline
-
     try:
-        with _catching_signals(interrupted), progress.shown():
-            run_on_tune(plan, data, capacity, should_stop, progress.update)
+        if options.executor == "local" or (options.may_run_locally and local.is_small(plan)):
+            data = unfinished_data()
+            with progress.shown():
+                local.run_locally(plan, data, options.cpus, should_stop, progress.update)
+        else:
+            from platform.execute.ray.executor import run_on_ray  # imports Ray
+
+            run_on_ray(plan, unfinished_data, options, should_stop, progress)
     except OSError as error:
         cause = f"cannot write to {plan.run.path}: {error.strerror or error}"
         raise Failure(f"{cause}. Finished trials are safe; make room and run the same command again") from None
@@ -104,8 +121,13 @@ def _catching_signals(interrupted: threading.Event) -> Iterator[None]:
             signal.signal(number, handler)
 
 
-def _report(writer: Writer) -> pd.DataFrame:
-    from platform.reporting.build import build_report
-
-    writer.save_results()
-    return build_report([writer.run], writer.path)
+def _report_failures(writer: Writer) -> None:
+    trials = [trial for trial in writer.run.trials.values() if trial.method != CONSTANT]
+    failed = sorted((trial for trial in trials if trial.status == "failed"), key=lambda trial: trial.clock)
+    if failed and not any(trial.status == "ok" for trial in trials):
+        raise Failure(f"every trial failed. The first, {failed[0].name}: {failed[0].error}")
+    if failed:
+        err.print(f"{len(failed)} of {len(trials)} trials failed. The first, {failed[0].name}: {failed[0].error}")
+    if unbatched := [trial for trial in trials if trial.unbatched_because]:
+        first = unbatched[0]
+        err.print(f"Note: {first.method}'s seeds trained one by one, which is slower: {first.unbatched_because}")

@@ -1,89 +1,45 @@
-"""What the dashboards read: Optuna's journal and TensorBoard's events. Both follow the trials on disk."""
+"""Keeps the dashboards' files up to date, without making a short sweep wait for their libraries."""
 
-import io
-import math
 import time
-import warnings
-from collections import Counter
-from typing import Literal
+from functools import cached_property
+from typing import TYPE_CHECKING
 
-import optuna
-from optuna.storages.journal import JournalFileBackend, JournalStorage
-from tensorboard.compat.proto.event_pb2 import Event
-from tensorboard.compat.proto.summary_pb2 import Summary
-from tensorboard.plugins.hparams.summary_v2 import hparams_pb
-from tensorboard.summary.writer.record_writer import RecordWriter
-
-from platform.search.chooser import distribution
 from platform.store.folder import Run
 from platform.store.records import Trial
 from search_spaces.schema import Space
-from trainables.base.saving import write_whole
-from trainables.metrics.names import metric
+
+if TYPE_CHECKING:
+    from platform.search.dashboard_files import DashboardFiles
+
+HOLD_BACK_SECONDS = 4.0
 
 
 class Logs:
+    """News is held back in a sweep's first seconds, much of which importing Optuna and TensorBoard would take."""
+
     def __init__(self, run: Run, space: Space) -> None:
-        """The journal is written afresh, so it agrees with the trials however the last sweep ended."""
-        self.run, self.space, self.objectives = run, space, run.info.objectives
-        self._written: Counter[str] = Counter()
-        journal = run.path / "study.log"
-        (run.path / "study.log.lock").unlink(missing_ok=True)
-        write_whole(journal, b"")
-        storage = JournalStorage(JournalFileBackend(str(journal)))
-        directions: list[Literal["maximize", "minimize"]] = [
-            "maximize" if metric(name).maximise else "minimize" for name in self.objectives
-        ]
-        self._studies = {}
-        for name in run.info.methods:
-            self._studies[name] = optuna.create_study(storage=storage, study_name=name, directions=directions)
-            with warnings.catch_warnings(action="ignore"):  # marked as experimental
-                self._studies[name].set_metric_names(self.objectives)
-        for trial in sorted(run.trials.values(), key=lambda trial: trial.clock):
-            self._tell(trial)
+        self._run, self._space = run, space
+        self._earlier = list(run.trials.values())
+        self._held: list[tuple[Trial, list[dict[str, float]]]] = []
+        self._due = time.monotonic() + HOLD_BACK_SECONDS
 
-    def _tell(self, trial: Trial) -> None:
-        if trial.variant or trial.status == "stopped" or trial.method not in self._studies:
-            return
-        ranges = self.space.studies[trial.method].ranges
-        values = [trial.mean("val", name) for name in self.objectives]
-        sound = trial.status == "ok" and all(map(math.isfinite, values))
-        entry = optuna.trial.create_trial(
-            state=optuna.trial.TrialState.COMPLETE if sound else optuna.trial.TrialState.FAIL,
-            params={key: trial.settings[key] for key in ranges},
-            distributions={key: distribution(span) for key, span in ranges.items()},
-            values=values if sound else None,
-            user_attrs={"trial": trial.name},
-        )
-        self._studies[trial.method].add_trial(entry)
+    @cached_property
+    def _files(self) -> "DashboardFiles":
+        from platform.search.dashboard_files import DashboardFiles
 
-    def curves(self, trial: Trial, curves: list[dict[str, float]], *more: Event) -> None:
-        """Writes the points that are new since the last call."""
-        events = list(more)
-        for point in curves[self._written[trial.name] :]:
-            values = {f"{k}/seed{point['seed']}": v for k, v in point.items() if k not in ("seed", "step")}
-            events.append(_event(_scalars(values), int(point["step"])))
-        self._written[trial.name] = len(curves)
-        records = io.BytesIO()
-        for event in events:
-            RecordWriter(records).write(event.SerializeToString())
-        folder = self.run.path / "tune" / trial.name
-        folder.mkdir(mode=0o700, exist_ok=True)
-        write_whole(folder / f"events.out.tfevents.{time.time_ns()}", records.getvalue())
+        return DashboardFiles(self._run, self._space, self._earlier)
 
-    def finished(self, trial: Trial, curves: list[dict[str, float]]) -> None:
-        """Only validation figures go to the dashboards, where they might sway a choice."""
-        self._tell(trial)
-        config = {key: str(v) if v is None or isinstance(v, list) else v for key, v in self.run.config(trial).items()}
-        settings = hparams_pb({"method": trial.method, "variant": trial.variant} | config, trial.name)
-        objectives = _scalars({f"val/{name}": trial.mean("val", name) for name in self.objectives})
-        self.curves(trial, curves, _event(settings), _event(objectives))
-        del self._written[trial.name]
+    def add(self, trial: Trial, curves: list[dict[str, float]]) -> None:
+        """A trial has ended, or has come further. `curves` are all its learning curves' points so far."""
+        self._held.append((trial, curves))
+        if time.monotonic() > self._due:
+            self.flush()
 
-
-def _scalars(values: dict[str, float]) -> Summary:
-    return Summary(value=[Summary.Value(tag=tag, simple_value=value) for tag, value in values.items()])
-
-
-def _event(summary: Summary, step: int = 0) -> Event:
-    return Event(wall_time=time.time(), step=step, summary=summary)
+    def flush(self) -> None:
+        """Write all that is held back."""
+        files, held, self._held = self._files, self._held, []
+        for trial, curves in held:
+            if trial.status == "stopped":
+                files.curves(trial, curves)
+            else:
+                files.finished(trial, curves)

@@ -1,44 +1,82 @@
-"""One method's share of a sweep: its trials, then the ablations at its knee."""
+"""One method's share of one fold: its trials, then the ablations at its knee."""
 
 import math
+from itertools import count
 from typing import Any
 
 from platform.fronts import pareto
-from platform.search.chooser import Chooser, Evidence, Params
+from platform.search.chooser import Chooser
+from platform.search.evidence import Evidence, Params
 from platform.store.folder import Run
 from platform.store.records import Trial
 from search_spaces.schema import MethodSpace, Space, slug
+from trainables.base.digest import digest
 
 
 class MethodSearch:
-    def __init__(self, study: MethodSpace, space: Space, run: Run) -> None:
-        self.study, self.objectives, self.shape = study, run.info.objectives, run.info.shape
-        self.chooser = Chooser(study, space.file.sampler, space.file.sampler_seed)
-        self.budget = int(min(space.file.trials, self.chooser.size))
-        own = [trial for trial in run.trials.values() if trial.method == study.name and not trial.variant]
-        self.trials = {trial.index: trial for trial in own}
+    """Proposes trials in order. Those of earlier spaces that fit this one count towards the budget, and inform it.
+
+    Args:
+        entry: The method, and what to search.
+        space: The space that it is in.
+        fold: The run of one fold.
+        left_out: The names of stored trials that do not fit the space, which no new trial may take.
+    """
+
+    def __init__(self, entry: MethodSpace, space: Space, fold: Run, left_out: set[str]) -> None:
+        self.entry, self.info, self._left_out = entry, fold.info, left_out
+        self.key = digest(self.info.space["methods"][entry.name])
+        stored = [trial for trial in fold.trials.values() if trial.method == entry.name]
+        self._ablations = {(trial.base, trial.variant): trial for trial in stored if trial.variant}
+        searched = [trial for trial in stored if not trial.variant]
+        earlier = [trial for trial in searched if trial.search != self.key]
+        own = [trial for trial in searched if trial.search == self.key]
+        # The earlier trials take the first places, and each of this search's own stands at its index after them.
+        self._first_own = len(earlier)
+        self.trials = dict(enumerate(earlier)) | {len(earlier) + trial.index: trial for trial in own}
+        self._stored_names = {trial.name for trial in searched}
+        self._all_names = (f"{self.info.prefix}{slug(entry.name)}-{number:04}" for number in count())
+        self._places = {trial.name: place for place, trial in self.trials.items()}
+        self.chooser = Chooser(entry, space.file.sampler, space.file.sampler_seed, self.info.objectives)
+        self.chooser.inherit([self.params(trial) for trial in earlier])
         for trial in own:
             self.chooser.remember(self.params(trial))
+        self.budget = self._budget()
         self._next = 0
-        self._history: list[Evidence] = []  # of trials 0, 1, … up to the first that is not finished
+        self._history: list[Evidence] = []  # of places 0, 1, … up to the first that is not finished
+
+    def _budget(self) -> int:
+        """If earlier trials have spent it all, the opening still runs where they have never been."""
+        budget = self.info.methods[self.entry.name].budget
+        if self._first_own >= budget:
+            budget = self._first_own + min(len(self.chooser.opening), budget)
+        return int(max(min(budget, self.chooser.size), max(self.trials, default=-1) + 1))
 
     def params(self, trial: Trial) -> Params:
-        return {key: trial.settings[key] for key in self.study.ranges}
+        """The trial's values of the searched settings."""
+        settings = self.entry.method.settings(trial.settings)
+        return {key: getattr(settings, key) for key in self.entry.ranges}
 
-    def _finished(self, index: int) -> bool:
-        return index in self.trials and self.trials[index].status != "stopped"
+    def _finished(self, place: int) -> bool:
+        return place in self.trials and self.trials[place].status != "stopped"
 
     def _settled(self) -> int:
         while self._finished(len(self._history)):
             trial = self.trials[len(self._history)]
-            costs = pareto.costs([trial], self.objectives)[0].tolist()
-            sound = trial.status == "ok" and all(map(math.isfinite, costs))
-            self._history.append((self.params(trial), costs if sound else None))
+            costs = pareto.costs([trial], self.info.objectives)[0].tolist()
+            sound = trial.status != "failed" and all(map(math.isfinite, costs))
+            self._history.append(Evidence(self.params(trial), costs if sound else None))
         return len(self._history)
 
     @property
     def complete(self) -> bool:
+        """Whether every trial of its budget has ended."""
         return self._settled() >= self.budget
+
+    @property
+    def remaining(self) -> int:
+        """How many trials of its budget have not ended."""
+        return sum(not self._finished(place) for place in range(self.budget))
 
     def propose(self, window: int) -> Trial | None:
         """The next trial; None if there is none, or if it must wait for a result.
@@ -48,32 +86,56 @@ class MethodSearch:
         """
         while self._finished(self._next):
             self._next += 1
-        index = self._next
-        seen = max(index - window + 1, 0) if self.chooser.learns(index) else 0
-        if index >= self.budget or self._settled() < seen:
+        place, index = self._next, self._next - self._first_own
+        learns = place not in self.trials and self.chooser.learns(index)
+        seen = max(place - window + 1, self._first_own) if learns else 0
+        if place >= self.budget or self._settled() < seen:
             return None
-        if index not in self.trials:
-            params = self.chooser.choose(index, self._history[:seen])
-            self.trials[index] = self._trial(f"{slug(self.study.name)}-{index:04}", params, index=index)
+        if place not in self.trials:
+            pending = [self.params(self.trials[other]) for other in range(seen, place)] if learns else []
+            params = self.chooser.choose(index, self._history[:seen], pending)
+            self.trials[place] = self._trial(self._unused_name(), params, index=index)
+            self._places[self.trials[place].name] = place
         self._next += 1
-        return self.trials[index]
+        return self.trials[place]
+
+    def _unused_name(self) -> str:
+        """The lowest number that is free, so a trial that a crash lost gets its name back."""
+        return next(name for name in self._all_names if name not in self._stored_names and name not in self._left_out)
+
+    def record(self, trial: Trial) -> None:
+        """Take in a searched trial that has ended."""
+        self.trials[self._places[trial.name]] = trial
 
     def knee(self) -> Trial | None:
-        return pareto.knee(self.trials.values(), self.objectives)
+        """Of the front of its finished trials."""
+        return pareto.knee(self.trials.values(), self.info.objectives)
 
     def ablations(self, knee: Trial) -> list[Trial]:
-        return [
-            self._trial(f"{knee.name}-{slug(name)}", self.params(knee) | changes, variant=name, base=knee.name)
-            for name, changes in self.study.ablations.items()
-        ]
+        """One trial for each of the space's changes to the knee, finished or not."""
+        trials = []
+        for variant, changes in self.entry.ablations.items():
+            name = f"{knee.name}-{slug(variant)}"
+            while name in self._left_out:
+                name += "_"
+            new = self._trial(name, self.params(knee) | changes, variant=variant, base=knee.name)
+            trials.append(self._ablations.get((knee.name, variant), new))
+        return trials
 
     def _trial(self, name: str, params: Params, **place: Any) -> Trial:
-        settings = self.study.method.settings(self.study.fixed | params, self.shape)
+        method, info = self.entry.method, self.info
+        settings = method.settings(self.entry.fixed | params, info.shape)
         values = settings.model_dump(mode="json")
         return Trial(
             name=name,
-            method=self.study.name,
+            dataset=info.data_name,
+            fold=info.fold,
+            method=self.entry.name,
+            implementation=method.name,
+            code=method.code_digest(values),
+            search=self.key,
             settings=values,
+            departures=settings.departures(info.shape),
             reads_attribute=settings.reads_attribute,
             bound=settings.bound,
             **place,

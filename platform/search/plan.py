@@ -1,127 +1,212 @@
-"""What to run next, and what to do with each result. It knows nothing of Ray."""
+"""What to run next, and what to do with each result. It knows no executor."""
 
 import time
 from collections import Counter, deque
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from platform.search.logs import Logs
 from platform.search.method_search import MethodSearch
+from platform.search.setup import library_versions
 from platform.store.records import Trial
-from platform.store.writer import Writer, digest
+from platform.store.writer import Writer
 from search_spaces.schema import Space
 from trainables.base.saving import write_whole
-from trainables.jobs.job import WEIGHTS, Job, Outcome
-from trainables.methods.registry import MethodRef
-from trainables.scoring.rule import Rule
+from trainables.jobs.job import WEIGHTS, AuditJob, Job, ParentJob, TrainingJob, TrialJob, parent_jobs
+from trainables.jobs.outcome import Outcome
 
 MOST_LOSSES = 5  # of a job's worker, with no checkpoint between them
 
 
+def jobs_out_at_once(slots: int) -> int:
+    """A few more than there are slots, so that a freed worker finds its next job waiting."""
+    return slots + slots // 8 + 1
+
+
+def search_window(slots: int) -> int:
+    """How far behind a trial the latest result that it learns from lies. Every executor must use the same."""
+    jobs = jobs_out_at_once(slots)
+    return jobs + 1 + jobs // 4
+
+
+@dataclass(frozen=True)
+class OpenJob:
+    """A job that is waiting, queued or running, with the search that it serves and any trial that it is about."""
+
+    job: Job
+    search: MethodSearch
+    trial: Trial | None = None
+
+
 class Plan:
+    """An executor asks for `next` jobs and hands each outcome to `record`, until the plan is `done`."""
+
     def __init__(self, space: Space, writer: Writer, started: float) -> None:
         self.space, self.writer, self.run = space, writer, writer.run
-        studies = [space.studies[name] for name in self.run.info.methods]
-        self.searches = deque(MethodSearch(study, space, self.run) for study in studies)
-        self.all_searches = list(self.searches)
-        self.total = sum(search.budget + len(search.study.ablations) for search in self.all_searches)
+        self.all_searches = [
+            MethodSearch(space.studies[name], space, fold, writer.left_out)
+            for fold in self.run.folds
+            for name in fold.info.methods
+        ]
+        self.total = sum(search.budget + len(search.entry.ablations) for search in self.all_searches)
         self.logs = Logs(self.run, space)
-        self.rule, self.seeds = Rule.parse(space.file.threshold), tuple(range(space.file.seeds))
+        self.seeds = tuple(range(space.file.seeds))
+        self._searches = list(self.all_searches)  # those with trials still to end; the earliest fold comes first
         self._started = started - max((trial.clock for trial in self.run.trials.values()), default=0)
+        self._open: dict[str, OpenJob] = {}
         self._ready: deque[Job] = deque()
-        self._open: dict[str, Trial | None] = {}  # every job that is queued or running, with its trial
-        self._waiting: list[Trial] = []  # for a parent
+        self._waiting: list[OpenJob] = []  # for a parent
         self._broken: dict[str, str] = {}  # parents that failed, with causes
         self._losses: Counter[str] = Counter()
 
     @property
     def done(self) -> bool:
+        """Whether nothing is left to run."""
         self._follow_up()
-        return not (self.searches or self._open or self._waiting)
+        return not (self._searches or self._open)
+
+    @property
+    def most_jobs_at_once(self) -> int:
+        """Every trial, or a parent for each seed."""
+        return max(self.total, len(self.seeds))
+
+    @property
+    def open_searches(self) -> list[MethodSearch]:
+        """Those that have trials, ablations or an audit still to run."""
+        self._follow_up()
+        served = {id(search) for search in self._searches} | {id(opened.search) for opened in self._open.values()}
+        return [search for search in self.all_searches if id(search) in served]
 
     def next(self, window: int) -> Job | None:
         """None while every remaining job must wait for a running one."""
         self._follow_up()
-        idle = 0
-        while not self._ready and idle < len(self.searches) and len(self._waiting) < window:
-            trial = self.searches[0].propose(window)
-            self.searches.rotate(-1)
-            idle = idle + 1 if trial is None else 0
-            if trial:
-                self._schedule(trial)
+        while not self._ready and self._propose(window):
+            pass
         if not self._ready:
             return None
         job = self._ready.popleft()
-        checkpoint = self.writer.checkpoint(job)
-        return replace(job, saved=checkpoint.read_bytes()) if checkpoint.exists() else job
+        return self._with_files(job) if isinstance(job, TrainingJob) else job
+
+    def _propose(self, window: int) -> bool:
+        """Schedule one more trial, if any search has one. A fold's searches take turns, and later folds fill gaps."""
+        blocked = Counter(id(opened.search) for opened in self._waiting)
+        for search in self._searches:
+            trial = search.propose(window) if blocked[id(search)] < window else None
+            if trial:
+                self._searches.remove(search)
+                folds = [other.info.key for other in self._searches]
+                last_of_fold = max((place for place, key in enumerate(folds) if key == search.info.key), default=-1)
+                self._searches.insert(last_of_fold + 1, search)
+                self._schedule_trial(search, trial)
+                return True
+        return False
 
     def _follow_up(self) -> None:
-        for search in [search for search in self.searches if search.complete]:
-            self.searches.remove(search)
+        for search in [search for search in self._searches if search.complete]:
+            self._searches.remove(search)
             if knee := search.knee():
                 if self.space.file.audit and self.run.audit(knee.name) is None:
-                    weights = (self.run.folder(knee.name) / WEIGHTS).read_bytes()
-                    job = Job("audit", f"audit-{knee.name}", search.study.method, knee.settings, self.seeds, self.rule)
-                    self._enqueue(replace(job, saved=weights), knee)  # first, as it takes longest
+                    self._schedule_audit(search, knee)  # first, as it takes longest
                 for trial in search.ablations(knee):
-                    if self.run.trials.get(trial.name, trial).status == "stopped":
-                        self._schedule(trial)
+                    if trial.status == "stopped":
+                        self._schedule_trial(search, trial)
 
-    def _enqueue(self, job: Job, trial: Trial | None) -> None:
-        self._open[job.name] = trial
-        self._ready.append(job)
+    def _schedule_audit(self, search: MethodSearch, knee: Trial) -> None:
+        job = AuditJob(
+            name=f"audit-{knee.name}",
+            method=search.entry.method,
+            settings=knee.settings,
+            seeds=self.seeds,
+            fold=search.info.prefix,
+            weights=(self.run.folder(knee.name) / WEIGHTS).read_bytes(),
+        )
+        self._schedule(OpenJob(job, search, knee))
 
-    def _schedule(self, trial: Trial) -> None:
-        method, parents = self.space.studies[trial.method].method, []
-        if parent := method.settings(trial.settings).parent():
-            name, settings = parent
-            parents = [f"{name}-{digest(settings)}-seed{seed}" for seed in self.seeds]
-            if causes := [self._broken[name] for name in parents if name in self._broken]:
-                return self._finish(trial, Outcome(error=f"its shared {name} failed: {causes[0]}"), {})
-            missing = [
-                (s, key) for s, key in zip(self.seeds, parents, strict=True) if not self.writer.parent(key).exists()
-            ]
-            for seed, key in missing:
-                if key not in self._open:
-                    self._enqueue(Job("parent", key, MethodRef(name), settings, (seed,)), None)
-            if missing:
-                return self._waiting.append(trial)
-        weights = tuple(self.writer.parent(key).read_bytes() for key in parents)
-        return self._enqueue(Job("trial", trial.name, method, trial.settings, self.seeds, self.rule, weights), trial)
+    def _schedule_trial(self, search: MethodSearch, trial: Trial) -> None:
+        job = TrialJob(
+            name=trial.name,
+            method=search.entry.method,
+            settings=trial.settings,
+            seeds=self.seeds,
+            fold=search.info.prefix,
+            rule=search.info.rule,
+        )
+        self._schedule(OpenJob(job, search, trial))
+
+    def _schedule(self, opened: OpenJob) -> None:
+        """Queue the job, or have it wait while its parents are trained."""
+        self._open[opened.job.name] = opened
+        parents = parent_jobs(opened.job, opened.search.info.shape) if isinstance(opened.job, TrainingJob) else []
+        missing = [parent for parent in parents if not self.writer.parent(parent.name).exists()]
+        for parent in missing:
+            if parent.name not in self._open and parent.name not in self._broken:
+                self._schedule(OpenJob(parent, opened.search))
+        if broken := [parent for parent in missing if parent.name in self._broken]:
+            cause = f"its shared {broken[0].method.name} failed: {self._broken[broken[0].name]}"
+            self.record(opened.job, Outcome(error=cause), {})
+        elif missing:
+            self._waiting.append(opened)
+        else:
+            self._ready.append(opened.job)
+
+    def _with_files(self, job: TrainingJob) -> TrainingJob:
+        """The job with its parents' weights, any checkpoint, and any seeds that an earlier sweep trained."""
+        opened, checkpoint = self._open[job.name], self.writer.checkpoint(job)
+        parents = parent_jobs(job, opened.search.info.shape)
+        job = replace(job, parents=tuple(self.writer.parent(parent.name).read_bytes() for parent in parents))
+        if checkpoint.exists():
+            job = replace(job, checkpoint=checkpoint.read_bytes())
+        if isinstance(job, TrialJob) and opened.trial and WEIGHTS in opened.trial.sizes:
+            job = replace(job, trained=(self.run.folder(job.name) / WEIGHTS).read_bytes())
+        return job
 
     def record(self, job: Job, outcome: Outcome, worker: dict[str, Any]) -> None:
         """Save first, then tell: nothing counts as finished unless it is on disk."""
-        trial, checkpoint = self._open[job.name], self.writer.checkpoint(job)
+        opened, checkpoint = self._open[job.name], self.writer.checkpoint(job)
         if outcome.checkpoint is not None:
             write_whole(checkpoint, outcome.checkpoint)
             self._losses.pop(job.name, None)
-            if trial:
-                self.writer.save_trial(trial, {})  # as `stopped`, until it finishes
-                self.logs.curves(trial, outcome.curves)
+            if opened.trial:
+                if opened.trial.name not in self.run.trials:
+                    self.writer.save_trial(opened.trial, {})  # as `stopped`, until it finishes
+                self.logs.add(opened.trial, outcome.curves)
             return
-        if trial and job.kind == "audit":
-            self.writer.save_audit(trial.name, {"error": outcome.error} if outcome.error else outcome.details)
-        elif trial:
-            self._finish(trial, outcome, worker)
+        if opened.trial and isinstance(job, AuditJob):
+            self.writer.save_audit(opened.trial.name, outcome.audit or {"error": outcome.error})
+        elif opened.trial:
+            self._finish(opened.search, opened.trial, outcome, worker)
         elif outcome.error:
             self._broken[job.name] = outcome.error
         else:
             write_whole(self.writer.parent(job.name), outcome.files[WEIGHTS])
         checkpoint.unlink(missing_ok=True)
         del self._open[job.name]
-        if job.kind == "parent":
+        if isinstance(job, ParentJob):
             waiting, self._waiting = self._waiting, []
-            for trial in waiting:
-                self._schedule(trial)
+            for other in waiting:
+                self._schedule(other)
 
-    def _finish(self, trial: Trial, outcome: Outcome, worker: dict[str, Any]) -> None:
-        ended = {"error": outcome.error, "seconds": outcome.seconds, "clock": time.monotonic() - self._started}
-        status = {"status": "failed" if outcome.error else "ok", "worker": worker}
-        trial = trial.with_changes(**ended, **status, **outcome.details)
-        self.writer.save_trial(trial, outcome.files)
-        if not trial.variant:
-            next(s for s in self.all_searches if s.study.name == trial.method).trials[trial.index] = trial
-        self.logs.finished(trial, outcome.curves)
+    def _finish(self, search: MethodSearch, trial: Trial, outcome: Outcome, worker: dict[str, Any]) -> None:
+        files = outcome.files
+        if outcome.error and WEIGHTS in trial.sizes and not files:  # the seeds that it had before are not thrown away
+            files = {name: (self.run.folder(trial.name) / name).read_bytes() for name in trial.sizes}
+        ended = trial.with_changes(
+            status="failed" if outcome.error else "ok",
+            error=outcome.error,
+            seconds=trial.seconds + outcome.seconds,
+            clock=time.monotonic() - self._started,
+            worker=worker,
+            device=outcome.device,
+            unbatched_because=outcome.unbatched_because,
+            versions=library_versions(),
+            threshold=str(search.info.rule),
+            results=outcome.results,
+            calibrations=outcome.calibrations,
+        )
+        ended = self.writer.save_trial(ended, files)
+        if not ended.variant:
+            search.record(ended)
+        self.logs.add(ended, outcome.curves)
 
     def lost(self, job: Job, cause: str) -> None:
         """Its worker or node died: run it again, from its checkpoint if it has one."""

@@ -1,70 +1,124 @@
-"""All that a sweep needs before Ray starts: checked data, and the run folder's first files."""
+"""All that a sweep needs before any trial: checked data for each fold, and the run folder's first files."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
 import pandas as pd
 
+from platform.store.continuing import data_identity
 from platform.store.folder import RECIPE, TREES
 from platform.store.records import MethodInfo, RunInfo, Trial
-from platform.store.writer import Writer, digest, identity
+from platform.store.writer import Writer
 from search_spaces.schema import CONSTANT, Space, slug
+from trainables.base.digest import digest
+from trainables.base.errors import BadInput, within
 from trainables.base.saving import write_whole
-from trainables.data.cohort import load_cohort
+from trainables.data.census import require_measurable_groups
+from trainables.data.cohort import Cohort, load_cohort
 from trainables.data.dataset import Dataset
 from trainables.data.describe import describe
 from trainables.data.prepare import prepare
 from trainables.data.recipe import Recipe
-from trainables.data.trees import Trees
+from trainables.data.source import origin
+from trainables.data.split import FoldChoice
+from trainables.data.trees import with_trees
 from trainables.jobs.job import PREDICTIONS
+from trainables.methods.registry import FORMAT_1
 from trainables.scoring.scorer import Scorer
 
 LIBRARIES = ("fairsweep", "torch", "ray", "optuna", "numpy", "lightgbm", "torch-geometric", "torchdiffeq")
 
 
-def load(space: Space, frame: pd.DataFrame | None) -> tuple[Dataset, Recipe, RunInfo]:
-    cohort = load_cohort(space.data, frame)
+@dataclass(frozen=True)
+class PreparedFold:
+    """One fold of one data set, with its own preprocessing."""
+
+    data: Dataset
+    recipe: Recipe
+    info: RunInfo
+
+
+@cache
+def library_versions() -> dict[str, str]:
+    """Of those that can change a trial's result."""
+    return {library: version(library) for library in LIBRARIES}
+
+
+def load(space: Space, frame: pd.DataFrame | None) -> list[PreparedFold]:
+    """Read and check every data set, and prepare each of its folds. `frame` stands for the one without a name."""
+    prepared = []
+    for name, spec in space.datasets.items():
+        cohort = load_cohort(spec, frame if spec.name is None and spec.path is None else None)
+        prepared += [_prepare(space, name, number, fold) for number, fold in enumerate(_folds(cohort, space))]
+    return prepared
+
+
+def _folds(cohort: Cohort, space: Space) -> Iterator[Cohort]:
+    count = space.file.folds
+    if count is None:
+        yield cohort
+    elif cohort.spec.split:
+        raise BadInput(f"{origin(cohort.spec)}: folds make their own test sets, so they cannot go with a split column")
+    else:
+        yield from (cohort.for_fold(FoldChoice(number, count)) for number in range(count))
+
+
+def _prepare(space: Space, name: str, fold: int, cohort: Cohort) -> PreparedFold:
+    with within(origin(cohort.spec)):
+        require_measurable_groups(cohort, space.file.seeds)
     data, recipe = prepare(cohort, space.wants_graph)
     space = space.suited_to(data.shape, list(data.attributes))
     methods = {
-        name: MethodInfo(
-            method=study.method.name,
-            source=study.method.source,
-            keys=list(dict.fromkeys([*study.fixed, *study.ranges, *(k for c in study.ablations.values() for k in c)])),
-            searched=list(study.ranges),
-            unconstrained=study.method.settings_class.unconstrained,
+        key: MethodInfo(
+            method=entry.method.name,
+            source=entry.method.source,
+            networks={network.name: network.source for network in entry.method.networks},
+            keys=[setting for setting in entry.keys if setting not in FORMAT_1],
+            searched=list(entry.ranges),
+            unconstrained=entry.method.settings_class.unconstrained,
+            budget=int(min(space.file.trials, entry.size(space.file.sampler))),
         )
-        for name, study in space.studies.items()
+        for key, entry in space.studies.items()
     }
     objectives = space.objectives(data.shape)
-    resolved = {"data": space.data.model_dump(mode="json", exclude_none=True), "objectives": objectives}
+    resolved = {"data": cohort.spec.model_dump(mode="json", exclude_none=True), "objectives": objectives}
     info = RunInfo(
         name=space.name,
-        data_name=space.data.name or (Path(space.data.path).name if space.data.path else "a data frame"),
+        data_name=name,
+        fold=fold,
         space=space.file.model_dump(mode="json") | resolved,
         objectives=objectives,
         methods=methods,
         data=describe(cohort),
         shape=data.shape,
-        versions={library: version(library) for library in LIBRARIES},
+        versions=library_versions(),
     )
-    return data, recipe, info
+    return PreparedFold(data, recipe, info)
 
 
-def default_folder(info: RunInfo) -> Path:
-    """The same for the same command, and another for any other."""
-    return Path("runs", f"{slug(info.name)}-{slug(info.data_name)}-{digest(identity(info))[:6]}")
+def default_folder(folds: list[RunInfo]) -> Path:
+    """The same for the same command with any budget, and another for any other command."""
+    first, names = folds[0], list(dict.fromkeys(info.data_name for info in folds))
+    space = {key: value for key, value in first.space.items() if key not in ("trials", "audit", "data")}
+    code = [(method.source, method.networks) for method in first.methods.values()]
+    key = digest([space, code, [data_identity(info) for info in folds]])
+    return Path("runs", f"{slug(first.name)}-{slug('-'.join(names))}-{key[:6]}")
 
 
-def begin(writer: Writer, data: Dataset, recipe: Recipe) -> None:
-    write_whole(writer.path / RECIPE, recipe.model_dump_json())
-    if CONSTANT not in writer.run.trials:
-        details, predictions = Scorer(data).constant(writer.run.info.space["seeds"])
-        writer.save_trial(Trial(name=CONSTANT, method=CONSTANT, status="ok", **details), {PREDICTIONS: predictions})
+def begin(writer: Writer, info: RunInfo, fold: PreparedFold) -> None:
+    """Store the fold's preprocessing and its constant predictor. `info` is the fold as the run has placed it."""
+    recipe, name = writer.run.fitted(RECIPE, info), f"{info.prefix}{CONSTANT}"
+    if not recipe.exists():
+        write_whole(recipe, fold.recipe.model_dump_json())
+    if name not in writer.run.trials or writer.run.trials[name].status != "ok":
+        scored = Scorer(fold.data).constant(info.space["seeds"])
+        trial = Trial(name=name, dataset=info.data_name, fold=info.fold, method=CONSTANT, status="ok")
+        writer.save_trial(trial.with_changes(results=scored.results), {PREDICTIONS: scored.predictions})
 
 
-def with_trees(writer: Writer, data: Dataset) -> Dataset:
-    path = writer.path / TREES
-    if not path.exists():
-        write_whole(path, Trees.fit(data).model_dump_json())
-    return Trees.model_validate_json(path.read_bytes()).attach(data)
+def for_workers(writer: Writer, info: RunInfo, fold: PreparedFold, space: Space) -> Dataset:
+    """The fold's arrays, with the trees' outputs if a method reads them."""
+    return with_trees(fold.data, writer.run.fitted(TREES, info)) if space.uses_trees else fold.data

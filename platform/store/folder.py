@@ -2,24 +2,32 @@
 
 import json
 import zlib
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from platform.store.records import FORMAT, RunInfo, Trial
-from trainables.base.errors import BadInput
+from platform.store.migration import migrated_run, migrated_trial
+from platform.store.records import FORMAT, RunFile, RunInfo, Trial
+from search_spaces.schema import CONSTANT, check_objectives
+from trainables.base.errors import BadInput, unknown, within
 from trainables.base.saving import UNFINISHED
 from trainables.jobs.job import PREDICTIONS
+from trainables.metrics.names import require_measurable
+from trainables.scoring.deciding import Splits, decide, measure
 from trainables.scoring.predictions import Split, read_split
+from trainables.scoring.results import HELD_OUT, HeldOut, Results
+from trainables.scoring.rule import Rule
 
 RECIPE, TREES = "fitted/recipe.json", "fitted/trees.json"
-TRIAL, AUDIT = "trial.json", "audit.json"
+RUN, TRIAL, AUDIT = "run.json", "trial.json", "audit.json"
 
 
 class DamagedTrial(Exception):
-    pass
+    """A trial's files cannot be read. It has been set aside, and is named in `Run.damaged`."""
 
 
 def read_versioned(file: Path, kind: str) -> dict[str, Any]:
@@ -36,37 +44,121 @@ def read_versioned(file: Path, kind: str) -> dict[str, Any]:
     return content
 
 
+def read_run_file(folder: Path) -> RunFile:
+    """The folder's `run.json`, of any format."""
+    content = read_versioned(folder / RUN, "run")
+    try:
+        return RunFile(**(migrated_run(content) if content["format"] == 1 else content))
+    except (ValueError, KeyError, TypeError):
+        raise BadInput(f"{folder / RUN} is damaged") from None
+
+
+def read_trials(path: Path, file: RunFile) -> tuple[dict[str, Trial], dict[str, str]]:
+    """Every trial on disk, as it is stored; and the names of the damaged ones, with their causes."""
+    trials, damaged = {}, {}
+    for folder in sorted(path.glob("trials/*/")):
+        if folder.name.startswith(UNFINISHED):
+            continue
+        try:
+            content = json.loads((folder / TRIAL).read_bytes())
+            trial = Trial(**(content if "format" in content else migrated_trial(content, file)))
+            if cut := [name for name, size in trial.sizes.items() if (folder / name).stat().st_size != size]:
+                damaged[folder.name] = f"{cut[0]} is not whole"
+            else:
+                trials[folder.name] = trial
+        except OSError as error:
+            damaged[folder.name] = f"{Path(error.filename).name} cannot be read"
+        except (ValueError, KeyError, TypeError):
+            damaged[folder.name] = f"{TRIAL} is damaged"
+    return trials, damaged
+
+
 @dataclass
 class Run:
+    """The trials of one or more folds. Their names differ across folds, and `folds` gives each as a run of its own."""
+
     path: Path
-    info: RunInfo
+    infos: list[RunInfo]
     trials: dict[str, Trial] = field(default_factory=dict)
     damaged: dict[str, str] = field(default_factory=dict)  # with causes
 
     @classmethod
-    def open(cls, path: str | Path) -> "Run":
+    def open(
+        cls, path: str | Path, objectives: Sequence[str] | None = None, threshold: str | float | None = None
+    ) -> "Run":
+        """Read a run folder, finished or not. Nothing is trained, and nothing is written.
+
+        Args:
+            path: The folder.
+            objectives: Judge the trials by these, and not by the space's.
+            threshold: Make every decision again from the stored scores under this rule, and not the space's.
+        """
         path = Path(path).expanduser()
-        content = read_versioned(path / "run.json", "run")
-        try:
-            run = cls(path, RunInfo(**content))
-        except ValueError:
-            raise BadInput(f"{path / 'run.json'} is damaged") from None
-        for folder in sorted(path.glob("trials/*/")):
-            if not folder.name.startswith(UNFINISHED):
-                run._read_trial(folder)
+        file = read_run_file(path)
+        trials, damaged = read_trials(path, file)
+        run = cls(path, [_judged_by(info, objectives, threshold) for info in file.folds], damaged=damaged)
+        left_out = set(file.trials_left_out)
+        run.admit([trial for name, trial in trials.items() if name not in left_out])
         return run
 
-    def _read_trial(self, folder: Path) -> None:
-        try:
-            trial = Trial.model_validate_json((folder / TRIAL).read_bytes())
-            if cut := [name for name, size in trial.sizes.items() if (folder / name).stat().st_size != size]:
-                self.damaged[folder.name] = f"{cut[0]} is not whole"
-            else:
-                self.trials[folder.name] = trial
-        except OSError as error:
-            self.damaged[folder.name] = f"{Path(error.filename).name} cannot be read"
-        except ValueError:
-            self.damaged[folder.name] = f"{TRIAL} is damaged"
+    def admit(self, trials: Sequence[Trial]) -> None:
+        """Take in stored trials, with their figures under this run's rule. One that lacks seeds is unfinished."""
+        infos = {info.key: info for info in self.infos}
+        for trial in trials:
+            if (info := infos.get((trial.dataset, trial.fold))) is None:
+                continue
+            self.trials[trial.name] = trial
+            if trial.status != "ok":
+                continue
+            if len(trial.results.seeds) < info.space["seeds"]:
+                self.trials[trial.name] = trial.with_changes(status="stopped", results=Results())
+            elif trial.format < FORMAT or self._needs_deciding(trial):
+                with suppress(DamagedTrial):
+                    self.trials[trial.name] = trial.with_changes(
+                        results=measure(self.splits(trial.name), trial.results)
+                    )
+
+    @property
+    def info(self) -> RunInfo:
+        """That of the first fold."""
+        return self.infos[0]
+
+    @property
+    def folds(self) -> list["Run"]:
+        """A run for each data set and fold, in the space's order."""
+        if len(self.infos) == 1:
+            return [self]
+        trials: dict[tuple[str, int], dict[str, Trial]] = {info.key: {} for info in self.infos}
+        for name, trial in self.trials.items():
+            trials[trial.dataset, trial.fold][name] = trial
+        return [replace(self, infos=[info], trials=trials[info.key]) for info in self.infos]
+
+    @property
+    def datasets(self) -> dict[str, list["Run"]]:
+        """Each data set's folds."""
+        found: dict[str, list[Run]] = {}
+        for fold in self.folds:
+            found.setdefault(fold.info.data_name, []).append(fold)
+        return found
+
+    def dataset(self, name: str) -> list["Run"]:
+        """The folds of the data set that a user names."""
+        datasets = self.datasets
+        if name not in datasets:
+            raise unknown("data set", name, datasets)
+        return datasets[name]
+
+    def info_of(self, trial: Trial) -> RunInfo:
+        """That of the trial's fold."""
+        return next(info for info in self.infos if info.key == (trial.dataset, trial.fold))
+
+    def folder(self, trial: str) -> Path:
+        """Where a trial's files are."""
+        return self.path / "trials" / trial
+
+    def fitted(self, name: str, info: RunInfo | None = None) -> Path:
+        """Where a fold's `RECIPE` or `TREES` is; by default the first fold's."""
+        return self.path / "fitted" / f"{(info or self.info).prefix}{Path(name).name}"
 
     def verify(self, trial: str) -> bool:
         """Read a trial's files in full. If they have changed, it is set aside."""
@@ -77,42 +169,70 @@ class Run:
                 return False
         return True
 
-    def folder(self, trial: str) -> Path:
-        return self.path / "trials" / trial
+    def split(self, trial: str, split: HeldOut) -> Split:
+        """A trial's stored scores on one split, with decisions under this run's rule. Raises `DamagedTrial`."""
+        if trial in self.trials and self._needs_deciding(self.trials[trial]):
+            return self.splits(trial)[split]
+        return self._stored_split(trial, split)
 
-    def split(self, trial: str, split: str) -> Split:
-        """A trial's stored predictions. If they are damaged, the trial is set aside."""
-        info = self.info
+    def splits(self, trial: str) -> Splits:
+        """Likewise on both splits."""
+        stored = {split: self._stored_split(trial, split) for split in HELD_OUT}
+        record = self.trials[trial]
+        return decide(stored, self.info_of(record).rule, record.bound) if self._needs_deciding(record) else stored
+
+    def _needs_deciding(self, trial: Trial) -> bool:
+        return trial.method != CONSTANT and Rule.parse(trial.threshold) != self.info_of(trial).rule
+
+    def _stored_split(self, trial: str, split: HeldOut) -> Split:
         try:
-            file = self.folder(trial) / PREDICTIONS
-            return read_split(file, split, info.data["attributes"], info.shape.classes, info.min_group)
+            info, file = self.info_of(self.trials[trial]), self.folder(trial) / PREDICTIONS
+            pooled = split == "val" and info.shape.cross_fitted
+            return read_split(file, split, info.data["attributes"], info.shape.classes, info.min_group, pooled)
         except (OSError, ValueError, KeyError, ArithmeticError):
             self.trials.pop(trial, None)
-            self.damaged[trial] = f"{PREDICTIONS} is damaged"
+            self.damaged.setdefault(trial, f"{PREDICTIONS} is damaged")
             raise DamagedTrial(trial) from None
 
     def audit(self, trial: str) -> dict[str, Any] | None:
+        """What the audit of a knee found, if there was one."""
         try:
             return json.loads((self.folder(trial) / AUDIT).read_bytes())
         except (OSError, ValueError):
             return None
 
     def config(self, trial: Trial) -> dict[str, Any]:
-        keys = self.info.methods[trial.method].keys if trial.method in self.info.methods else []
-        return {key: trial.settings[key] for key in keys}
+        """The trial's values of the settings that the space names."""
+        method = self.info_of(trial).methods.get(trial.method)
+        return {key: trial.settings[key] for key in method.keys} if method else {}
 
     def results(self) -> pd.DataFrame:
         """A row for each trial, seed and split."""
         rows = []
         for trial in sorted(self.trials.values(), key=lambda trial: trial.name):
-            found = {(row["seed"], row["split"]): row for row in trial.results}
+            found = {(result.seed, result.split): result.metrics for result in trial.results}
             head = {"trial": trial.name, "method": trial.method, "variant": trial.variant}
             config = {f"config.{key}": value for key, value in self.config(trial).items()}
             for seed in range(self.info.space["seeds"]):
-                for split in ("val", "test"):
-                    state = {"seed": seed, "split": split, "status": trial.status, "seconds": trial.seconds}
-                    rows.append(head | state | config | found.get((seed, split), {}))
-        return with_config_first(pd.DataFrame(rows), after=7)
+                for split in HELD_OUT:
+                    place = {"dataset": trial.dataset, "fold": trial.fold, "seed": seed, "split": split}
+                    state = {"status": trial.status, "seconds": trial.seconds}
+                    rows.append(head | place | state | config | found.get((seed, split), {}))
+        return with_config_first(pd.DataFrame(rows), after=9)
+
+
+def _judged_by(info: RunInfo, objectives: Sequence[str] | None, threshold: str | float | None) -> RunInfo:
+    space = dict(info.space)
+    if threshold is not None:
+        with within("--threshold"):
+            space["threshold"] = str(Rule.parse(threshold))
+    if objectives:
+        with within("--objectives"):
+            check_objectives(list(objectives))
+            for name in objectives:
+                require_measurable(name, info.shape, list(info.data["attributes"]))
+        space["objectives"] = list(objectives)
+    return info.model_copy(update={"space": space, "objectives": list(objectives or info.objectives)})
 
 
 def with_config_first(frame: pd.DataFrame, after: int) -> pd.DataFrame:

@@ -1,84 +1,137 @@
 """What `run.json` and each `trial.json` hold."""
 
-import math
-from functools import cached_property
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from trainables.scoring.rule import Bound
+from trainables.scoring.calibration import Calibration
+from trainables.scoring.results import Results
+from trainables.scoring.rule import Bound, Rule
 from trainables.shape import Shape
 
-FORMAT = 1
+FORMAT = 2
 MAJORITY = 0.99  # a trial that gives this share of rows one decision only predicts the majority
 
 
 class MethodInfo(BaseModel):
+    """One entry under a space's `methods`."""
+
     method: str
     source: str | None = None  # the text of a user's own method
+    networks: dict[str, str | None] = {}  # the text of each of the user's networks that its settings name
     keys: list[str]  # the settings that the space names
     searched: list[str]
     unconstrained: bool
+    budget: int  # how many trials its search is to have
 
 
 class RunInfo(BaseModel):
-    format: int = FORMAT
+    """One fold of one data set. A run without folds, on one data set, has only one."""
+
     name: str
     data_name: str
-    space: dict[str, Any]
+    fold: int = 0
+    prefix: str = ""  # starts the names of its trials and fitted files
+    space: dict[str, Any]  # with this data set alone under `data`
     objectives: list[str]
     methods: dict[str, MethodInfo]
     data: dict[str, Any]  # as `describe --json` prints it
     shape: Shape
-    versions: dict[str, str]
+    versions: dict[str, str]  # of the libraries when the fold began; each trial records its own
 
     @property
     def min_group(self) -> int:
+        """The fewest rows on which a group's rate is measured."""
         return self.space["data"]["min_group"]
+
+    @property
+    def rule(self) -> Rule:
+        """How thresholds are chosen."""
+        return Rule.parse(self.space["threshold"])
+
+    @property
+    def key(self) -> tuple[str, int]:
+        """Which data set and fold this is."""
+        return self.data_name, self.fold
+
+
+class RunFile(RunInfo):
+    """`run.json`: the first fold, and then whatever else the run holds."""
+
+    format: int = FORMAT
+    began_in_format: int = FORMAT
+    other_folds: list[RunInfo] = []
+    folds_left_out: list[RunInfo] = []  # of data sets that an earlier space had, and the latest has not
+    trials_left_out: list[str] = []  # of earlier spaces; they do not fit the latest, and are kept on disk
+
+    @classmethod
+    def of(cls, folds: list[RunInfo], **rest: Any) -> "RunFile":
+        """The file for these folds."""
+        return cls(**dict(folds[0]), other_folds=folds[1:], **rest)
+
+    @property
+    def folds(self) -> list[RunInfo]:
+        """Those of the latest space."""
+        return [RunInfo(**{key: getattr(self, key) for key in RunInfo.model_fields}), *self.other_folds]
 
 
 class Trial(BaseModel):
+    """One configuration of one method on one fold, with all its seeds."""
+
     model_config = ConfigDict(ser_json_inf_nan="null")
 
+    format: int = FORMAT
     name: str
-    method: str
-    index: int = 0  # in its method's search
+    dataset: str = ""
+    fold: int = 0
+    method: str  # the name of its entry in the space
+    implementation: str = ""  # the method that the entry names
+    code: str = ""  # a digest of any code of the user's that it ran
+    search: str = ""  # a digest of the entry as it stood when the trial was chosen
+    index: int = 0  # among the trials of that search
     variant: str = ""  # the ablation's name
     base: str = ""  # the trial that the ablation changes
     settings: dict[str, Any] = {}
+    departures: list[str] = []  # from the method's paper
     reads_attribute: bool = False
     bound: Bound | None = None
-    status: Literal["ok", "failed", "stopped"] = "stopped"
+    status: Literal["ok", "failed", "pruned", "stopped"] = "stopped"
     error: str | None = None
     seconds: float = 0.0
     clock: float = 0.0  # the sweep's running time when the trial ended
     worker: dict[str, Any] = {}
-    results: list[dict[str, Any]] = []  # by seed and split
-    calibrations: list[dict[str, Any]] = []
+    device: str = ""
+    unbatched_because: str | None = None  # why its seeds trained one by one, if they were meant to train together
+    versions: dict[str, str] = {}  # of the libraries that trained it
+    threshold: str = ""  # the rule behind the decisions in its predictions file
+    results: Results = Results()
+    calibrations: list[Calibration] = []
     sizes: dict[str, int] = {}  # of the files beside this one
     checksums: dict[str, int] = {}  # their CRC-32
 
     def with_changes(self, **changes: Any) -> "Trial":
-        return Trial(**self.model_dump() | changes)
+        """A checked copy."""
+        return Trial(**dict(self) | changes)
 
     @property
     def searched(self) -> bool:
         """Whether it may be on a front."""
         return self.status == "ok" and not self.variant
 
-    @cached_property
+    @property
     def metrics(self) -> list[str]:
-        return [name for name in self.results[0] if name not in ("seed", "split")] if self.results else []
+        """The names of all that was measured."""
+        return self.results.metrics
 
     def values(self, split: str, metric: str) -> list[float]:
         """One for each seed."""
-        found = (row.get(metric) for row in self.results if row["split"] == split)
-        return [math.nan if value is None else value for value in found]
+        return self.results.values(split, metric)
 
     def mean(self, split: str, metric: str) -> float:
-        values = self.values(split, metric)
-        return sum(values) / len(values) if values else math.nan
+        """Over seeds; NaN if the trial has no results."""
+        return self.results.mean(split, metric)
 
     @property
     def majority(self) -> bool:
-        return self.mean("val", "majority_share") >= MAJORITY
+        """Whether it gives nearly every validation row one decision."""
+        return "majority_share" in self.metrics and self.mean("val", "majority_share") >= MAJORITY

@@ -1,6 +1,5 @@
 """Writing a run folder. One sweep holds it at a time, and a trial appears whole or not at all."""
 
-import hashlib
 import json
 import shutil
 import time
@@ -13,43 +12,38 @@ from typing import Any
 import pyarrow as pa
 from filelock import FileLock, Timeout
 
-from platform.store.folder import AUDIT, TRIAL, Run
-from platform.store.records import RunInfo, Trial
+from platform.store.continuing import fitting, placed
+from platform.store.folder import AUDIT, RUN, TRIAL, Run, read_run_file, read_trials
+from platform.store.records import FORMAT, RunFile, RunInfo, Trial
+from search_spaces.schema import Space
+from trainables.base.digest import digest
 from trainables.base.errors import BadInput
-from trainables.base.saving import UNFINISHED, parquet_bytes, write_folder, write_whole
+from trainables.base.saving import UNFINISHED, parquet_bytes, restore_replaced, write_folder, write_whole
 from trainables.jobs.job import Job
 
 LOCK = ".lock"
 RESULTS_SECONDS = 5  # at least, between two writings of results.parquet while a sweep runs
 
 
-def digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()[:8]
+def is_held(path: Path) -> bool:
+    """Whether a sweep is running in this folder."""
+    if not (path / LOCK).exists():
+        return False
+    try:
+        with FileLock(path / LOCK, blocking=False, mode=0o600):
+            return False
+    except Timeout:
+        return True
+    except OSError:  # another user's folder
+        return False
 
 
-def identity(info: RunInfo) -> dict[str, Any]:
-    """What must be the same for a sweep to go on in a folder: all but the budget and the files' places."""
-    space = {key: value for key, value in info.space.items() if key not in ("trials", "audit", "data")}
-    ignored = ("path", "edges")
-    return space | {
-        "the data": info.data["fingerprint"],
-        "data": {key: value for key, value in info.space["data"].items() if key not in ignored},
-        "the split": info.data["split_fingerprint"],
-        "the edges": info.data["edges"],
-        "a method's code": {name: method.source for name, method in info.methods.items()},
-    }
-
-
-def _check(path: Path, info: RunInfo) -> Run | None:
-    if not (path / "run.json").exists():
-        if path.exists() and (not path.is_dir() or any(not _ours(entry.name) for entry in path.iterdir())):
-            raise BadInput(f"{path} exists and is not a run folder. Choose another --out")
-        return None
-    run = Run.open(path)
-    ours, theirs = identity(info), identity(run.info)
-    if differences := [key for key in ours if digest(ours[key]) != digest(theirs.get(key))]:
-        raise BadInput(f"{path} holds another run, which differs in: {', '.join(differences)}. Choose another --out")
-    return run
+def _earlier_run(path: Path) -> RunFile | None:
+    if (path / RUN).exists():
+        return read_run_file(path)
+    if path.exists() and (not path.is_dir() or any(not _ours(entry.name) for entry in path.iterdir())):
+        raise BadInput(f"{path} exists and is not a run folder. Choose another --out")
+    return None
 
 
 def _ours(name: str) -> bool:
@@ -57,68 +51,101 @@ def _ours(name: str) -> bool:
 
 
 @contextmanager
-def hold(path: Path, info: RunInfo) -> Iterator["Writer"]:
-    """Start a run or go on with it. Nothing is touched if the folder holds anything else."""
-    _check(path, info)
+def hold(path: Path, folds: list[RunInfo], space: Space) -> Iterator["Writer"]:
+    """Start a run or go on with it. Nothing is touched if the folder holds anything that it cannot go on from."""
+    placed(folds, _earlier_run(path), path)
     try:
         path.mkdir(mode=0o700, parents=True, exist_ok=True)
-        lock = FileLock(path / LOCK, blocking=False, mode=0o600)
+        lock = FileLock(path / LOCK, timeout=0.5, mode=0o600)  # `is_held` takes it for an instant
         lock.acquire()
     except Timeout:
         raise BadInput(f"another sweep is running in {path}. Wait for it, or choose another --out") from None
     except OSError as error:
         raise BadInput(f"cannot write to {path}: {error.strerror}. Choose another --out") from None
     try:
-        run = _check(path, info) or Run(path, info)
         path.chmod(0o700)
-        run.info = info
-        for name in list(run.trials):
-            run.verify(name)
-        write_whole(path / "run.json", info.model_dump_json(indent=1))
-        for name in ("trials", "fitted", "checkpoints", "tune"):
-            (path / name).mkdir(mode=0o700, exist_ok=True)
-        writer = Writer(run)
-        writer.clear_leftovers()
-        yield writer
+        yield _begin(path, folds, space)
     finally:
         lock.release()
 
 
+def _begin(path: Path, folds: list[RunInfo], space: Space) -> "Writer":
+    earlier = _earlier_run(path)
+    run = Run(path, placed(folds, earlier, path))
+    file = RunFile.of(run.infos)
+    if earlier:
+        restore_replaced(path / "trials")
+        stored, run.damaged = read_trials(path, earlier)
+        for trial in stored.values():
+            if not (run.folder(trial.name) / TRIAL).read_bytes().startswith(b'{"format"'):
+                # Format 1 left to run.json what a trial now says itself, and run.json is about to change.
+                write_whole(run.folder(trial.name) / TRIAL, trial.model_dump_json())
+        kept = fitting(stored, run.infos, space)
+        run.admit(kept)
+        for name in list(run.trials):
+            run.verify(name)
+        keys = {info.key for info in run.infos}
+        file.began_in_format = earlier.began_in_format
+        file.folds_left_out = [info for info in [*earlier.folds, *earlier.folds_left_out] if info.key not in keys]
+        file.trials_left_out = sorted(set(stored) - {trial.name for trial in kept})
+    write_whole(path / RUN, file.model_dump_json(indent=1))
+    for name in ("trials", "fitted", "checkpoints", "tune"):
+        (path / name).mkdir(mode=0o700, exist_ok=True)
+    writer = Writer(run, set(file.trials_left_out))
+    writer.clear_leftovers()
+    return writer
+
+
 class Writer:
-    def __init__(self, run: Run) -> None:
-        self.run, self.path = run, run.path
+    """Adds to a run, on disk and in memory. `left_out` names the trials of earlier spaces, which must stay."""
+
+    def __init__(self, run: Run, left_out: set[str]) -> None:
+        self.run, self.path, self.left_out = run, run.path, left_out
         self._due = time.monotonic() + RESULTS_SECONDS
 
     def clear_leftovers(self) -> None:
         """Of a sweep that was killed: half-written files, and the checkpoints of jobs that it had just finished."""
         for leftover in [*self.path.glob(f"{UNFINISHED}*"), *self.path.glob(f"*/{UNFINISHED}*")]:
-            shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink()
+            if leftover.is_dir():
+                shutil.rmtree(leftover)
+            else:
+                leftover.unlink()
         finished = {name for name, trial in self.run.trials.items() if trial.status != "stopped"}
         for checkpoint in self.path.glob("checkpoints/*.safetensors"):
             job = checkpoint.stem.rpartition("-")[0]
             if job in finished or self.parent(job).exists():
                 checkpoint.unlink()
 
-    def save_trial(self, trial: Trial, files: Mapping[str, bytes]) -> None:
-        trial.sizes = {name: len(content) for name, content in files.items()}
-        trial.checksums = {name: zlib.crc32(content) for name, content in files.items()}
+    def save_trial(self, trial: Trial, files: Mapping[str, bytes]) -> Trial:
+        """Store a trial with its files, in place of any that has its name. Returns it as it is stored."""
+        trial = trial.with_changes(
+            format=FORMAT,
+            sizes={name: len(content) for name, content in files.items()},
+            checksums={name: zlib.crc32(content) for name, content in files.items()},
+        )
         write_folder(self.run.folder(trial.name), {**files, TRIAL: trial.model_dump_json()})
         self.run.trials[trial.name] = trial
         self.run.damaged.pop(trial.name, None)
         if time.monotonic() > self._due:
             self.save_results()
+        return trial
 
-    def save_audit(self, trial: str, details: dict[str, Any]) -> None:
-        write_whole(self.run.folder(trial) / AUDIT, json.dumps(details))
+    def save_audit(self, trial: str, found: dict[str, Any]) -> None:
+        """Store what the audit of a trial found."""
+        write_whole(self.run.folder(trial) / AUDIT, json.dumps(found))
 
     def save_results(self) -> None:
+        """Write `results.parquet` afresh."""
         start = time.monotonic()
         table = pa.Table.from_pandas(self.run.results(), preserve_index=False)
         write_whole(self.path / "results.parquet", parquet_bytes(table))
         self._due = time.monotonic() + max(RESULTS_SECONDS, 200 * (time.monotonic() - start))
 
     def parent(self, name: str) -> Path:
+        """Where the weights of a `ParentJob` are."""
         return self.path / "fitted" / f"{name}.safetensors"
 
     def checkpoint(self, job: Job) -> Path:
-        return self.path / "checkpoints" / f"{job.name}-{digest(job.settings)}.safetensors"
+        """Where the job's unfinished state is."""
+        key = digest([job.settings, job.seeds, job.method.code_digest(job.settings)])
+        return self.path / "checkpoints" / f"{job.name}-{key}.safetensors"

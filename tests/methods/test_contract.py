@@ -10,11 +10,11 @@ from trainables.data.prepare import prepare
 from trainables.data.trees import Trees
 from trainables.jobs.job import PREDICTIONS
 from trainables.methods.registry import METHODS, MethodRef
-from trainables.settings import SEQUENCE_ENCODERS
+from trainables.settings import SEQUENCE_ENCODERS, EncoderSettings
 from trainables.shape import TEST
 from trainables.trial import Runner
 
-ON_TABLES = [name for name, (_, settings) in METHODS.items() if not settings.on_graphs]
+ON_TABLES = [name for name, (_, settings) in METHODS.items() if issubclass(settings, EncoderSettings)]
 SCORING = """
 import random
 from trainables.methods.baselines.plain import Plain
@@ -31,6 +31,7 @@ FORMS = [
     ("plain", {"encoder": "unet", "channels": 8, "steps": 40}),
     ("sifair", {"sigma": "adaptive", "sampler": "jump"}),
     ("my_method:MeanGap", {}),
+    ("my_logistic:Logistic", {"c": 0.01}),
 ]
 
 
@@ -58,10 +59,21 @@ def test_the_contract_catches_a_broken_method(score, check, series_data):
         getattr(Contract(MethodRef("m:M", source), {}, series_data), check)()
 
 
-def test_a_method_cannot_read_the_attribute_without_saying_so(series_data):
-    source = SCORING.format("super().score(batch) + batch.attribute[:, :1]")
+@pytest.mark.parametrize(
+    "read", ["batch.attribute", "batch.all.attribute[batch.index]", "batch.all.groups[batch.index]"]
+)
+def test_a_method_cannot_read_the_attribute_without_saying_so(read, series_data):
+    source = SCORING.format(f"self.head(self.encoder(batch)) + {read}[:, :1]")
     runner = Runner(series_data)
     assert "reads_attribute" in runner.advance(runner.job(MethodRef("m:M", source), {"steps": 2}, [0])).error
+
+
+def test_a_blind_method_finds_no_groups_and_no_labels_behind_its_batch(series_data):
+    rows = Runner(series_data, "cpu").rows.for_scoring(reads_attribute=False)
+    assert (rows.world.groups == -1).all()
+    for name in ("data", "y", "cells", "covariates", "counterfactuals"):
+        with pytest.raises(ValueError, match=r"reads_attribute|only during training"):
+            getattr(rows, name)
 
 
 @pytest.mark.parametrize("encoder", ["mlp", "summary", "boosted", *SEQUENCE_ENCODERS])

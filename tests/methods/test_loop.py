@@ -36,6 +36,7 @@ def test_a_method_that_cannot_be_batched_trains_one_by_one(series_data):
     method = custom(" def loss(self, b): return super().loss(b)['loss'] * (1 + float(b.y.sum() < 0))")
     training = trained(series_data, method, {"steps": 3}, [0, 1])
     assert not training.together
+    assert "item()" in training.unbatched_because
     assert training.finished == 2
 
 
@@ -86,3 +87,21 @@ def test_row_noise_is_standard_normal_and_independent():
     z = Noise([3], 0, torch.device("cpu")).row_normal(torch.arange(50_000), 2)
     assert z.mean().abs() < 0.02
     assert torch.allclose(torch.cat([z[1:], z[:-1]], 1).T.cov(), torch.eye(4), atol=0.03)
+
+
+def test_training_and_loading_leave_the_callers_random_state_alone(series_data):
+    before = torch.get_rng_state()
+    assert Runner(series_data, "cpu").train("plain", 2, steps=2).error is None
+    assert torch.equal(torch.get_rng_state(), before)
+
+
+def test_a_loss_that_reads_its_seeds_own_rows_is_not_given_another_seeds(series_data):
+    method = custom(
+        " def loss(self, b):\n"
+        "  if self.training: self.seen.append(set(b.all.train.tolist()) >= set(b.index.tolist()))\n"
+        "  return super().loss(b)\n"
+        " seen = []"
+    )
+    training = trained(series_data, method, {"steps": 2}, [0, 1])
+    assert "differ by seed" in training.unbatched_because
+    assert training.models[0].seen == [True] * 4

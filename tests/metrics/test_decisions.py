@@ -7,7 +7,7 @@ import pytest
 from fairlearn.metrics import equalized_odds_difference
 from scipy.special import expit, softmax
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import accuracy_score, f1_score
+from sklearn.metrics import accuracy_score, balanced_accuracy_score, f1_score
 
 from trainables.metrics.floor import noise_floor
 from trainables.metrics.panel import Panel, Scores
@@ -40,7 +40,9 @@ def test_calibration_recovers_a_temperature_for_several_classes(series_data):
     assert calibration(distorted) == pytest.approx(softmax(logits, 1), abs=0.03)
 
 
-@pytest.mark.parametrize(("goal", "merit"), [("f1", f1_score), ("accuracy", accuracy_score)])
+@pytest.mark.parametrize(
+    ("goal", "merit"), [("f1", f1_score), ("accuracy", accuracy_score), ("balanced_accuracy", balanced_accuracy_score)]
+)
 def test_no_other_threshold_is_better(unfair, goal, merit):
     panel = replace(unfair[0], y=unfair[0].y[:150], groups=unfair[0].groups[:150])
     y, score = panel.y, unfair[1][:150, 0].round(1)
@@ -54,7 +56,7 @@ def test_no_other_threshold_is_better(unfair, goal, merit):
         chosen = best_threshold(score, panel, Rule(goal), gap)
         allowed = gaps <= (1 if gap is None else gap)
         assert widest(chosen) <= gaps[allowed].max()
-        assert merit(y, score >= chosen) == merits[allowed].max()
+        assert merit(y, score >= chosen) == pytest.approx(merits[allowed].max(), abs=1e-12)
     assert merits[gaps <= 0.15].max() < merits.max()
 
 
@@ -62,9 +64,24 @@ def test_fixed_rates(unfair):
     y, score = unfair[0].y, unfair[1][:, 0]
     assert 0.8 <= (score >= best_threshold(score, unfair[0], Rule.parse("sensitivity:0.8")))[y == 1].mean() < 0.801
     assert 0.099 < (score >= best_threshold(score, unfair[0], Rule.parse("alert_rate:0.1"))).mean() <= 0.1
+    assert 0.9 <= (score < best_threshold(score, unfair[0], Rule.parse("specificity:0.9")))[y == 0].mean() < 0.902
+    assert best_threshold(score, unfair[0], Rule.parse(0.5)) == 0.5
 
 
-@pytest.mark.parametrize("rule", ["accuracy", "f1", "sensitivity:0.8", "alert_rate:0.3"])
+def test_a_ratio_of_costs_finds_bayes_threshold_on_calibrated_scores():
+    rng = np.random.default_rng(0)
+    risk = rng.random(200_000)
+    y = (rng.random(len(risk)) < risk).astype(int)
+    panel = Panel(y, np.zeros((len(y), 1), int), ["a"], 2, np.zeros((len(y), 0)), 10)
+    assert best_threshold(risk, panel, Rule.parse("cost_ratio:4")) == pytest.approx(1 / 5, abs=0.02)
+
+
+@pytest.mark.parametrize("text", ["f1", "0.5", "specificity:0.9", "cost_ratio:5", "balanced_accuracy"])
+def test_a_rule_is_written_as_it_is_read(text):
+    assert str(Rule.parse(text)) == text
+
+
+@pytest.mark.parametrize("rule", ["accuracy", "f1", "sensitivity:0.8", "alert_rate:0.3", "specificity:0.7", "0.5"])
 def test_group_thresholds_close_the_gap_of_every_attribute(unfair, rule):
     panel, score = unfair
 
@@ -91,9 +108,8 @@ def graph_results(data, factor):
     logits = 2.0 * data.y[:, None] + rng.normal(size=(len(data.y), 1))
     outputs = Outputs(factor * logits, {"shift": [factor * (logits + rng.normal(size=logits.shape))]})
     scorer = Scorer(data)
-    return scorer.score({0: outputs}, Rule("f1"), None)[0]["results"][1], outputs.calibrated(
-        scorer.calibration(outputs)
-    )
+    (test,) = scorer.score({0: outputs}, Rule("f1"), None).results.on("test")
+    return test, outputs.calibrated(scorer.calibration(outputs, 0))
 
 
 def test_shrinking_the_logits_moves_neither_snd_nor_cpd(graph_data):

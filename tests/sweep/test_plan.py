@@ -2,21 +2,19 @@
 
 import errno
 import random
-import time
 
 import pandas as pd
 import pytest
 
-from platform.search import setup
 from platform.search.chooser import Chooser
-from platform.search.plan import MOST_LOSSES, Plan
+from platform.search.evidence import Evidence
+from platform.search.plan import MOST_LOSSES, search_window
 from platform.store.folder import Run
-from platform.store.writer import hold
 from search_spaces.loading import load_space
-from tests.helpers import ROLES, TINY_GRAPH, journal, sweep_without_ray, table
+from tests.helpers import ROLES, TINY_GRAPH, journal, planned, sweep_without_ray, table
 from trainables.base import saving
 from trainables.base.errors import BadInput
-from trainables.trial import Runner
+from trainables.trial import StudyRunner
 
 SPACE = {
     "data": ROLES,
@@ -34,16 +32,29 @@ def figures(run):
     return run.results().drop(columns="seconds").query("variant == ''").reset_index(drop=True)
 
 
+def shuffled_sweep(space, out, order, jobs=None):
+    """Three jobs run at once, and `order` picks the one that ends next. It stops after `jobs` of them."""
+    with planned(space, out, table()) as (plan, data):
+        runner, running, done = StudyRunner(data.get, "cpu"), [], 0
+        while not plan.done and done != jobs:
+            while len(running) < 3 and (job := plan.next(search_window(2))):
+                running.append(job)
+            job = running.pop(order(len(running)))
+            plan.record(job, runner.advance(job, 60), {})
+            done += 1
+    return Run.open(out)
+
+
 @pytest.mark.parametrize("sampler", ["tpe", "gp", "nsga2", "random", "grid"])
 def test_order_interruption_and_extension_change_no_result(sampler, tmp_path):
     space = SPACE | {"sampler": sampler}
     straight = sweep_without_ray(space, tmp_path / "a", table())
-    sweep_without_ray(space | {"trials": 9}, tmp_path / "b", table(), order=random.Random(0).randrange, jobs=5)
-    again = sweep_without_ray(space, tmp_path / "b", table(), order=random.Random(1).randrange)
+    shuffled_sweep(space | {"trials": 9}, tmp_path / "b", random.Random(0).randrange, jobs=5)
+    again = shuffled_sweep(space, tmp_path / "b", random.Random(1).randrange)
     pd.testing.assert_frame_equal(figures(again), figures(straight))
     told = journal(again, "cicfm")
     assert len({tuple(trial.params.values()) for trial in told.values()}) == 12
-    assert all(t.values == [again.trials[name].mean("val", m) for m in ("auroc", "eo")] for name, t in told.items())
+    assert all(t.values == [again.trials[name].mean("val", m) for m in ("auroc", "eo_ks")] for name, t in told.items())
 
 
 @pytest.mark.parametrize("sampler", ["tpe", "nsga2", "random", "grid"])
@@ -56,7 +67,7 @@ def test_a_finite_space_is_exhausted_without_repeats(sampler):
     chooser, history = Chooser(load_space({"methods": {"plain": ranges}}).studies["plain"], sampler, 0), []
     for index in range(chooser.size):
         params = chooser.choose(index, history)
-        history.append((params, [params["width"], params["dropout"]]))
+        history.append(Evidence(params, [params["width"], params["dropout"]]))
     assert len({tuple(params.values()) for params, _ in history}) == 64
 
 
@@ -66,7 +77,7 @@ def test_samplers_learn(sampler):
     chooser, history = Chooser(load_space({"methods": {"mmd": ranges}}).studies["mmd"], sampler, 0), []
     for index in range(24 if sampler == "gp" else 60):
         p = chooser.choose(index, history)
-        history.append((p, [p["warmup"] + 3 * p["dropout"], 1 - p["warmup"] + 3 * p["dropout"]]))
+        history.append(Evidence(p, [p["warmup"] + 3 * p["dropout"], 1 - p["warmup"] + 3 * p["dropout"]]))
     assert pd.Series([p["dropout"] for p, _ in history[-16:]]).quantile(0.4) < 0.15
 
 
@@ -91,7 +102,7 @@ def contents(folder):
 @pytest.mark.parametrize(
     ("change", "frame", "cause"),
     [
-        ({"seeds": 2}, table(), "seeds"),
+        ({"folds": 3}, table(), "the split"),
         ({}, table(seed=1), "the data"),
         ({"data": ROLES | {"split_seed": 1}}, table(), "split"),
     ],
@@ -123,18 +134,15 @@ def test_a_damaged_trial_is_trained_again(tmp_path):
 
 
 def test_a_lost_trial_goes_on_from_its_checkpoint(tmp_path):
-    space = load_space(SPACE | {"trials": 1}, {"path": None})
-    data, _, info = setup.load(space, table())
-    with hold(tmp_path, info) as writer:
-        plan = Plan(space, writer, time.monotonic())
+    with planned(SPACE | {"trials": 1}, tmp_path, table()) as (plan, data):
         job = plan.next(4)
-        paused = Runner(data, "cpu").advance(job, 0)
+        paused = StudyRunner(data.get, "cpu").advance(job, 0)
         plan.record(job, paused, {})
         plan.lost(job, "killed")
-        assert plan.next(4).saved == paused.checkpoint
-    with hold(tmp_path, info) as writer:  # and after the driver is lost
-        assert writer.run.results()["status"].unique().tolist() == ["stopped"]
-        assert Plan(space, writer, time.monotonic()).next(4).saved == paused.checkpoint
+        assert plan.next(4).checkpoint == paused.checkpoint
+    with planned(SPACE | {"trials": 1}, tmp_path, table()) as (plan, _):  # and after the driver is lost
+        assert plan.run.trials["cicfm-0000"].status == "stopped"
+        assert plan.next(4).checkpoint == paused.checkpoint
 
 
 def test_a_checkpoint_that_outlived_its_trial_is_removed(tmp_path):
@@ -146,14 +154,13 @@ def test_a_checkpoint_that_outlived_its_trial_is_removed(tmp_path):
 
 
 def test_a_job_that_keeps_killing_its_worker_fails(tmp_path):
-    space = load_space(SPACE | {"trials": 1}, {"path": None})
-    with hold(tmp_path, setup.load(space, table())[2]) as writer:
-        plan, tries = Plan(space, writer, time.monotonic()), 0
+    with planned(SPACE | {"trials": 1}, tmp_path, table()) as (plan, _):
+        tries = 0
         while job := plan.next(4):
             plan.lost(job, "killed")
             tries += 1
         assert plan.done and tries == MOST_LOSSES
-        assert "batch_size" in writer.run.trials["cicfm-0000"].error
+        assert "batch_size" in plan.run.trials["cicfm-0000"].error
 
 
 def test_a_write_that_fails_leaves_no_part_of_a_trial(tmp_path, monkeypatch):

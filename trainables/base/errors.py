@@ -14,6 +14,10 @@ class BadInput(ValueError):
     """Something that the user gave cannot be used. Commands print the message and exit with 2."""
 
 
+class Failure(RuntimeError):
+    """The input was fine, but the work could not be done. Commands print the message and exit with 1."""
+
+
 def listing(names: Iterable[object], most: int = 12) -> str:
     texts = [str(name) for name in names]
     more = f" and {len(texts) - most} more" if len(texts) > most else ""

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 UNFINISHED = ".unfinished-"  # starts the name of anything that is still being written
+REPLACED = f"{UNFINISHED}replaced-"  # and of a folder that is making way for its successor
 
 
 def write_whole(path: Path, content: bytes | str) -> None:
@@ -29,11 +30,21 @@ def write_folder(path: Path, files: Mapping[str, bytes | str]) -> None:
     try:
         for name, content in files.items():
             write_whole(temporary / name, content)
+        replaced = path.with_name(f"{REPLACED}{path.name}")
         if path.exists():
-            shutil.rmtree(path)
+            path.rename(replaced)
         temporary.rename(path)
+        shutil.rmtree(replaced, ignore_errors=True)
     finally:
         shutil.rmtree(temporary, ignore_errors=True)
+
+
+def restore_replaced(parent: Path) -> None:
+    """Bring back any folder that `write_folder` had moved aside when it was killed."""
+    for replaced in parent.glob(f"{REPLACED}*"):
+        path = replaced.with_name(replaced.name.removeprefix(REPLACED))
+        if not path.exists():
+            replaced.rename(path)
 
 
 def parquet_bytes(table: pa.Table) -> bytes:

@@ -6,7 +6,6 @@ import numpy as np
 from pydantic import BaseModel
 
 from trainables.base.arrays import Array
-from trainables.base.process import import_lightgbm
 
 REPEATABLE: dict[str, Any] = {"deterministic": True, "force_col_wise": True, "num_threads": 1, "verbose": -1}
 MOST_GROUP_ROWS = 50_000  # more rows cost time, and hardly change so few trees
@@ -22,7 +21,9 @@ class GroupTrees(BaseModel):
     @classmethod
     def fit(cls, x: Array, y: Array, groups: Array, sizes: list[int]) -> "GroupTrees":
         """Learn from rows with a label of 0 or 1. `groups` is [rows, attributes], with −1 where it is unknown."""
-        lightgbm, models = import_lightgbm(), []
+        import lightgbm  # slow to import
+
+        models = []
         for codes, size in zip(groups.T, sizes, strict=True):
             rows = np.random.default_rng(0).permutation(np.flatnonzero(codes >= 0))[:MOST_GROUP_ROWS]
             rows.sort()
@@ -41,7 +42,8 @@ class GroupTrees(BaseModel):
 
     def probabilities(self, x: Array) -> Array:
         """[rows, 2, groups]: under the label 0 and then 1, the probability of each group of each attribute."""
-        lightgbm = import_lightgbm()
+        import lightgbm
+
         found = np.empty((len(x), 2, sum(self.sizes)), np.float32)
         supposed = np.column_stack([x, np.zeros(len(x), x.dtype)])
         for text, size, end in zip(self.models, self.sizes, np.cumsum(self.sizes), strict=True):

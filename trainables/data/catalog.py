@@ -55,9 +55,7 @@ def _roles(label: str, *sensitive: str, **more: Any) -> dict[str, Any]:
     return {"label": label, "sensitive": list(sensitive), **more}
 
 
-_MIMIC = _roles(
-    "mortality", "insurance", "marital_status", "race", "sex", "age", id="patient", fractions=(0.7, 0.1, 0.2)
-)
+_MIMIC = _roles("mortality", "insurance", "marital_status", "race", "sex", "age", id="patient")
 
 CATALOG = {
     "simulation": NamedDataset(
@@ -155,7 +153,7 @@ CATALOG = {
     "nba": NamedDataset(
         "Players' salaries, graph (FairGNN; Dai and Wang 2021)",
         "graphs:nba",
-        _roles("salary", "country", fractions=(0.4, 0.3, 0.3), min_group=5),
+        _roles("salary", "country", fractions=(0.7, 0.3), min_group=5),
         {"age": "25"},
     ),
     "facebook100": NamedDataset(

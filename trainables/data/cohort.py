@@ -1,7 +1,7 @@
 """A source with a role for each column, its usable rows and its split. Nothing is fitted yet."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -18,8 +18,8 @@ from trainables.data.roles import sort_columns
 from trainables.data.series import Events, People, read_ids
 from trainables.data.source import Source, open_source, origin
 from trainables.data.spec import DataSpec
-from trainables.data.split import given_split, random_split
-from trainables.shape import UNLABELLED
+from trainables.data.split import Assignment, FoldChoice, given_split, random_split
+from trainables.shape import NO_PART, PARTS, UNLABELLED, VAL
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,7 @@ class Cohort:
     y: Array  # NaN where unlabelled
     groups: Array  # [records, attributes]
     split: Array
+    part: Array  # the part in which a record validates, or `NO_PART`
     features: dict[str, Column]
     events: Events | None
     edges: Array | None
@@ -43,6 +44,23 @@ class Cohort:
     @property
     def knn(self) -> bool:
         return self.spec.edges == "knn" or (self.source.knn and self.edges is None)
+
+    @property
+    def parts(self) -> int:
+        """How many parts of validation rows there are."""
+        return 1 if (self.split == VAL).any() else PARTS
+
+    def for_fold(self, fold: FoldChoice) -> "Cohort":
+        """The same records, with this fold's people as the test set."""
+        labelled = self.split != UNLABELLED
+        assignment = random_split(self.person[labelled], self.spec.fractions, self.spec.split_seed, fold)
+        split, part = _for_all_records(assignment, labelled)
+        return replace(self, split=split, part=part)
+
+    def split_fingerprint(self) -> str:
+        """Of who tests and who validates."""
+        parts = self.part.tobytes() if self.parts > 1 else b""
+        return hashlib.sha256(self.split.tobytes() + parts).hexdigest()[:32]
 
     def fingerprint(self) -> str:
         """Of the parsed values, so it does not depend on how the file was saved."""
@@ -102,15 +120,21 @@ def _assemble(source: Source, spec: DataSpec) -> Cohort:
     rows = people.rows if people else np.arange(table.rows)
     person = read_ids(table, spec.id) if spec.id and not people else np.arange(len(rows))
     labelled = ~np.isnan(y)
-    split = np.full(len(rows), UNLABELLED, np.int8)
     if spec.split:
         stated = table.text(spec.split)
         stated = (people.static(spec.split, stated) if people else stated).take(labelled)
-        split[labelled] = given_split(spec.split, stated, person[labelled], rows[labelled])
+        assignment = given_split(spec.split, stated, person[labelled], rows[labelled], spec.split_seed)
     else:
-        split[labelled] = random_split(person[labelled], spec.fractions, spec.split_seed)
+        assignment = random_split(person[labelled], spec.fractions, spec.split_seed)
+    split, part = _for_all_records(assignment, labelled)
     edges = linked(source, spec.edges, spec.id)
-    return Cohort(spec, source, label, attributes, roles, rows, person, y, groups, split, features, events, edges)
+    return Cohort(spec, source, label, attributes, roles, rows, person, y, groups, split, part, features, events, edges)
+
+
+def _for_all_records(assignment: Assignment, labelled: Array) -> Assignment:
+    split, part = np.full(len(labelled), UNLABELLED, np.int8), np.full(len(labelled), NO_PART, np.int8)
+    split[labelled], part[labelled] = assignment
+    return Assignment(split, part)
 
 
 def linked(source: Source, edges: str | None, id_column: str | None) -> Array | None:

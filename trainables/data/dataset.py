@@ -5,18 +5,22 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from trainables.base.arrays import Array
-from trainables.shape import SPLITS, Shape
+from trainables.shape import NO_PART, SPLITS, TRAIN, Shape
 
 
 @dataclass(frozen=True)
 class World:
-    """What a model sees of every record, as observed or under a counterfactual."""
+    """What a model sees of every record, as observed or under a counterfactual.
+
+    `prior` and `probes` have an entry for each validation part, made without that part's labels. On a training row
+    they are also made without that row.
+    """
 
     x: Array  # [records, features]
     groups: Array  # [records, attributes], −1 if unknown
     series: Array | None = None  # [records, hours, channels], NaN where nothing was measured
-    prior: Array | None = None  # [records, outputs], the boosted trees' score; out of fold on training rows
-    probes: Array | None = None  # [records, probes], linear read-outs of groups and label; likewise
+    prior: Array | None = None  # [parts, records, outputs], the boosted trees' score
+    probes: Array | None = None  # [parts, records, probes], read-outs of the groups and the label
     edges: Array | None = None  # [2, edges], each undirected edge once
     pairs: Array | None = None  # [2, pairs], the half of the similar pairs that methods may use
 
@@ -29,10 +33,13 @@ class World:
 
 @dataclass(frozen=True)
 class Dataset:
+    """One data set under one split, ready to train on."""
+
     shape: Shape
     world: World
     y: Array  # class numbers or values; 0 where unlabelled
-    split: Array
+    split: Array  # when validation is cross-fitted, every row that does not test is a training row
+    part: Array  # the part in which a row validates, or `NO_PART`
     rows: Array  # position in the input
     person: Array
     cells: Array  # [records, partitions]: the groups, then their intersection; −1 if too small to estimate
@@ -42,5 +49,11 @@ class Dataset:
     withheld: Array | None = None  # [2, pairs], the half on which SND is measured
     counterfactuals: dict[str, list[World]] = field(default_factory=dict)
 
-    def index(self, split: str) -> Array:
+    def index(self, split: str, seed: int | None = None) -> Array:
+        """The records that serve one seed as `train`, `val` or `test`; without a seed, those that serve any."""
+        own_part = self.part != NO_PART if seed is None else self.part == self.shape.part_of(seed)
+        if split == "val":
+            return np.flatnonzero(own_part)
+        if split == "train" and seed is not None:
+            return np.flatnonzero((self.split == TRAIN) & ~own_part)
         return np.flatnonzero(self.split == SPLITS[split])

@@ -1,6 +1,5 @@
 """What was understood of the data, in a form that does not depend on how the file was saved."""
 
-import hashlib
 from typing import Any
 
 import numpy as np
@@ -39,12 +38,13 @@ def describe(cohort: Cohort) -> dict[str, Any]:
     return {
         "rows": len(cohort.y) - (0 if graph else unlabelled),
         "fingerprint": cohort.fingerprint(),
-        "split_fingerprint": hashlib.sha256(cohort.split.tobytes()).hexdigest()[:32],
+        "split_fingerprint": cohort.split_fingerprint(),
         "task": cohort.label.task,
         "label": cohort.label.column,
         "classes": cohort.label.classes,
         "attributes": {attribute.name: attribute.groups for attribute in cohort.attributes},
         "splits": {name: int((cohort.split == code).sum()) for name, code in SPLITS.items()},
+        "parts": cohort.parts,
         "edges": "knn" if cohort.knn else None if cohort.edges is None else cohort.edges.shape[1],
         "unlabelled_nodes": unlabelled if graph else 0,
         "left_out": cohort.source.notes | ({"rows without a label": unlabelled} if unlabelled and not graph else {}),

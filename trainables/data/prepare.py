@@ -49,9 +49,10 @@ def prepare(cohort: Cohort, graph: bool = False) -> tuple[Dataset, Recipe]:
         cell_counts=cell_counts.tolist(),
         label_mean=float(y[train].mean()) if regression else 0.0,
         label_scale=float(y[train].std() or 1) if regression else 1.0,
-        train_rows=int(train.sum()),
+        train_rows=min(int((train & (cohort.part != part)).sum()) for part in range(cohort.parts)),
         graph=graph,
         counterfactuals=list(counterfactuals),
+        parts=cohort.parts,
     )
     names = {attribute.name: attribute.groups for attribute in cohort.attributes}
     dataset = Dataset(
@@ -59,6 +60,7 @@ def prepare(cohort: Cohort, graph: bool = False) -> tuple[Dataset, Recipe]:
         world=world,
         y=y,
         split=cohort.split,
+        part=cohort.part,
         rows=cohort.rows,
         person=cohort.person,
         cells=cells,

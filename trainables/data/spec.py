@@ -43,14 +43,14 @@ class DataSpec(BaseModel):
     time: Text | None = None
     edges: str | None = None
     split_seed: int = Field(0, ge=0)
-    fractions: tuple[float, float, float] = (0.6, 0.2, 0.2)
+    fractions: tuple[float, ...] = (0.8, 0.2)
     min_group: int = Field(10, ge=1)
 
     @field_validator("fractions")
     @classmethod
-    def _positive_shares(cls, fractions: tuple[float, float, float]) -> tuple[float, float, float]:
-        if min(fractions) <= 0:
-            raise ValueError("the shares of train, val and test must all be positive")
+    def _positive_shares(cls, fractions: tuple[float, ...]) -> tuple[float, ...]:
+        if len(fractions) not in (2, 3) or min(fractions) <= 0:
+            raise ValueError("give positive shares of train and test, or of train, val and test")
         return fractions
 
 

@@ -1,24 +1,69 @@
-"""Train, validation and test rows. No label has a say, and no person spans two splits."""
+"""Which rows test, and which validate each seed. No label has a say, and no person spans two splits.
+
+By default validation is cross-fitted: the rows that do not test are cut into `PARTS` parts, and seed s validates
+on part s modulo `PARTS` and trains on the others. A split that names its validation rows has one part.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from trainables.base.arrays import Array
 from trainables.base.errors import BadInput
 from trainables.data.reading.table import Column
-from trainables.shape import SPLITS
+from trainables.shape import NO_PART, PARTS, SPLITS, TEST, TRAIN, VAL
 
-_SPELLINGS = {**SPLITS, "training": 0, "valid": 1, "validation": 1, "testing": 2}
-
-
-def random_split(person: Array, fractions: tuple[float, float, float], seed: int) -> Array:
-    people, index = np.unique(person, return_inverse=True)
-    place = np.random.default_rng(seed).permutation(len(people))
-    ends = np.round(np.cumsum(fractions)[:2] / sum(fractions) * len(people))
-    return np.digitize(place, ends)[index]
+_SPELLINGS = {**SPLITS, "training": TRAIN, "valid": VAL, "validation": VAL, "testing": TEST}
 
 
-def given_split(name: str, column: Column, person: Array, rows: Array) -> Array:
-    """The split that a column states. `rows` are the input's row numbers, for messages."""
+class Assignment(NamedTuple):
+    """For each row: its split, and the part in which it validates, or `NO_PART`."""
+
+    split: Array
+    part: Array
+
+
+class FoldChoice(NamedTuple):
+    """One of `total` disjoint test sets that between them hold everybody."""
+
+    number: int
+    total: int
+
+
+def random_split(person: Array, fractions: tuple[float, ...], seed: int, fold: FoldChoice | None = None) -> Assignment:
+    """Split people at random.
+
+    Args:
+        person: Whose row each is.
+        fractions: The shares of training and test rows, for cross-fitted validation; or of training, validation
+            and test rows.
+        seed: Decides the order of the people.
+        fold: If given, this fold's people test, whatever share `fractions` gives to testing.
+    """
+    place, people = _shuffled_places(person, seed)
+    ends = np.round(np.cumsum(fractions) / sum(fractions) * people)
+    if fold:
+        # Fold 0 is the last people, as without folds. The others take their turn at the end of the order.
+        starts = np.round(np.linspace(0, people, fold.total + 1))
+        place = (place + starts[fold.number]) % people
+        others = people - (starts[fold.number + 1] - starts[fold.number])
+        ends = np.round(np.cumsum(fractions) / sum(fractions[:-1]) * others)
+    if len(fractions) == 3:
+        return _with_one_part(np.digitize(place, ends[:2]))
+    tests = place >= ends[0]
+    return Assignment(np.where(tests, TEST, TRAIN), np.where(tests, NO_PART, _parts(place, ends[0])))
+
+
+def given_split(name: str, column: Column, person: Array, rows: Array, seed: int) -> Assignment:
+    """The split that a column states. If it names no validation rows, its training rows are cut into parts.
+
+    Args:
+        name: The column's name, for messages.
+        column: Its values.
+        person: Whose row each is.
+        rows: The input's row numbers, for messages.
+        seed: Decides the parts.
+    """
     codes = column.codes(list(_SPELLINGS))
     if (codes < 0).any():
         bad = int(np.argmax(codes < 0))
@@ -30,4 +75,28 @@ def given_split(name: str, column: Column, person: Array, rows: Array) -> Array:
         bad = int(spans.argmax())
         pair = f"rows {rows[first[index[bad]]] + 1} and {rows[bad] + 1}"
         raise BadInput(f"column '{name}': {pair} are one person in two splits")
-    return split
+    return with_parts(split, person, seed)
+
+
+def with_parts(split: Array, person: Array, seed: int) -> Assignment:
+    """A stated split with its parts: its validation rows if it has any, or else its training rows cut by person."""
+    if (split == VAL).any():
+        return _with_one_part(split)
+    part, trains = np.full(len(split), NO_PART), split == TRAIN
+    part[trains] = _parts(*_shuffled_places(person[trains], seed))
+    return Assignment(split, part)
+
+
+def _with_one_part(split: Array) -> Assignment:
+    return Assignment(split, np.where(split == VAL, 0, NO_PART))
+
+
+def _shuffled_places(person: Array, seed: int) -> tuple[Array, int]:
+    """Where each row's person stands in a random order of the people, and how many they are."""
+    people, index = np.unique(person, return_inverse=True)
+    return np.random.default_rng(seed).permutation(len(people))[index], len(people)
+
+
+def _parts(place: Array, people: float) -> Array:
+    """Equal parts, counted from the end. Part 0 is then the validation set of the shares 0.6, 0.2 and 0.2."""
+    return PARTS - 1 - np.digitize(place, np.round(np.arange(1, PARTS) / PARTS * people))

@@ -1,87 +1,172 @@
-"""What the `boosted` encoder reads: trees and linear probes, fitted once per data set and saved as text."""
+"""What the `boosted` encoder reads: trees and linear probes, fitted once for each data set and saved as text.
+
+Each validation part has a few members, none of which has seen that part's labels. A member also leaves out one fold
+of the training rows, and is the one that scores them. Any other row gets the mean of the part's members.
+"""
 
 import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, model_validator
 
 from trainables.base.arrays import Array, one_hot
-from trainables.base.process import import_lightgbm
+from trainables.base.saving import write_whole
 from trainables.data.dataset import Dataset, World
+from trainables.shape import Shape
 
-FOLDS = 4
+FOLDS = 4  # of the training rows, when the split names its validation rows
+NO_FOLD = -1
 MOST_ROUNDS = 400
+PATIENCE = 20  # rounds without a gain on the left-out fold
 RIDGE = 0.02  # for each row
 
 
+class Member(BaseModel):
+    """A booster and probes that have not seen the labels of `fold`, nor those of the part that they serve."""
+
+    fold: int
+    model: int  # its position in `Trees.models`
+    rounds: int | None = None  # how many of the booster's rounds it uses; None is all
+    probes: list[list[float]]  # [features + 1, probes]
+
+
 class Trees(BaseModel):
-    """One model for each fold. A training row is scored by the one that has not seen it; others by all."""
+    """The boosters, and each part's members.
+
+    Under cross-fitting the folds are the parts. A booster trained without parts a and b then serves twice: as a's
+    member for fold b, and as b's member for fold a. Each stops on its own fold.
+    """
 
     models: list[str]
-    probes: list[list[list[float]]]  # [folds, features + 1, probes]
+    parts: list[list[Member]]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_1(cls, stored: dict[str, Any]) -> dict[str, Any]:
+        if "parts" in stored:
+            return stored
+        members = [Member(fold=fold, model=fold, probes=probes) for fold, probes in enumerate(stored["probes"])]
+        return {"models": stored["models"], "parts": [members]}
 
     @classmethod
     def fit(cls, data: Dataset) -> "Trees":
-        lightgbm = import_lightgbm()
+        """Fit every part's members on the training rows."""
+        import lightgbm  # slow to import
+
         shape, train, fold = data.shape, data.index("train"), _folds(data)
+        settings = booster_settings(shape)
         y = (data.y[train] - shape.label_mean) / shape.label_scale
-        large, wide = shape.train_rows > 10_000, shape.features > 150
-        settings: dict[str, Any] = {
-            "objective": shape.task,
-            "num_class": shape.outputs,
-            "learning_rate": 0.12 if large else 0.07,
-            "num_leaves": 24 if large else 8,
-            "min_data_in_leaf": min(20, max(2, shape.train_rows // 50)),
-            "feature_fraction": 0.15 if wide else 0.6,
-            "max_bin": 31 if wide else 255,
-            "lambda_l2": 1.0 if large else 10.0,
-            "deterministic": True,
-            "force_col_wise": True,
-            "num_threads": 1,  # the folds run side by side
-            "verbose": -1,
-        }
         rows = lightgbm.Dataset(data.world.x[train], y, params=settings).construct()
-
-        def grow(held: int) -> str:
-            fit, out = (rows.subset(np.flatnonzero(mask).tolist()) for mask in (fold != held, fold == held))
-            stop = lightgbm.early_stopping(20, verbose=False)
-            return lightgbm.train(settings, fit, MOST_ROUNDS, [out], callbacks=[stop]).model_to_string()
-
-        with ThreadPoolExecutor(min(FOLDS, os.cpu_count() or 1)) as pool:
-            return cls(models=list(pool.map(grow, range(FOLDS))), probes=_fit_probes(data, fold))
+        # For each part and each of its members' folds, the folds that the booster must not train on.
+        if shape.cross_fitted:
+            parts = range(shape.parts)
+            unseen = [
+                {other: (min(part, other), max(part, other)) for other in parts if other != part} for part in parts
+            ]
+        else:
+            unseen = [{held: (held, held) for held in range(FOLDS)}]
+        boosters = sorted({folds for members in unseen for folds in members.values()})
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            grown = list(pool.map(lambda folds: _grow(rows, fold[train], folds, settings), boosters))
+        fitted: list[list[Member]] = []
+        for part, members in enumerate(unseen):
+            probes = _fit_probes(data, data.index("train", part), fold, list(members))
+            fitted.append([])
+            for (held, folds), weights in zip(members.items(), probes, strict=True):
+                model = boosters.index(folds)
+                fitted[-1].append(Member(fold=held, model=model, rounds=grown[model][1][held], probes=weights))
+        return cls(models=[text for text, _ in grown], parts=fitted)
 
     def scored(self, world: World, fold: Array | None = None) -> World:
-        """The world with the trees' score and the probes. `fold` is −1 for rows outside training."""
-        lightgbm = import_lightgbm()
-        fold = np.full(len(world.x), -1) if fold is None else fold
-        share, total = np.where(fold < 0, 1 / FOLDS, 1.0)[:, None], None
-        for held, (text, probes) in enumerate(zip(self.models, np.array(self.probes, np.float32), strict=True)):
-            rows = (fold < 0) | (fold == held)
+        """The world with the trees' score and the probes. `fold` is that of each training row, or else `NO_FOLD`."""
+        import lightgbm
+
+        fold = np.full(len(world.x), NO_FOLD) if fold is None else fold
+        boosters = [lightgbm.Booster(model_str=text) for text in self.models]
+        outputs, probes = boosters[0].num_model_per_iteration(), len(self.parts[0][0].probes[0])
+        found = np.zeros((len(self.parts), len(fold), outputs + probes))
+        for model, booster in enumerate(boosters):
+            uses = [(part, m) for part, members in enumerate(self.parts) for m in members if m.model == model]
+            rows = np.isin(fold, [NO_FOLD, *(member.fold for _, member in uses)])
             x = world.x if rows.all() else world.x[rows]
-            scores = lightgbm.Booster(model_str=text).predict(x, raw_score=True)
-            found = np.hstack([np.reshape(scores, (len(x), -1)), x @ probes[:-1] + probes[-1]])
-            total = np.zeros((len(fold), found.shape[1])) if total is None else total
-            total[rows] += found
-        prior, probed = np.hsplit((total * share).astype(np.float32), [-probes.shape[1]])
+            score, rounds_done = np.zeros((len(x), outputs)), 0
+            for part, member in sorted(uses, key=lambda use: use[1].rounds or 0):  # so no round is computed twice
+                rounds = min(member.rounds or MOST_ROUNDS, booster.current_iteration())
+                if rounds > rounds_done:
+                    more = booster.predict(x, rounds_done, rounds - rounds_done, raw_score=True)
+                    score, rounds_done = score + np.reshape(more, score.shape), rounds
+                weights = np.array(member.probes, np.float32)
+                share = np.where(fold[rows] == member.fold, 1, 1 / len(self.parts[part]))
+                found[part, rows] += share[:, None] * np.hstack([score, x @ weights[:-1] + weights[-1]])
+        prior, probed = np.split(found.astype(np.float32), [outputs], axis=2)
         return replace(world, prior=prior, probes=probed)
 
     def attach(self, data: Dataset) -> Dataset:
-        fold = np.full(len(data.y), -1)
-        fold[data.index("train")] = _folds(data)
+        """The data with the trees' outputs in each of its worlds."""
+        fold = _folds(data)
         worlds = {kind: [self.scored(w, fold) for w in worlds] for kind, worlds in data.counterfactuals.items()}
         return replace(data, world=self.scored(data.world, fold), counterfactuals=worlds)
 
 
-def _fit_probes(data: Dataset, fold: Array) -> list[list[list[float]]]:
-    """Ridge regressions of the groups, any continuous attributes and the label on the features.
+def with_trees(data: Dataset, file: Path | None = None) -> Dataset:
+    """The data with the trees' outputs. They are read from `file` if it exists, and else fitted and saved there."""
+    if file and file.exists():
+        return Trees.model_validate_json(file.read_bytes()).attach(data)
+    trees = Trees.fit(data)
+    if file:
+        write_whole(file, trees.model_dump_json())
+    return trees.attach(data)
+
+
+def booster_settings(shape: Shape) -> dict[str, Any]:
+    """LightGBM's settings for the label, which follow the size of the data."""
+    large, wide = shape.train_rows > 10_000, shape.features > 150
+    return {
+        "objective": shape.task,
+        "num_class": shape.outputs,
+        "learning_rate": 0.12 if large else 0.07,
+        "num_leaves": 24 if large else 8,
+        "min_data_in_leaf": min(20, max(2, shape.train_rows // 50)),
+        "feature_fraction": 0.15 if wide else 0.6,
+        "max_bin": 31 if wide else 255,
+        "lambda_l2": 1.0 if large else 10.0,
+        "deterministic": True,
+        "force_col_wise": True,
+        "num_threads": 1,  # the boosters grow side by side
+        "verbose": -1,
+    }
+
+
+def _grow(rows: Any, fold: Array, unseen: tuple[int, ...], settings: dict[str, Any]) -> tuple[str, dict[int, int]]:
+    """A booster trained outside the `unseen` folds, and the best number of rounds by each of those folds alone."""
+    import lightgbm
+
+    booster = lightgbm.Booster(settings, rows.subset(np.flatnonzero(~np.isin(fold, unseen)).tolist()))
+    judges = sorted(set(unseen))
+    for held in judges:
+        booster.add_valid(rows.subset(np.flatnonzero(fold == held).tolist()), str(held))
+    lowest, best = dict.fromkeys(judges, np.inf), dict.fromkeys(judges, 1)
+    for rounds in range(1, MOST_ROUNDS + 1):
+        booster.update()
+        for held, (_, _, loss, *_) in zip(judges, booster.eval_valid(), strict=True):
+            if loss < lowest[held] and rounds - best[held] <= PATIENCE:
+                lowest[held], best[held] = loss, rounds
+        if rounds - max(best.values()) >= PATIENCE:
+            break
+    return booster.model_to_string(max(best.values())), best
+
+
+def _fit_probes(data: Dataset, train: Array, fold: Array, left_out: list[int]) -> list[list[list[float]]]:
+    """Ridge regressions of the groups, any continuous attributes and the label, without each fold in turn.
 
     They span the directions in which moving a score changes its dependence on the attribute. Each is scaled
     to unit variance.
     """
-    shape, train = data.shape, data.index("train")
+    shape = data.shape
     groups = [
         one_hot(codes, size)[:, int(size == 2) :]
         for codes, size in zip(data.world.groups[train].T, shape.groups, strict=True)
@@ -91,8 +176,8 @@ def _fit_probes(data: Dataset, fold: Array) -> list[list[list[float]]]:
     targets, x = (targets - targets.mean(0)).astype(np.float32), data.world.x[train]
     center = x.mean(0)
     x -= center
-    parts = [(x[fold == held], targets[fold == held]) for held in range(FOLDS)]
-    grams, crosses = np.array([a.T @ a for a, _ in parts], float), np.array([a.T @ b for a, b in parts], float)
+    blocks = [(x[fold[train] == held], targets[fold[train] == held]) for held in left_out]
+    grams, crosses = np.array([a.T @ a for a, _ in blocks], float), np.array([a.T @ b for a, b in blocks], float)
     ridge = RIDGE * len(x) * np.eye(x.shape[1])
     weights = np.linalg.solve(grams.sum(0) - grams + ridge, crosses.sum(0) - crosses)
     weights /= (x @ np.float32(weights.mean(0))).std(0) + 1e-9
@@ -100,6 +185,11 @@ def _fit_probes(data: Dataset, fold: Array) -> list[list[list[float]]]:
 
 
 def _folds(data: Dataset) -> Array:
-    """By person, so that an out-of-fold score has not seen that person's other rows."""
-    people, index = np.unique(data.person[data.index("train")], return_inverse=True)
-    return np.random.default_rng(0).permutation(len(people))[index] % FOLDS
+    """Each record's fold. They go by person, so that an out-of-fold score has not seen that person's other rows."""
+    fold, train = np.full(len(data.y), NO_FOLD), data.index("train")
+    if data.shape.cross_fitted:
+        fold[train] = data.part[train]
+    else:
+        people, index = np.unique(data.person[train], return_inverse=True)
+        fold[train] = np.random.default_rng(0).permutation(len(people))[index] % FOLDS
+    return fold

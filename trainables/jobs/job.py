@@ -1,35 +1,66 @@
-"""What goes to a worker, and what comes back."""
+"""The kinds of work that go to a worker."""
 
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from dataclasses import dataclass
+from typing import Any
 
+from trainables.base.digest import digest
 from trainables.methods.registry import MethodRef
-from trainables.scoring.rule import Rule
+from trainables.scoring.rule import DEFAULT_RULE, Rule
+from trainables.shape import Shape
 
 WEIGHTS, PREDICTIONS = "weights.safetensors", "predictions.parquet"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Job:
-    """A `trial` trains and scores; a `parent` only trains; an `audit` examines a finished trial."""
+    """What every kind of work has."""
 
-    kind: Literal["trial", "parent", "audit"]
     name: str
     method: MethodRef
     settings: dict[str, Any]
     seeds: tuple[int, ...]
-    rule: Rule = field(default_factory=lambda: Rule("f1"))
-    parents: tuple[bytes, ...] = ()  # the weights of each seed's parent
-    saved: bytes | None = None  # a checkpoint to go on from; for an audit, the trial's weights
+    fold: str = ""  # which data set and test fold of a study it works on
 
 
-@dataclass(frozen=True)
-class Outcome:
-    """A job's result; or, while `checkpoint` is set, how far it has come."""
+@dataclass(frozen=True, kw_only=True)
+class TrainingJob(Job):
+    """Work that trains, and that can be interrupted."""
 
-    error: str | None = None
-    seconds: float = 0.0
-    details: dict[str, Any] = field(default_factory=dict)  # JSON: results by seed and split, calibrations
-    files: dict[str, bytes] = field(default_factory=dict)
-    curves: list[dict[str, float]] = field(default_factory=list)
-    checkpoint: bytes | None = None
+    parents: tuple[bytes, ...] = ()  # the weights files of its `parent_jobs`
+    checkpoint: bytes | None = None  # to go on from
+
+
+@dataclass(frozen=True, kw_only=True)
+class ParentJob(TrainingJob):
+    """Trains one seed of a method that several trials build on, such as a graph's backbone."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrialJob(TrainingJob):
+    """Trains a configuration, and scores the held-out rows."""
+
+    rule: Rule = DEFAULT_RULE
+    trained: bytes | None = None  # the weights of seeds that an earlier sweep trained, which are only scored
+
+
+@dataclass(frozen=True, kw_only=True)
+class AuditJob(Job):
+    """Examines a finished trial."""
+
+    weights: bytes
+
+
+def parent_jobs(job: Job, shape: Shape) -> list[ParentJob]:
+    """What must be trained before this job, one for each seed. Equal parents have equal names."""
+    parent = job.method.settings(job.settings, shape).parent()
+    if parent is None:
+        return []
+    name, settings = parent
+    method = MethodRef(name, networks=job.method.networks)
+    key = digest([settings, method.code_digest(settings)])
+    return [
+        ParentJob(
+            name=f"{job.fold}{name}-{key}-seed{seed}", method=method, settings=settings, seeds=(seed,), fold=job.fold
+        )
+        for seed in job.seeds
+    ]

@@ -4,8 +4,9 @@ import importlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from trainables.base.digest import digest
 from trainables.base.errors import BadInput, unknown, validated
 from trainables.base.user_code import UserCode, network_names, provide_networks, user_network
 from trainables.methods.baselines import settings as baselines
@@ -13,13 +14,12 @@ from trainables.methods.cicfm.settings import CicfmSettings
 from trainables.methods.graph_baselines import settings as graph_baselines
 from trainables.methods.shared.graph_settings import GatSettings
 from trainables.methods.sifair.settings import SifairSettings
-from trainables.settings import Settings
+from trainables.settings import MethodSettings, Settings
 from trainables.shape import Shape
 
-if TYPE_CHECKING:
-    from trainables.method import Method
+FORMAT_1 = {"format": 1}  # among stored settings, it says that those left out are as format 1 had them
 
-METHODS: dict[str, tuple[str, type[Settings]]] = {
+METHODS: dict[str, tuple[str, type[MethodSettings]]] = {
     "cicfm": ("cicfm.method:Cicfm", CicfmSettings),
     "plain": ("baselines.plain:Plain", baselines.PlainSettings),
     "thresholds": ("baselines.plain:Thresholds", baselines.ThresholdsSettings),
@@ -78,22 +78,50 @@ class MethodRef:
         """Where a built-in method lives."""
         return f"trainables.methods.{METHODS[self.name][0].partition(':')[0]}" if self.name in METHODS else None
 
-    def load(self) -> "type[Method[Any]]":
+    def code_digest(self, settings: Mapping[str, Any]) -> str:
+        """A short name for the user's code that these settings run; empty if they run none."""
+        used = {self.name, *network_names(settings)}
+        sources = [code.source for code in self.user_code if code.name in used]
+        return digest(sources) if sources else ""
+
+    def load(self) -> Any:
+        """The method's class: a subclass of `Method` or of `ArrayMethod`."""
         provide_networks(self.networks)
         if self.module:
             return getattr(importlib.import_module(self.module), METHODS[self.name][0].partition(":")[2])
-        from trainables.method import Method
+        from trainables.array_method import ArrayMethod
 
         method = UserCode(self.name, self.source).load()
+        if isinstance(method, type) and issubclass(method, ArrayMethod):
+            return method
+        from trainables.method import Method  # imports torch
+
         if not (isinstance(method, type) and issubclass(method, Method)):
-            raise BadInput(f"'{self.name}' is not a subclass of trainables.method.Method")
+            raise BadInput(
+                f"'{self.name}' is not a subclass of trainables.method.Method or trainables.array_method.ArrayMethod"
+            )
         return method
 
     @property
-    def settings_class(self) -> type[Settings]:
+    def is_network(self) -> bool:
+        """Whether it is a torch module. For a built-in method, this is known without importing it."""
+        if self.name in METHODS:
+            return issubclass(self.settings_class, Settings)
+        from trainables.array_method import ArrayMethod
+
+        return not issubclass(self.load(), ArrayMethod)
+
+    @property
+    def settings_class(self) -> type[MethodSettings]:
+        """The class that checks its settings."""
         return METHODS[self.name][1] if self.name in METHODS else self.load().Settings
 
-    def settings(self, values: Mapping[str, Any], shape: Shape | None = None) -> Settings:
+    def settings(self, values: Mapping[str, Any], shape: Shape | None = None) -> MethodSettings:
         """With the data's shape, defaults that depend on it are filled in too."""
+        if FORMAT_1.items() <= values.items():
+            old: dict[str, Any] = {}
+            for base in reversed(self.settings_class.__mro__):
+                old |= vars(base).get("format1_values", {})
+            values = old | {key: value for key, value in values.items() if key not in FORMAT_1}
         defaults = self.settings_class.dependent_defaults(values, shape) if shape else {}
         return validated(self.settings_class, {**defaults, **values})

@@ -53,14 +53,22 @@ def fit_mixtures(score: Array, val: Panel, rule: Rule, gap: float, common: float
                 rows += [above, -above]
                 limits += [gap, 0.0]
     tp, fp = (np.r_[alerts(y == label), np.zeros(len(windows))] / len(y) for label in (1, 0))
-    if rule.goal in ("sensitivity", "alert_rate"):
-        rows.append(-tp if rule.goal == "sensitivity" else tp + fp)
-        limits.append(-rule.level * y.mean() if rule.goal == "sensitivity" else rule.level)
+    held = {
+        "sensitivity": (-tp, -rule.level * y.mean()),
+        "specificity": (fp, (1 - rule.level) * (1 - y.mean())),
+        "alert_rate": (tp + fp, rule.level),
+    }
+    if rule.goal in held:
+        rows.append(held[rule.goal][0])
+        limits.append(held[rule.goal][1])
     sums = np.hstack([np.kron(np.eye(cells), np.ones(len(cuts))), np.zeros((cells, len(windows)))])
 
     f1 = 0.5
     for _ in range(4 if rule.goal == "f1" else 1):  # F1 is a ratio: Dinkelbach's iteration
-        cost = {"accuracy": fp - tp, "sensitivity": fp, "alert_rate": -tp, "f1": f1 * (tp + fp) - 2 * tp}[rule.goal]
+        if costs := rule.error_costs(y.mean()):
+            cost = costs[1] * fp - costs[0] * tp
+        else:
+            cost = {"sensitivity": fp, "specificity": -tp, "alert_rate": -tp, "f1": f1 * (tp + fp) - 2 * tp}[rule.goal]
         shares = linprog(cost, np.array(rows), limits, sums, np.ones(cells)).x
         f1 = 2 * (tp @ shares) / ((tp + fp) @ shares + y.mean())
     shares = shares[: cells * len(cuts)].reshape(cells, -1)

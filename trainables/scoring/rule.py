@@ -5,28 +5,69 @@ from dataclasses import dataclass
 
 from trainables.base.errors import BadInput
 
+_MAXIMISED = ("balanced_accuracy", "accuracy", "f1")
+_HELD_AT_A_SHARE = ("sensitivity", "specificity", "alert_rate")
+
 
 @dataclass(frozen=True)
 class Rule:
-    """Maximise `f1` or `accuracy`, or fix `sensitivity` or `alert_rate` at `level`."""
+    """What a threshold is chosen for, on validation rows.
+
+    | `goal` | The threshold |
+    |---|---|
+    | `balanced_accuracy`, `accuracy`, `f1` | maximises it |
+    | `sensitivity`, `specificity` | keeps it at `level` or above |
+    | `alert_rate` | flags at most the share `level` |
+    | `cost_ratio` | costs least, when a missed case costs `level` false alerts |
+    | `probability` | is `level` itself |
+    """
 
     goal: str
     level: float = 0.0
 
     @classmethod
-    def parse(cls, text: str) -> "Rule":
-        goal, _, level = (part.strip() for part in text.partition(":"))
-        if goal in ("f1", "accuracy") and not level:
+    def parse(cls, text: str | float) -> "Rule":
+        """From `f1`, `0.5`, `sensitivity:0.8` or `cost_ratio:5`."""
+        goal, _, level = (part.strip() for part in str(text).partition(":"))
+        if goal in _MAXIMISED and not level:
             return cls(goal)
+        if not level:
+            goal, level = "probability", goal
         try:
             number = float(level)
         except ValueError:
             number = math.nan
-        if goal in ("sensitivity", "alert_rate") and 0 < number < 1:
+        if goal in (*_HELD_AT_A_SHARE, "probability") and 0 < number < 1:
+            return cls(goal, number)
+        if goal == "cost_ratio" and 0 < number < math.inf:
             return cls(goal, number)
         raise BadInput(
-            f"'{text[:80]}' is no rule. Use f1, accuracy, or a share such as sensitivity:0.8 or alert_rate:0.1"
+            f"'{str(text)[:80]}' is no rule. Use balanced_accuracy, accuracy, f1, a probability such as 0.5, a share "
+            "such as sensitivity:0.8, specificity:0.9 or alert_rate:0.1, or cost_ratio:5"
         )
+
+    def __str__(self) -> str:
+        if self.goal == "probability":
+            return str(self.level)
+        return self.goal if self.goal in _MAXIMISED else f"{self.goal}:{self.level:.15g}"
+
+    def error_costs(self, positive_share: float) -> tuple[float, float] | None:
+        """What a missed case and a false alert cost under this rule; None if it is no sum of such costs."""
+        return {
+            "accuracy": (1.0, 1.0),
+            "balanced_accuracy": (1 - positive_share, positive_share),
+            "cost_ratio": (self.level, 1.0),
+            "probability": (1 - self.level, self.level),
+        }.get(self.goal)
+
+    @property
+    def metric(self) -> str:
+        """The reported metric that says best how well a model serves this rule."""
+        others = {"sensitivity": "specificity", "specificity": "sensitivity", "alert_rate": "sensitivity"}
+        return self.goal if self.goal in _MAXIMISED else others.get(self.goal, "balanced_accuracy")
+
+
+DEFAULT_RULE = Rule("balanced_accuracy")
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,7 @@
-"""From each seed's raw scores to calibrated predictions, decisions and metrics. Only validation chooses."""
+"""From each seed's raw outputs to a trial's calibrated held-out scores. Only validation calibrates."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 
@@ -12,9 +11,10 @@ from trainables.metrics.graph import change, snd_terms
 from trainables.metrics.names import COUNTERFACTUAL_METRICS
 from trainables.metrics.panel import Panel, Scores
 from trainables.scoring.calibration import Calibration
-from trainables.scoring.predictions import Split, predictions_bytes
+from trainables.scoring.deciding import Splits, decide, measure
+from trainables.scoring.predictions import SeedPiece, Split, pool, predictions_bytes
+from trainables.scoring.results import Results
 from trainables.scoring.rule import Bound, Rule
-from trainables.scoring.thresholds import Decider
 
 
 @dataclass(frozen=True)
@@ -25,99 +25,119 @@ class Outputs:
     counterfactual: dict[str, list[Array]] = field(default_factory=dict)
 
     def calibrated(self, calibration: Calibration) -> "Outputs":
+        """As probabilities, or in the label's own units."""
         worlds = {kind: list(map(calibration, scores)) for kind, scores in self.counterfactual.items()}
         return Outputs(calibration(self.observed), worlds)
 
     @property
     def finite(self) -> bool:
+        """False if the model diverged."""
         worlds = [scores for found in self.counterfactual.values() for scores in found]
         return all(np.isfinite(scores).all() for scores in [self.observed, *worlds])
 
 
-class Scorer:
-    def __init__(self, data: Dataset) -> None:
-        self.data = data
-        self.index = {split: data.index(split) for split in ("val", "test")}
-        self.held_out = np.concatenate(list(self.index.values()))
-        self.needed = self.held_out  # and the far end of each withheld pair that touches them
-        if data.withheld is not None:
-            self.needed = np.union1d(self.held_out, data.withheld[:, np.isin(data.withheld, self.held_out).any(0)])
-        names, classes = list(data.attributes), data.shape.classes
-        self.panels = {
-            split: Panel(data.y[i], data.world.groups[i], names, classes, data.covariates[i], data.min_group)
-            for split, i in self.index.items()
-        }
+@dataclass(frozen=True)
+class Scored:
+    """What is stored of a trial beside its weights."""
 
-    def calibration(self, outputs: Outputs) -> Calibration:
-        val = self.index["val"]
+    results: Results
+    calibrations: list[Calibration]
+    predictions: bytes
+
+
+class Scorer:
+    """Scores trials on one data set, and keeps what they can share."""
+
+    def __init__(self, data: Dataset) -> None:
+        self.data, self.test = data, data.index("test")
+        self._panels: dict[bytes, Panel] = {}
+        self._needed: dict[int, Array] = {}
+
+    def held_out(self, seed: int) -> Array:
+        """The records that this seed does not learn from: its validation rows, then the test rows."""
+        return np.concatenate([self.data.index("val", seed), self.test])
+
+    def needed(self, seed: int) -> Array:
+        """Its held-out records, and the far end of each withheld pair that touches them."""
+        part, pairs = self.data.shape.part_of(seed), self.data.withheld
+        if part not in self._needed:
+            rows = self.held_out(seed)
+            self._needed[part] = rows if pairs is None else np.union1d(rows, pairs[:, np.isin(pairs, rows).any(0)])
+        return self._needed[part]
+
+    def panel(self, rows: Array) -> Panel:
+        """The labels and groups of these records."""
+        data, key = self.data, rows.tobytes()
+        if key not in self._panels:
+            names, classes = list(data.attributes), data.shape.classes
+            self._panels[key] = Panel(
+                data.y[rows], data.world.groups[rows], names, classes, data.covariates[rows], data.min_group
+            )
+        return self._panels[key]
+
+    def calibration(self, outputs: Outputs, seed: int) -> Calibration:
+        """Fitted on the seed's own validation rows."""
+        val = self.data.index("val", seed)
         return Calibration.fit(outputs.observed[val], self.data.y[val], self.data.shape)
 
-    def changes(self, outputs: Outputs, split: str) -> dict[str, Array]:
-        if self.data.withheld is None:
-            return {}
-        rows, found = self.index[split], {}
-        for kind, worlds in outputs.counterfactual.items():
-            each = [change(outputs.observed[rows], scores[rows]) for scores in worlds]
-            found[COUNTERFACTUAL_METRICS[kind]] = np.mean(each, 0)
-        return snd_terms(outputs.observed, self.data.withheld, rows) | found
-
-    def decide(self, outputs: Outputs, rule: Rule, bound: Bound | None) -> dict[str, Scores]:
-        """`outputs` are calibrated."""
-        decider = Decider.fit(outputs.observed[self.index["val"]], self.panels["val"], rule, bound)
-        return {
-            split: Scores(
-                outputs.observed[rows],
-                decider(outputs.observed[rows], self.panels[split].groups),
-                self.changes(outputs, split),
-            )
-            for split, rows in self.index.items()
+    def splits(self, calibrated: Mapping[int, Outputs]) -> Splits:
+        """The seeds' scores on the validation and the test rows. Their decisions are not made yet."""
+        mean = _mean(list(calibrated.values()))
+        test = self._common_split(calibrated, mean, self.test)
+        if not self.data.shape.cross_fitted:
+            return {"val": self._common_split(calibrated, mean, self.data.index("val")), "test": test}
+        own_rows = {seed: self.data.index("val", seed) for seed in calibrated}
+        covered = np.flatnonzero(np.isin(self.data.part, [self.data.shape.part_of(seed) for seed in calibrated]))
+        pieces = {
+            seed: SeedPiece(np.searchsorted(covered, rows), self._scores(calibrated[seed], rows))
+            for seed, rows in own_rows.items()
         }
+        pooled = pool(list(pieces.values()), len(covered))
+        return {"val": replace(self._split(covered, {0: pooled}, pooled.changes), pieces=pieces), "test": test}
 
-    def score(self, outputs: Mapping[int, Outputs], rule: Rule, bound: Bound | None) -> tuple[dict[str, Any], bytes]:
-        """A trial's results and calibrations, and its predictions file."""
-        calibrations = {seed: self.calibration(found) for seed, found in outputs.items()}
+    def score(self, outputs: Mapping[int, Outputs], rule: Rule, bound: Bound | None) -> Scored:
+        """Calibrate each seed's raw outputs, decide by the rule, and measure."""
+        calibrations = {seed: self.calibration(found, seed) for seed, found in outputs.items()}
         calibrated = {seed: found.calibrated(calibrations[seed]) for seed, found in outputs.items()}
-        details, file = self._tabulate(calibrated, {s: self.decide(c, rule, bound) for s, c in calibrated.items()})
-        return details | {"calibrations": [c.model_dump() for c in calibrations.values()]}, file
+        splits = decide(self.splits(calibrated), rule, bound)
+        return Scored(measure(splits), list(calibrations.values()), predictions_bytes(splits, self.data.attributes))
 
-    def constant(self, seeds: int) -> tuple[dict[str, Any], bytes]:
+    def constant(self, seeds: int) -> Scored:
         """The predictor that knows only the training labels: their shares and majority, or their mean."""
         shape = self.data.shape
         counts = np.array(shape.class_counts)
         value = (counts / counts.sum()).astype(np.float32)[-shape.outputs :] if shape.classes else [shape.label_mean]
         score = np.tile(value, (len(self.data.y), 1))
         outputs = Outputs(score, {kind: [score] for kind in shape.counterfactuals})
-        decision = counts.argmax() if shape.classes else shape.label_mean
-        scores = {
-            split: Scores(score[rows], np.full(len(rows), decision), self.changes(outputs, split))
-            for split, rows in self.index.items()
-        }
-        return self._tabulate(dict.fromkeys(range(seeds), outputs), dict.fromkeys(range(seeds), scores))
+        splits = self.splits(dict.fromkeys(range(seeds), outputs))
+        for split in splits.values():
+            decision = np.full(len(split.rows), counts.argmax() if shape.classes else shape.label_mean)
+            split.seeds.update({seed: replace(scores, decision=decision) for seed, scores in split.seeds.items()})
+        return Scored(measure(splits), [], predictions_bytes(splits, self.data.attributes))
 
-    def _tabulate(
-        self, outputs: Mapping[int, Outputs], scores: Mapping[int, dict[str, Scores]]
-    ) -> tuple[dict[str, Any], bytes]:
-        results = [
-            {"seed": seed, "split": split} | {n: float(v[0]) for n, v in self.panels[split].measure(found).items()}
-            for seed, splits in scores.items()
-            for split, found in splits.items()
-        ]
-        mean = _mean(list(outputs.values()))
-        splits = {
-            split: Split(
-                panel=self.panels[split],
-                rows=self.data.rows[rows],
-                person=self.data.person[rows],
-                seeds={seed: found[split] for seed, found in scores.items()},
-                mean_changes=self.changes(mean, split),
-            )
-            for split, rows in self.index.items()
-        }
-        return {"results": results}, predictions_bytes(splits, self.data.attributes)
+    def _common_split(self, calibrated: Mapping[int, Outputs], mean: Outputs, rows: Array) -> Split:
+        """Rows that every seed holds out."""
+        seeds = {seed: self._scores(outputs, rows) for seed, outputs in calibrated.items()}
+        return self._split(rows, seeds, self._changes(mean, rows))
+
+    def _split(self, rows: Array, seeds: dict[int, Scores], mean_changes: dict[str, Array]) -> Split:
+        return Split(self.panel(rows), self.data.rows[rows], self.data.person[rows], seeds, mean_changes)
+
+    def _scores(self, outputs: Outputs, rows: Array) -> Scores:
+        return Scores(outputs.observed[rows], np.zeros(len(rows), np.int64), self._changes(outputs, rows))
+
+    def _changes(self, outputs: Outputs, rows: Array) -> dict[str, Array]:
+        if self.data.withheld is None:
+            return {}
+        found = {}
+        for kind, worlds in outputs.counterfactual.items():
+            each = [change(outputs.observed[rows], scores[rows]) for scores in worlds]
+            found[COUNTERFACTUAL_METRICS[kind]] = np.mean(each, 0)
+        return snd_terms(outputs.observed, self.data.withheld, rows) | found
 
 
 def _mean(outputs: list[Outputs]) -> Outputs:
     worlds = {
         kind: list(np.mean([found.counterfactual[kind] for found in outputs], 0)) for kind in outputs[0].counterfactual
     }
-    return replace(outputs[0], observed=np.mean([found.observed for found in outputs], 0), counterfactual=worlds)
+    return Outputs(np.mean([found.observed for found in outputs], 0), worlds)

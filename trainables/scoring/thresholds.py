@@ -16,6 +16,8 @@ def best_threshold(score: Array, val: Panel, rule: Rule, gap: float | None = Non
 
     With `gap`, only thresholds that keep `eo_max` within it count. Flagging nobody or everybody always does.
     """
+    if rule.goal == "probability" and gap is None:
+        return rule.level
     levels, ranks = np.unique(score.astype(np.float64), return_inverse=True)
     cuts = np.r_[2.0, ((levels[1:] + levels[:-1]) / 2)[::-1], -1.0]  # from no alerts to all
 
@@ -23,12 +25,7 @@ def best_threshold(score: Array, val: Panel, rule: Rule, gap: float | None = Non
         return np.r_[0, np.bincount(ranks[rows], minlength=len(levels))[::-1].cumsum()]
 
     alerts, hits = flagged(slice(None)), flagged(val.y == 1)
-    merit = {
-        "f1": 2 * hits / np.maximum(alerts + hits[-1], 1),
-        "accuracy": 2 * hits - alerts,
-        "sensitivity": hits >= rule.level * hits[-1],
-        "alert_rate": np.where(alerts <= rule.level * len(score), alerts, -1),
-    }[rule.goal].astype(float)
+    merit = _merit(rule, cuts, hits, alerts - hits)
     if gap is not None:
         for codes, label in product(val.groups.T, (0, 1)):
             own = np.where(val.y == label, codes, -1)
@@ -36,6 +33,22 @@ def best_threshold(score: Array, val: Panel, rule: Rule, gap: float | None = Non
             if counts := [flagged(own == group) for group in measurable]:
                 merit[np.ptp([count / count[-1] for count in counts], axis=0) > gap] = -np.inf
     return float(cuts[merit.argmax()])
+
+
+def _merit(rule: Rule, cuts: Array, hits: Array, false_alerts: Array) -> Array:
+    """How well each threshold serves the rule. They run from no alerts to all, and the first of the best is taken."""
+    positives, negatives, alerts = hits[-1], false_alerts[-1], hits + false_alerts
+    if rule.goal == "probability":
+        return -np.abs(cuts.clip(0, 1) - rule.level)
+    if costs := rule.error_costs(positives / (positives + negatives)):
+        return costs[0] * hits - costs[1] * false_alerts
+    if rule.goal == "f1":
+        return 2 * hits / np.maximum(alerts + positives, 1)
+    if rule.goal == "sensitivity":
+        return (hits >= rule.level * positives).astype(float)
+    if rule.goal == "specificity":
+        return np.where(false_alerts <= (1 - rule.level) * negatives + 1e-9, hits, -1.0)
+    return np.where(alerts <= rule.level * alerts[-1], alerts, -1.0)
 
 
 class Decider(BaseModel):

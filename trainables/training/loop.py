@@ -10,34 +10,44 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
+from trainables.base.arrays import Array
 from trainables.method import Method
 from trainables.methods.registry import MethodRef
 from trainables.rows import Batch, Rows
 from trainables.tensors.noise import Noise
+from trainables.training.backend import Progress, Weights
 from trainables.training.stack import VALIDATION_STEP, Stack
 
-Weights = dict[str, Tensor]
+Tensors = dict[str, Tensor]
 
 
 def build(method: MethodRef, values: Mapping[str, Any], rows: Rows, seed: int) -> Method[Any]:
-    torch.manual_seed(seed)
-    return method.load()(method.settings(values, rows.shape), rows.shape).to(rows.device)
+    """One seed's untrained model. The caller's own random state is left as it was."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        return method.load()(method.settings(values, rows.shape), rows.shape).to(rows.device)
 
 
-def to_bytes(tensors: Mapping[str, Tensor]) -> bytes:
-    return safetensors.torch.save({name: t.detach().cpu().contiguous().clone() for name, t in tensors.items()})
+def as_tensors(arrays: Mapping[str, Array]) -> Tensors:
+    """One seed's stored weights, ready for `load_state_dict`."""
+    return {name: torch.tensor(array) for name, array in arrays.items()}
 
 
-def under(prefix: str, tensors: Mapping[str, Tensor]) -> Weights:
+def scoring_batch(rows: Rows, index: Tensor, seed: int) -> Batch:
+    """A batch outside training, whose noise is always the same."""
+    return Batch(rows, index, Noise([seed], VALIDATION_STEP, rows.device))
+
+
+def _under(prefix: str, tensors: Mapping[str, Tensor]) -> Tensors:
     return {name.removeprefix(prefix): t for name, t in tensors.items() if name.startswith(prefix)}
 
 
-def prefixed(prefix: str, tensors: Mapping[str, Tensor]) -> Weights:
+def _text_tensor(text: str) -> Tensor:
+    return torch.frombuffer(bytearray(text.encode()), dtype=torch.uint8)
+
+
+def _prefixed(prefix: str, tensors: Mapping[str, Tensor]) -> Tensors:
     return {prefix + name: t for name, t in tensors.items()}
-
-
-def scoring_batch(rows: Rows, index: Tensor, seed: int, blind: bool = False) -> Batch:
-    return Batch(rows, index, Noise([seed], VALIDATION_STEP, rows.device), blind=blind)
 
 
 class Training:
@@ -49,22 +59,36 @@ class Training:
         values: Mapping[str, Any],
         rows: Rows,
         seeds: Sequence[int],
-        parents: Sequence[bytes] = (),
+        parents: Weights | None = None,
         together: bool | None = None,
     ) -> None:
         self.rows, self.seeds = rows, list(seeds)
         self.models = [build(method, values, rows, seed) for seed in seeds]
-        for model, seed, weights in zip(self.models, seeds, parents, strict=False):
-            model.parent.load_state_dict(under(f"seed{seed}.", safetensors.torch.load(weights)))
-            model.parent.requires_grad_(False)
+        if parents:
+            for model, seed in zip(self.models, seeds, strict=True):
+                model.parent.load_state_dict(as_tensors(parents[seed]))
+                model.parent.requires_grad_(False)
         self.settings = self.models[0].settings
         self.together = self.models[0].together(rows.device) if together is None else together
+        self.unbatched_because: str | None = None
         self.finished = 0  # seeds
         self.step = 0  # of the current stack
         self.diverged: list[int] = []
         self.curves: list[dict[str, float]] = []
         self._stack: Stack | None = None
-        self._best: Weights = {}
+        self._best: Tensors = {}
+
+    def work(self, seconds: float) -> Progress:
+        """See `Trainer.work`."""
+        with torch.random.fork_rng(devices=[]):  # each step reseeds torch
+            finished = self.advance(seconds)
+        return Progress(
+            weights=self._weights() if finished else {},
+            checkpoint=None if finished else self.checkpoint(),
+            diverged=list(self.diverged),
+            curves=list(self.curves),
+            unbatched_because=self.unbatched_because,
+        )
 
     def advance(self, seconds: float = math.inf) -> bool:
         """Train for about this long, and say whether every seed is finished."""
@@ -74,10 +98,10 @@ class Training:
             while self.step < stack.steps and self._improving():
                 try:
                     logs = stack.train_step(self.step)
-                except RuntimeError:
+                except RuntimeError as error:
                     if self.step or len(stack.seeds) == 1:
                         raise
-                    self.together = False
+                    self.together, self.unbatched_because = False, str(error).partition("\n")[0][:300]
                     stack = self._start()  # `vmap` cannot batch it; a real fault will recur
                     continue
                 self.step += 1
@@ -121,37 +145,49 @@ class Training:
     def _finish(self, stack: Stack) -> None:
         for place, seed in enumerate(stack.seeds):
             model = self.models[self.finished + place].eval()
-            model.load_state_dict({n: t[place] for n, t in under("weights.", self._best).items()}, strict=False)
+            model.load_state_dict({n: t[place] for n, t in _under("weights.", self._best).items()}, strict=False)
             if seed not in self.diverged:
                 with torch.no_grad():
-                    model.finish(scoring_batch(self.rows, self.rows.train, seed))
+                    rows = self.rows.for_seed(seed)
+                    model.finish(scoring_batch(rows, rows.train, seed))
         self.finished += len(stack.seeds)
         self._stack, self._best = None, {}
 
-    def weights(self) -> Weights:
-        """Those of the finished seeds."""
-        done = zip(self.seeds, self.models[: self.finished], strict=False)
-        return {f"seed{seed}.{name}": t for seed, model in done for name, t in model.state_dict().items()}
+    def _weights(self) -> Weights:
+        return {
+            seed: {name: t.detach().cpu().contiguous().numpy() for name, t in model.state_dict().items()}
+            for seed, model in zip(self.seeds, self.models, strict=True)
+        }
 
     def checkpoint(self) -> bytes:
         """Only valid after `advance` has returned False."""
         assert self._stack is not None
         state = [self.finished, self.step, self.together, self.diverged, self.curves]
-        tensors = {"state": torch.frombuffer(bytearray(json.dumps(state).encode()), dtype=torch.uint8)}
-        return to_bytes(tensors | self.weights() | self._live(self._stack))
+        tensors = {
+            "state": _text_tensor(json.dumps(state)),
+            "unbatched": _text_tensor(json.dumps(self.unbatched_because)),
+        }
+        for seed, model in zip(self.seeds, self.models[: self.finished], strict=False):
+            tensors |= _prefixed(f"seed{seed}.", model.state_dict())
+        tensors |= self._live(self._stack)
+        return safetensors.torch.save({name: t.detach().cpu().contiguous().clone() for name, t in tensors.items()})
 
     def restore(self, checkpoint: bytes) -> None:
+        """Go on from where `checkpoint` was taken."""
         saved = safetensors.torch.load(checkpoint)
         self.finished, step, self.together, self.diverged, self.curves = json.loads(saved["state"].numpy().tobytes())
+        self.unbatched_because = json.loads(saved["unbatched"].numpy().tobytes())
         for seed, model in zip(self.seeds, self.models[: self.finished], strict=False):
-            model.eval().load_state_dict(under(f"seed{seed}.", saved))
+            model.eval().load_state_dict(_under(f"seed{seed}.", saved))
         stack = self._start()
         with torch.no_grad():
             for name, tensor in self._live(stack).items():
                 tensor.copy_(saved[name])
         self.step = step
 
-    def _live(self, stack: Stack) -> Weights:
+    def _live(self, stack: Stack) -> Tensors:
         return (
-            prefixed("now.", stack.weights) | prefixed("adam.", stack.optimiser.state) | prefixed("best.", self._best)
+            _prefixed("now.", stack.weights)
+            | _prefixed("adam.", stack.optimiser.state)
+            | _prefixed("best.", self._best)
         )

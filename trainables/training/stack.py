@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.func import functional_call, stack_module_state, vmap
 
 from trainables.method import Method
-from trainables.rows import Batch, Rows
+from trainables.rows import PRIOR, PROBES, Batch, Rows
 from trainables.tensors.noise import Noise, stream
 from trainables.tensors.optimiser import AdamW
 
@@ -21,28 +21,43 @@ class Stack:
     """Every tensor has the seeds on its first axis. No operation mixes them, so one may diverge alone."""
 
     def __init__(self, models: Sequence[Method[Any]], seeds: Sequence[int], rows: Rows) -> None:
-        self.model, self.seeds, self.rows = models[0], list(seeds), rows
+        self.model, self.seeds, self.rows = models[0], list(seeds), rows.for_seed(*seeds)
         self.settings = self.model.settings
+        self._views = [rows.for_seed(seed) for seed in seeds]
         with torch.no_grad():
-            extras = [model.eval().prepare(rows) for model in models]
+            extras = [dict(model.eval().prepare(view)) for model, view in zip(models, self._views, strict=True)]
+        if rows.world.prior is not None:
+            for found, view in zip(extras, self._views, strict=True):
+                found |= {PRIOR: view.prior, PROBES: view.probes}
         self.extras = {name: torch.stack([found.pop(name) for found in extras]) for name in list(extras[0])}
         parameters, buffers = stack_module_state(list(models))
         self.weights = parameters | buffers
         trained = {name: p for name, p in parameters.items() if p.requires_grad}
-        self.steps = self.settings.total_steps(len(rows.train)) if trained else 0
+        self.steps = self.settings.total_steps(rows.shape.train_rows) if trained else 0
         self.optimiser = AdamW(trained, self.settings.weight_decay, self.model.learning_rate_factors)
-        self._epoch, self._order = -1, rows.train
+        self._epoch, self._order = -1, self._views[0].train
+        self._validation = self._validation_index(rows)
 
     def _batch_index(self, step: int) -> Tensor:
-        train, size = self.rows.train, self.settings.batch_size
-        if size >= len(train):
-            return train.expand(len(self.seeds), -1)
-        epoch, place = divmod(step, len(train) // size)
+        """[seeds, rows]. An epoch is as long as the fewest rows that any part leaves, whichever seeds are here."""
+        rows = self.rows.shape.train_rows
+        size = min(self.settings.batch_size, rows)
+        if size == rows and not self.rows.shape.cross_fitted:
+            return self.rows.train.expand(len(self.seeds), -1)
+        epoch, place = divmod(step, rows // size)
         if epoch != self._epoch:
-            shuffles = [torch.Generator().manual_seed(stream(seed, -2 - epoch)) for seed in self.seeds]
-            self._order = torch.stack([train[torch.randperm(len(train), generator=g)] for g in shuffles])
-            self._epoch = epoch
+            orders = []
+            for seed, view in zip(self.seeds, self._views, strict=True):
+                shuffle = torch.Generator().manual_seed(stream(seed, -2 - epoch))
+                orders.append(view.train[torch.randperm(len(view.train), generator=shuffle)[:rows]])
+            self._epoch, self._order = epoch, torch.stack(orders)
         return self._order[:, place * size : (place + 1) * size]
+
+    def _validation_index(self, rows: Rows) -> Tensor:
+        """[seeds, rows]: evenly spaced validation rows, as many for each part."""
+        fewest = min(len(rows.for_seed(part).val) for part in range(rows.shape.parts))
+        stride = math.ceil(fewest / max(VALIDATION_ROWS, self.settings.batch_size))
+        return torch.stack([view.val[:fewest:stride] for view in self._views])
 
     def _losses(self, index: Tensor, step: int, progress: float) -> dict[str, Tensor]:
         def one(weights: dict[str, Tensor], extras: dict[str, Tensor], index: Tensor, place: Tensor | None) -> Any:
@@ -57,6 +72,7 @@ class Stack:
         return {name: value[None] for name, value in one(weights, extras, index[0], None).items()}
 
     def train_step(self, step: int) -> dict[str, Tensor]:
+        """One optimiser step. Returns each seed's loss, and whatever else the method logs."""
         if not self.model.training:
             self.model.train()
         losses = self._losses(self._batch_index(step), step, (step + 1) / self.steps)
@@ -68,7 +84,5 @@ class Stack:
     def validation_loss(self) -> Tensor:
         """With the penalty at full strength, on evenly spaced validation rows."""
         self.model.eval()
-        val = self.rows.val
-        index = val[:: math.ceil(len(val) / max(VALIDATION_ROWS, self.settings.batch_size))]
-        losses = self._losses(index.expand(len(self.seeds), -1), VALIDATION_STEP, 1.0)
+        losses = self._losses(self._validation, VALIDATION_STEP, 1.0)
         return losses.get("monitor", losses["loss"])

@@ -9,7 +9,7 @@ import ray
 import yaml
 from ray._private.state import state
 
-from platform.cli import err
+from platform.console import err
 from trainables.base.errors import BadInput
 
 Node = dict[str, float]

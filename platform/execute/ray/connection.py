@@ -17,7 +17,7 @@ from ray._private.accelerators import get_accelerator_manager_for_resource
 from ray._private.utils import get_num_cpus
 from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
-from platform.cli import err
+from platform.console import err
 from trainables.base.errors import BadInput
 from trainables.methods.registry import MethodRef
 

@@ -10,18 +10,19 @@ from contextlib import AbstractContextManager
 from typing import Any
 from unittest import mock
 
+import ray
 from ray import tune
 from ray.tune.execution import class_cache
 from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import Searcher
 
 from platform.execute.ray.capacity import Capacity
-from platform.search.plan import Plan
+from platform.search.plan import Plan, jobs_out_at_once, search_window
 from trainables.data.dataset import Dataset
 from trainables.jobs.job import Job
 from trainables.trainable import JobTrainable, TakeOnce
+from trainables.trial import slice_seconds
 
-SLICE_SECONDS = 30.0  # how often a long trial sends a checkpoint
 LINGER_SECONDS = 30.0  # how long an idle actor is kept for a job that is not ready yet
 TUNE_ENVIRONMENT = {
     "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",  # they write pickles; `Logs` feeds TensorBoard
@@ -46,12 +47,12 @@ class Feed(Searcher):
         """Jobs out at once: a few more than slots, so that a freed actor finds the next one waiting."""
         if time.monotonic() - self._counted > 5:
             self._slots, self._counted = self.capacity.slots(), time.monotonic()
-        return self._slots + self._slots // 8 + 1
+        return jobs_out_at_once(self._slots)
 
     def suggest(self, trial_id: str) -> Any:
         if self.plan.done:
             return Searcher.FINISHED
-        job = self.plan.next(self.depth + 1 + self.depth // 4) if len(self.jobs) < self.depth else None
+        job = self.plan.next(search_window(self._slots)) if len(self.jobs) < self.depth else None
         if job is None:
             return None
         self.jobs[trial_id] = job
@@ -145,7 +146,7 @@ def in_warm_workers() -> AbstractContextManager[object]:
 
 def run_on_tune(
     plan: Plan,
-    data: Dataset,
+    data: dict[str, Dataset],
     capacity: Capacity,
     should_stop: Callable[[], bool],
     on_step: Callable[[], None],
@@ -153,7 +154,7 @@ def run_on_tune(
 ) -> None:
     feed = Feed(plan, capacity)
     receiver = Receiver(feed, should_stop)
-    slice_seconds = float(os.environ.get("FAIRSWEEP_CHECKPOINT_SECONDS", SLICE_SECONDS))
+    folds = {prefix: ray.put(fold) for prefix, fold in data.items()}
     with (
         tempfile.TemporaryDirectory(prefix="fs-", ignore_cleanup_errors=True) as storage,
         mock.patch.dict(os.environ, TUNE_ENVIRONMENT),
@@ -161,7 +162,7 @@ def run_on_tune(
         mock.patch.object(logging.getLogger("ray.tune"), "level", logging.CRITICAL),
     ):
         tune.run(
-            tune.with_parameters(trainable, data=data, slice_seconds=slice_seconds),
+            tune.with_parameters(trainable, folds=folds, slice_seconds=slice_seconds()),
             search_alg=feed,
             scheduler=Handover(feed),
             stop=receiver,

@@ -93,6 +93,11 @@ class OnBackboneSettings(Settings):
         defaults = GatSettings.dependent_defaults(values, shape)
         return {key if key == "backbone" else f"backbone_{key}": value for key, value in defaults.items()}
 
+    @classmethod
+    def shortened(cls, steps: int) -> dict[str, Any]:
+        """The backbone's training too."""
+        return super().shortened(steps) | {"backbone_steps": steps}
+
     def parent(self) -> tuple[str, dict[str, Any]]:
         """The backbone, with the same settings as a `gat` trial's, so that the two share it."""
         settings = GatSettings(

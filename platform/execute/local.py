@@ -1,0 +1,45 @@
+"""Runs a plan in this process, one job after another. It is for work so small that starting Ray would double it."""
+
+import os
+from collections.abc import Callable, Mapping
+
+from threadpoolctl import threadpool_limits
+
+from platform.search.plan import Plan, search_window
+from trainables.data.dataset import Dataset
+from trainables.trial import StudyRunner, slice_seconds
+
+SMALL_SECONDS = 8.0  # of estimated training. Starting Ray and its workers takes about as long
+
+
+def is_small(plan: Plan) -> bool:
+    """Whether all that is left is a few short trials. A search is never small, since Tune is where users watch it."""
+    seconds = 0.0
+    for search in plan.open_searches:
+        entry, shape = search.entry, search.info.shape
+        longest = max(settings.estimated_seconds(shape) for settings in entry.corners(shape))
+        if entry.ranges and search.remaining and longest > 0:
+            return False
+        seconds += longest * len(plan.seeds) * (search.remaining + len(entry.ablations))
+    return seconds <= SMALL_SECONDS
+
+
+def run_locally(
+    plan: Plan,
+    data: Mapping[str, Dataset],
+    cpus: int | None,
+    should_stop: Callable[[], bool],
+    on_step: Callable[[], None],
+    device: str = "cpu",
+) -> None:
+    """Work until the plan is done or `should_stop`. Trials are chosen as a private Ray on `cpus` would choose them."""
+    slots = min(cpus or os.cpu_count() or 1, plan.most_jobs_at_once)
+    runner = StudyRunner(data.__getitem__, device)
+    with threadpool_limits(1, "blas"):  # as on a worker, so that sums round alike
+        while not should_stop() and (job := plan.next(search_window(slots))):
+            while True:
+                outcome = runner.advance(job, slice_seconds())
+                plan.record(job, outcome, {"pid": os.getpid()})
+                on_step()
+                if outcome.checkpoint is None or should_stop():
+                    break

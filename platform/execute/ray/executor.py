@@ -1,0 +1,35 @@
+"""Runs a plan on Ray, from its start to its shutdown."""
+
+from collections.abc import Callable
+
+from platform.execute.ray.capacity import Capacity
+from platform.execute.ray.connection import connected
+from platform.search.options import Options
+from platform.search.plan import Plan
+from platform.search.progress import Progress
+from trainables.data.dataset import Dataset
+
+
+def run_on_ray(
+    plan: Plan,
+    load_data: Callable[[], dict[str, Dataset]],
+    options: Options,
+    should_stop: Callable[[], bool],
+    progress: Progress,
+) -> None:
+    """Work until the plan is done or `should_stop`.
+
+    `load_data` fits the trees, while a private Ray's workers import torch. It must not begin before Ray has started
+    its processes: a fork while another thread is in OpenBLAS leaves that thread spinning for ever.
+    """
+    methods = [search.entry.method for search in plan.open_searches]
+    with connected(options.address, options.cpus, options.dashboard, methods, plan.most_jobs_at_once) as attached:
+        data = load_data()
+        if should_stop():
+            return
+        from platform.execute.ray.tuning import run_on_tune  # slow to import
+
+        largest = max(fold.world.working_bytes for fold in data.values())
+        capacity = Capacity.find(options.gpus_per_trial, options.cpus, largest, attached)
+        with progress.shown():
+            run_on_tune(plan, data, capacity, should_stop, progress.update)

@@ -1,0 +1,68 @@
+"""Run folders of format 1, read as today's. Nothing on disk changes until a sweep goes on in the folder."""
+
+import copy
+import math
+from typing import Any
+
+from platform.store.records import RunInfo
+from search_spaces.ranges import Range
+from trainables.base.digest import digest
+from trainables.methods.registry import FORMAT_1, METHODS, MethodRef
+
+
+def migrated_run(stored: dict[str, Any]) -> dict[str, Any]:
+    """The content of `run.json`. Its space is made to say what format 1 took for granted."""
+    content: dict[str, Any] = copy.deepcopy(stored) | {"format": 2, "began_in_format": 1}
+    space = content["space"]
+    space["data"] = migrated_data(space["data"])
+    space["folds"] = None
+    space["methods"] = {name: (block or {}) | FORMAT_1 for name, block in space["methods"].items()}
+    content["data"]["parts"] = 1
+    for name, method in content["methods"].items():
+        ranges = [Range.parse(space["methods"][name][key]) for key in method["searched"]]
+        size = math.prod([span.grid_size if space["sampler"] == "grid" else span.size for span in ranges])
+        method["budget"] = min(space["trials"], size)
+    return content
+
+
+def migrated_data(block: dict[str, Any]) -> dict[str, Any]:
+    """A stored `data` block, with the values under which today's readers give the data that format 1 had."""
+    return dict(block)
+
+
+def migrated_trial(stored: dict[str, Any], info: RunInfo) -> dict[str, Any]:
+    """The content of a `trial.json`. Its `format` stays 1, which says that newer metrics are still to be measured."""
+    content = stored | {"format": 1, "dataset": info.data_name, "versions": info.versions}
+    content["threshold"] = info.space["threshold"]
+    if method := info.methods.get(stored["method"]):
+        content["implementation"] = method.method
+        content["code"] = MethodRef(method.method, method.source).code_digest({})
+        content["search"] = digest(info.space["methods"][stored["method"]])
+        content["settings"] = migrated_settings(method.method, stored["settings"])
+    return content
+
+
+def migrated_settings(method: str, stored: dict[str, Any]) -> dict[str, Any]:
+    """A trial's or a model's settings. A user's own method is not loaded for this, so there they are only marked."""
+    if method not in METHODS:
+        return stored | FORMAT_1
+    return MethodRef(method).settings(stored | FORMAT_1).model_dump(mode="json")
+
+
+def as_format_1_resumed(values: dict[str, Any], stored: RunInfo, shipped: bool) -> dict[str, Any]:
+    """The keys of a space that goes on in a folder which began in format 1.
+
+    Whatever they leave open is as the folder has it. A `shipped` space has changed since, so the stored one stands.
+    """
+    space, blocks = stored.space, values["data"]
+    if shipped:
+        values = copy.deepcopy(space)
+    else:
+        values = {key: space[key] for key in ("objectives", "threshold", "seeds")} | values
+    if isinstance(values.get("methods"), dict):
+        for name, block in values["methods"].items():
+            if FORMAT_1.items() <= (space["methods"].get(name) or {}).items() and isinstance(block or {}, dict):
+                values["methods"][name] = (block or {}) | FORMAT_1
+    split = {"fractions": space["data"]["fractions"]}
+    same = [block.get("name") == space["data"].get("name") for block in blocks]
+    return values | {"data": [split | migrated_data(b) if own else b for b, own in zip(blocks, same, strict=True)]}

@@ -1,0 +1,16 @@
+"""A trained model's raw outputs on all the records that scoring needs."""
+
+from typing import Any
+
+from trainables.scoring.scorer import Outputs, Scorer
+from trainables.training.backend import Backend
+
+
+def model_outputs(backend: Backend, model: Any, seed: int, scorer: Scorer) -> Outputs:
+    """One seed's scores in the observed world, and in each counterfactual."""
+    held_out = scorer.held_out(seed)
+    counterfactual = {
+        kind: [backend.scores(model, seed, held_out, (kind, number)) for number in range(len(worlds))]
+        for kind, worlds in scorer.data.counterfactuals.items()
+    }
+    return Outputs(backend.scores(model, seed, scorer.needed(seed)), counterfactual)

@@ -1,0 +1,89 @@
+"""Array methods at work: fitted one seed after another, on the CPU."""
+
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from trainables.array_method import ArrayMethod, Examples, LabelledExamples
+from trainables.base.arrays import Array
+from trainables.data.dataset import Dataset, World
+from trainables.methods.registry import MethodRef
+from trainables.shape import Shape
+from trainables.training.backend import Progress, Weights, filled_scores, weights_from_bytes, weights_to_bytes
+
+SAVED = "saved"  # the name of a method's own bytes among the weights
+
+
+class ArrayBackend:
+    """The `Backend` of array methods. Without `data` it can load and score, but not train."""
+
+    def __init__(self, world: World, shape: Shape, data: Dataset | None = None) -> None:
+        self.world, self.shape, self._data = world, shape, data
+
+    @property
+    def data(self) -> Dataset:
+        """The labels and the split."""
+        if self._data is None:
+            raise ValueError("labels and counterfactuals exist only during training")
+        return self._data
+
+    def start(
+        self, method: MethodRef, values: Mapping[str, Any], seeds: Sequence[int], parents: Weights, saved: bytes | None
+    ) -> "ArrayTraining":
+        """See `Backend.start`."""
+        return ArrayTraining(self, method, values, seeds, weights_from_bytes(saved) if saved else {})
+
+    def load(self, method: MethodRef, values: Mapping[str, Any], weights: Weights) -> dict[int, ArrayMethod[Any]]:
+        """See `Backend.load`."""
+        models = {seed: self.build(method, values, seed) for seed in weights}
+        for seed, model in models.items():
+            model.load(weights[seed][SAVED].tobytes())
+        return models
+
+    def scores(self, model: ArrayMethod[Any], seed: int, index: Array, world: tuple[str, int] | None = None) -> Array:
+        """See `Backend.scores`."""
+        shown = self.data.counterfactuals[world[0]][world[1]] if world else self.world
+        found = np.asarray(model.score(self.examples(shown, index, seed, model.settings.reads_attribute)))
+        return filled_scores(found[:, None] if found.ndim == 1 else found, index, shown, self.shape)
+
+    def build(self, method: MethodRef, values: Mapping[str, Any], seed: int) -> ArrayMethod[Any]:
+        """One seed's method, not yet fitted."""
+        return method.load()(method.settings(values, self.shape), self.shape, seed)
+
+    def examples(self, world: World, index: Array, seed: int, with_groups: bool) -> Examples:
+        """These records, as this seed may see them."""
+        return Examples(
+            x=world.x[index],
+            groups=world.groups[index] if with_groups else np.full_like(world.groups[index], -1),
+            series=None if world.series is None else world.series[index],
+            prior=None if world.prior is None else world.prior[self.shape.part_of(seed), index],
+        )
+
+    def labelled(self, split: str, seed: int) -> LabelledExamples:
+        """This seed's `train` or `val` records."""
+        index, shape = self.data.index(split, seed), self.shape
+        y = self.data.y[index] if shape.classes else (self.data.y[index] - shape.label_mean) / shape.label_scale
+        examples = self.examples(self.world, index, seed, with_groups=True)
+        return LabelledExamples(**vars(examples), y=y, person=self.data.person[index])
+
+
+class ArrayTraining:
+    """Its checkpoint is the seeds that are finished."""
+
+    def __init__(
+        self, backend: ArrayBackend, method: MethodRef, values: Mapping[str, Any], seeds: Sequence[int], done: Weights
+    ) -> None:
+        self.backend, self.method, self.values, self.seeds, self.done = backend, method, values, seeds, done
+
+    def work(self, seconds: float) -> Progress:
+        """See `Trainer.work`."""
+        deadline = time.monotonic() + seconds
+        for seed in [seed for seed in self.seeds if seed not in self.done]:
+            model = self.backend.build(self.method, self.values, seed)
+            model.fit(self.backend.labelled("train", seed), self.backend.labelled("val", seed))
+            self.done[seed] = {SAVED: np.frombuffer(model.save(), np.uint8)}
+            if time.monotonic() > deadline and len(self.done) < len(self.seeds):
+                return Progress(checkpoint=weights_to_bytes(self.done))
+        return Progress(self.done)

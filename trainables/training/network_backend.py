@@ -1,0 +1,79 @@
+"""Networks at work, on one device."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+import torch
+
+from trainables.base.arrays import Array
+from trainables.method import Method
+from trainables.methods.registry import MethodRef
+from trainables.rows import Batch, Rows
+from trainables.training.backend import Weights, filled_scores
+from trainables.training.loop import Training, as_tensors, build, scoring_batch
+
+CHUNK = 2048
+
+
+@runtime_checkable
+class HasQuantiles(Protocol):
+    """A method that predicts the whole distribution of a numeric label."""
+
+    def quantile(self, batch: Batch, level: float) -> torch.Tensor:
+        """[rows, 1]: the standardised value below which this share of the label's distribution lies."""
+
+
+class NetworkBackend:
+    """The `Backend` of torch methods. If `rows` has no labels, it can load and score, but not train."""
+
+    def __init__(self, rows: Rows) -> None:
+        self.rows = rows
+
+    def start(
+        self, method: MethodRef, values: Mapping[str, Any], seeds: Sequence[int], parents: Weights, saved: bytes | None
+    ) -> Training:
+        """See `Backend.start`."""
+        training = Training(method, values, self.rows, seeds, parents)
+        if saved:
+            training.restore(saved)
+        return training
+
+    def load(self, method: MethodRef, values: Mapping[str, Any], weights: Weights) -> dict[int, Method[Any]]:
+        """See `Backend.load`."""
+        models = {seed: build(method, values, self.rows, seed).eval() for seed in weights}
+        for seed, model in models.items():
+            model.load_state_dict(as_tensors(weights[seed]))
+        return models
+
+    @torch.no_grad()
+    def scores(self, model: Method[Any], seed: int, index: Array, world: tuple[str, int] | None = None) -> Array:
+        """See `Backend.scores`."""
+        found = torch.cat([model.score(batch) for batch in self.batches(model, seed, index, world)])
+        return filled_scores(found.cpu().numpy(), index, self.rows.world, self.rows.shape)
+
+    @torch.no_grad()
+    def representations(self, model: Method[Any], seed: int) -> Array | None:
+        """[records, any]: the method's fair representation of every record, if it makes one."""
+        found = [model.represent(batch) for batch in self.batches(model, seed, np.arange(len(self.rows)))]
+        made = [each for each in found if each is not None]
+        return torch.cat(made).cpu().numpy() if made else None
+
+    @torch.no_grad()
+    def quantiles(self, model: Method[Any], seed: int, index: Array, level: float) -> Array | None:
+        """[index, 1]: the raw quantile of a numeric label, if the method has quantiles."""
+        if not isinstance(model, HasQuantiles):
+            return None
+        return torch.cat([model.quantile(batch, level) for batch in self.batches(model, seed, index)]).cpu().numpy()
+
+    def batches(self, model: Method[Any], seed: int, index: Array, world: tuple[str, int] | None = None) -> list[Batch]:
+        """These records as a trained model may see them. A graph method gets all its nodes at once."""
+        rows = self.rows.counterfactuals[world[0]][world[1]] if world else self.rows
+        rows = rows.for_seed(seed).for_scoring(model.settings.reads_attribute)
+        chunks = rows.tensor(index, torch.long).split(len(index) if model.settings.on_graphs else CHUNK)
+        return [scoring_batch(rows, chunk, seed) for chunk in chunks]
+
+    def free_memory(self) -> None:
+        """Hand a GPU's cached memory back, since other trials share the card."""
+        if self.rows.device.type == "cuda":
+            torch.cuda.empty_cache()
