@@ -1,5 +1,6 @@
 # Each target sets up .venv by itself. Extra arguments: make run ARGS="--data adult"
 PYTHON ?= python3
+CLUSTER ?= cluster.yaml
 BIN := .venv/bin
 READY := .venv/.ready
 
@@ -22,12 +23,12 @@ lint: $(READY)
 bench: $(READY)
 	$(BIN)/python -m benchmarks $(ARGS)
 
-# What `ray up` sends to every node. The token stays the same, so a running cluster can be updated.
+# What `ray up` sends to every node. Once cluster.yaml has your address, also its group, image and role in AWS.
 cluster-files: $(READY)
-	mkdir -p dist/cluster && chmod 700 dist/cluster && rm -f dist/cluster/*.whl
+	rm -f dist/cluster/*.whl dist/cluster/token
 	$(BIN)/python -m hatchling build -t wheel -d dist/cluster
-	cp constraints.txt cluster/node.sh dist/cluster/
-	test -s dist/cluster/token || $(BIN)/python -c "import secrets; print(secrets.token_hex(32))" >dist/cluster/token
+	cp constraints.txt cluster/node.sh cluster/hide_system_cuda.sh dist/cluster/
+	$(BIN)/python -m cluster.prepare $(CLUSTER)
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

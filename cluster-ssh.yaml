@@ -19,6 +19,7 @@ setup_commands:
 head_setup_commands: []
 worker_setup_commands: []
 head_start_ray_commands:
-  - bash ~/fairsweep/files/node.sh head
+  - bash ~/fairsweep/files/node.sh restart ray start --head --port=6379 --dashboard-host=127.0.0.1
+    --autoscaling-config=~/ray_bootstrap_config.yaml
 worker_start_ray_commands:
-  - bash ~/fairsweep/files/node.sh worker "$RAY_HEAD_IP"
+  - bash ~/fairsweep/files/node.sh restart ray start --address="$RAY_HEAD_IP:6379"

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs on each node of a cluster: `node.sh install`, then `node.sh head` or `node.sh worker HEAD_ADDRESS`.
+# Runs on each node of a cluster: `node.sh install`, then `node.sh restart ray start ARGUMENTS...`.
 # On the head, `node.sh sweep ARGUMENTS...` starts a sweep.
 set -euo pipefail
 root=~/fairsweep
@@ -9,12 +9,13 @@ files=$root/files
 environment() {
   cat <<'END'
 export PATH=~/fairsweep/venv/bin:$PATH
-export RAY_AUTH_MODE=token RAY_AUTH_TOKEN_PATH=~/fairsweep/files/token
+export RAY_AUTH_MODE=token  # `ray up` brings the laptop's ~/.ray/auth_token
 export RAY_USAGE_STATS_ENABLED=0 RAY_USAGE_STATS_REPORT_URL=off
 if [ -d ~/fairsweep/data ]; then export FAIRSWEEP_DATA=~/fairsweep/data; fi
 END
 }
 eval "$(environment)"
+. "$files/hide_system_cuda.sh"
 
 case $1 in
   install)
@@ -34,17 +35,12 @@ case $1 in
     for profile in ~/.bash_profile ~/.bash_login ~/.profile; do [ -f "$profile" ] && break; done
     grep -qsxF "$line" "$profile" || printf '\n%s\n' "$line" >>"$profile"
     ;;
-  head)
+  restart)
+    shift
     ray stop
     ulimit -n "$(ulimit -Hn)"
     # The newer autoscaler never starts the workers of the `local` provider.
-    RAY_enable_autoscaler_v2=0 ray start --head --port=6379 --dashboard-host=127.0.0.1 \
-      --autoscaling-config=~/ray_bootstrap_config.yaml --disable-usage-stats
-    ;;
-  worker)
-    ray stop
-    ulimit -n "$(ulimit -Hn)"
-    ray start --address="$2:6379" --disable-usage-stats
+    RAY_enable_autoscaler_v2=0 "$@" --disable-usage-stats
     ;;
   sweep)  # in a session of its own, so that it outlives the SSH connection
     shift

@@ -54,6 +54,10 @@ for _ in $(seq 600); do on 1 test -f run/report.html && break; sleep 1; done
 on 1 cat fairsweep/sweep.log
 echo "dashboard: $(on 1 ss -Htln sport = 8265)"
 echo "runs on workers: $(on 2 ls; on 3 ls)"
+echo "tokens: $({ cat "$HOME/.ray/auth_token"; echo; for number in 1 2 3; do on $number cat .ray/auth_token; echo; done; } | grep . | uniq -c)"
+ssh -q -i "$HOME/.ssh/fairsweep" -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null -o ExitOnForwardFailure=yes \
+  -f -L 8265:127.0.0.1:8265 root@10.77.0.11 sleep 120  # as `ray dashboard` does
+ray job list --address http://127.0.0.1:8265 | grep -q platform.sweep && echo "ray job lists the sweep"
 ray rsync-down cluster-ssh.yaml '~/run/' fetched/
 ray down -y cluster-ssh.yaml
 left() { for number in "$@"; do on "$number" pgrep -r R,S raylet || true; done | wc -l; }

@@ -1,6 +1,6 @@
 """A real `ray up`, sweep and `ray down` on three machines made of namespaces."""
 
-import secrets
+import re
 import shutil
 import sys
 import sysconfig
@@ -18,9 +18,8 @@ from tests.helpers import ROOT, build_wheel, isolated, lean_environment, needs_n
 def test_ray_up_sweep_and_down(tmp_path):
     files = tmp_path / "dist/cluster"
     build_wheel(files)
-    shutil.copy(ROOT / "cluster/node.sh", files)
-    shutil.copy(ROOT / "constraints.txt", files)
-    (files / "token").write_text(secrets.token_hex(32))
+    for name in ("cluster/node.sh", "cluster/hide_system_cuda.sh", "constraints.txt"):
+        shutil.copy(ROOT / name, files)
     lean_environment(tmp_path / "venv")
     shutil.copy(Path(sysconfig.get_path("scripts"), "ray"), tmp_path / "venv/bin")
     config = yaml.safe_load((ROOT / "cluster-ssh.yaml").read_text())
@@ -41,4 +40,5 @@ def test_ray_up_sweep_and_down(tmp_path):
     assert len({trial.worker["node"] for trial in trials}) == 3
     assert len({trial.worker["node"] for trial in trials if trial.method == "own"}) > 1
     assert "127.0.0.1:8265" in output and "runs on workers: fairsweep\nfairsweep\n" in output
+    assert re.search(r"tokens: +4 \w+\n", output) and "ray job lists the sweep" in output
     assert "left on the head: 0" in output and "left on the workers: 0" in output

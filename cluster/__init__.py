@@ -1,0 +1,1 @@
+"""What runs on the laptop before `ray up`, and the files that go to a cluster."""
