@@ -25,7 +25,7 @@ Categorical = Annotated[list[str] | None, _data("Categories, though they look li
 Split = Annotated[str | None, _data("Holds train, val or test.")]
 Id = Annotated[str | None, _data("Whose row it is. A person never spans two splits.")]
 Time = Annotated[str | None, _data("With --id: the rows are series in long form.")]
-Edges = Annotated[str | None, _data("An edge list of row numbers or ids, or knn.", "FILE|knn")]
+Edges = Annotated[str | None, _data("An edge list of row numbers or ids; knn; or none, for new nodes.", "FILE|knn")]
 TrustCode = Annotated[bool, typer.Option("--trust-code", help="Run the code in another user's model.")]
 Set = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override, as in data.split_seed=1. Repeatable.")

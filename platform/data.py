@@ -17,13 +17,14 @@ if TYPE_CHECKING:
 
 def describe(data: "str | Path | pd.DataFrame", **columns: Any) -> dict[str, Any]:
     """What `describe --json` prints. `columns` are keys of a space's `data` block."""
-    named = isinstance(data, str | os.PathLike)
-    spec = data_spec((locate(str(data)) if named else {}) | cli.given(**columns))
-
     from trainables.data import describe as described
     from trainables.data.cohort import load_cohort
+    from trainables.data.graph.geometric import with_graph_objects
 
-    return described.describe(load_cohort(spec, None if named else data))
+    named = isinstance(data, str | os.PathLike)
+    frame, roles = with_graph_objects(None if named else data, cli.given(**columns))
+    spec = data_spec((locate(str(data)) if named else {}) | roles)
+    return described.describe(load_cohort(spec, frame))
 
 
 def list_command() -> None:

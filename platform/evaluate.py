@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
     from platform.models.evaluation import Evaluation
     from platform.outputs import OutputFolder
+    from trainables.data.graph.edge_objects import EdgesGiven
 
 
 def run(
@@ -30,7 +31,7 @@ def run(
     positive: str | None = None,
     sensitive: str | list[str] | None = None,
     id: str | None = None,
-    edges: str | Path | None = None,
+    edges: "EdgesGiven" = None,
     accept: Iterable[str] | None = None,
     overwrite: bool = False,
     trust_code: bool = False,
@@ -50,7 +51,8 @@ def run(
         positive: With `scores`, the label's positive value.
         sensitive: The attributes to compare groups by. A model knows its own.
         id: The column that says whose row it is. Intervals resample people.
-        edges: For a graph model, the edges among these records.
+        edges: For a graph model, the edges among these records: a file, a tensor, a frame, a sparse matrix, or
+            `"none"`. A PyTorch Geometric `Data` object as `data` brings its own.
         accept: Columns to score although they are plainly not what they were in training.
         overwrite: Replace files in `out` that `evaluate` did not write. An input is never replaced.
         trust_code: Run the code that a model of another user's own method carries.

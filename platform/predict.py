@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from platform.models.model import LoadedModel
+    from trainables.data.graph.edge_objects import EdgesGiven
 
 
 def load(model: str | Path, *, trust_code: bool = False) -> "LoadedModel":
@@ -41,7 +42,7 @@ def run(
     data: "str | Path | pd.DataFrame",
     out: str | Path | None = None,
     *,
-    edges: str | Path | None = None,
+    edges: "EdgesGiven" = None,
     id: str | None = None,
     representations: str | Path | None = None,
     interval: float | None = None,
@@ -55,7 +56,8 @@ def run(
         model: A folder that `pick` wrote.
         data: A file or a frame, with the columns of training in any order.
         out: A `.csv` or `.parquet` file for the result.
-        edges: For a graph model, the edges among these records.
+        edges: For a graph model, the edges among these records: a file, a tensor, a frame, a sparse matrix, or
+            `"none"`. A PyTorch Geometric `Data` object as `data` brings its own.
         id: The column to copy into the result, if it is not the id column of training.
         representations: A file for the method's fair representation of each record.
         interval: For a numeric label, add `low` and `high`, which hold this share of the labels, such as 0.9.

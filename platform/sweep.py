@@ -16,13 +16,14 @@ from trainables.data.catalog import locate
 
 if TYPE_CHECKING:
     import pandas as pd
+    from torch_geometric.data import Data
 
     from platform.search.driver import Sweep
 
 
 def run(
     space: str | Path | Mapping[str, Any],
-    data: "str | Path | pd.DataFrame | Sequence[str | Path] | None" = None,
+    data: "str | Path | pd.DataFrame | Data | Sequence[str | Path] | None" = None,
     *,
     trials: int | None = None,
     seeds: int | None = None,
@@ -41,7 +42,8 @@ def run(
 
     Args:
         space: What to search: a shipped space's name, a YAML file, or the same keys as a mapping.
-        data: Replaces the space's data: a named set, a file, a data frame, or a list of names and files.
+        data: Replaces the space's data: a named set, a file, a data frame, a PyTorch Geometric `Data` object with its
+            masks, or a list of names and files.
         trials: For each method, data set and fold. A larger number extends a run.
         seeds: For each trial. Four cover every part of the validation rows.
         folds: Test every row once, in this many disjoint test sets, each with a search of its own.
@@ -55,7 +57,8 @@ def run(
         max_time: Stop after this long, as in `"90s"` or `"1h30m"`. The same call resumes.
         dashboard: Start Ray's dashboard on loopback.
         **columns: Keys of the `data` block, such as `label`, `sensitive`, `drop` and `id`. Where files and named sets
-            are mixed, they are about the files.
+            are mixed, they are about the files. `edges` may also be a tensor, a frame or a sparse matrix. With a `Data`
+            object, `sensitive` is one of its attributes, the number of a column of `x`, or a tensor.
 
     Returns:
         A `Sweep` with the frames `results` and `front`, and the `folder`. It unpacks as `results, front`.
@@ -69,15 +72,22 @@ def run(
     """
     options = Options(out, address, cpus, gpus_per_trial, max_time, dashboard, executor)
     listed = [] if data is None else list(data) if isinstance(data, list | tuple) else [data]
-    frames = [item for item in listed if not isinstance(item, str | os.PathLike)]
+    frame, columns = (
+        next((item for item in listed if not isinstance(item, str | os.PathLike)), None),
+        cli.given(**columns),
+    )
+    if frame is not None or not isinstance(columns.get("edges", ""), str):
+        from trainables.data.graph.geometric import with_graph_objects  # imports pandas
+
+        frame, columns = with_graph_objects(frame, columns)
     sources = [locate(str(item)) if isinstance(item, str | os.PathLike) else {"path": None} for item in listed]
     overrides = dict(set) if isinstance(set, Mapping) else dict(map(parse_override, set))
     overrides |= cli.given(trials=trials, seeds=seeds, folds=folds)
-    checked = load_space(space, cli.given(**columns), overrides, sources, _stored_defaults(space, out))
+    checked = load_space(space, columns, overrides, sources, _stored_defaults(space, out))
 
     from platform.search.driver import sweep  # after the checks, so that a bad space is refused at once
 
-    return sweep(checked, frames[0] if frames else None, options)
+    return sweep(checked, frame, options)
 
 
 def _stored_defaults(space: object, out: str | Path | None) -> Callable[[dict[str, Any]], dict[str, Any]] | None:

@@ -8,7 +8,7 @@ from typing import Any
 from search_spaces.schema import Space, SpaceFile
 from search_spaces.syntax import MAX_BYTES, parse_yaml
 from trainables.base.errors import BadInput, unknown, within
-from trainables.data.catalog import CATALOG, locate
+from trainables.data.catalog import CATALOG, has_literature_protocol, locate
 
 SHIPPED = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.yaml"))}
 
@@ -81,7 +81,8 @@ def _block_for(source: Mapping[str, Any], blocks: list[dict[str, Any]]) -> dict[
 
 def _data_block(own: dict[str, Any], given: dict[str, Any], beside: Path | None) -> dict[str, Any]:
     if own.get("name") is not None and ("path" in given or given.get("name", own["name"]) != own["name"]):
-        own = {key: own[key] for key in own.keys() & {"split_seed"}}
+        kept = {"split_seed", "protocol"} if has_literature_protocol(given.get("name")) else {"split_seed"}
+        own = {key: own[key] for key in own.keys() & kept}
     elif "name" in given and "name" not in own:
         own = {}
     for key in ("path", "edges"):  # a space's files lie beside it

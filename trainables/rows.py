@@ -206,7 +206,8 @@ class Rows:
         }
 
     def _other_world(self, world: World, key: Hashable) -> "Rows":
-        tensors, memo = self._kept(key, lambda: (dict[Hashable, Any](), dict[Hashable, Tensor]()))
+        shared: dict[Hashable, Any] = {"x": self.x} if world.x is self.world.x else {}
+        tensors, memo = self._kept(key, lambda: (shared, dict[Hashable, Tensor]()))
         return replace(self, world=world, _data=None, _tensors=tensors, _memo=memo)
 
 

@@ -54,6 +54,11 @@ class MethodSettings(BaseModel):
         return None
 
     @property
+    def calibrated(self) -> bool:
+        """Whether its scores are calibrated on validation. If not, they are the model's own probabilities."""
+        return True
+
+    @property
     def uses_trees(self) -> bool:
         """Whether it reads the shared trees' score."""
         return False

@@ -29,6 +29,8 @@ class Shape:
     graph: bool
     counterfactuals: list[str]
     parts: int = 1  # of validation rows: `PARTS` under cross-fitting, and 1 if the split names its validation rows
+    nodes: int = 0  # of the graph, if there is one
+    edges: int = 0
 
     @property
     def cross_fitted(self) -> bool:

@@ -129,7 +129,8 @@ class Runner:
         outcome = replace(outcome, error=_diverged([seed for seed in weights if seed not in sound]))
         if not sound:
             return outcome
-        scored = self.scorer.score(sound, job.rule, job.method.settings(job.settings, self.data.shape).bound)
+        settings = job.method.settings(job.settings, self.data.shape)
+        scored = self.scorer.score(sound, job.rule, settings.bound, settings.calibrated)
         files = outcome.files | {PREDICTIONS: scored.predictions}
         return replace(outcome, results=scored.results, calibrations=scored.calibrations, files=files)
 

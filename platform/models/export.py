@@ -10,6 +10,7 @@ from platform.reporting.data_tables import groups_table
 from platform.store.folder import RECIPE, TREES, Run
 from trainables.base.errors import BadInput
 from trainables.base.saving import write_folder, write_whole
+from trainables.base.user_code import UserCode, network_names
 from trainables.data.recipe import Recipe
 from trainables.jobs.job import WEIGHTS
 from trainables.metrics.floor import noise_floor
@@ -48,6 +49,9 @@ def export(run: Run, chosen: Candidate, chosen_by: str, out: Path) -> SavedModel
         files[MODEL_TREES] = (run.path / TREES).read_bytes()
     if method.source:
         files[CODE] = method.source
+    for name in network_names(trial.settings):
+        if source := method.networks[name]:
+            files[UserCode(name).network_file] = source
 
     if (out / MODEL).is_file() and (out / MODEL).read_text("utf-8") == files[MODEL]:  # the same command again
         for name, content in files.items():

@@ -17,6 +17,7 @@ from platform.models.trust import require_trusted
 from trainables.base.arrays import Array
 from trainables.base.errors import BadInput
 from trainables.data.dataset import World
+from trainables.data.graph.edge_objects import EdgesGiven
 from trainables.data.trees import Trees
 from trainables.jobs.job import WEIGHTS
 from trainables.metrics.panel import Scores
@@ -54,7 +55,7 @@ class LoadedModel:
         self,
         data: str | Path | pd.DataFrame,
         *,
-        edges: str | Path | None = None,
+        edges: EdgesGiven = None,
         id: str | None = None,
         interval: float | None = None,
         accept: Iterable[str] = (),
@@ -63,7 +64,8 @@ class LoadedModel:
 
         Args:
             data: A frame or a file, with the columns of training in any order.
-            edges: For a graph model, the edges among these records.
+            edges: For a graph model, the edges among these records: a file, a tensor, a frame, a sparse matrix, or
+                `"none"`. A PyTorch Geometric `Data` object as `data` brings its own.
             id: The column to copy into the result, if it is not the id column of training.
             interval: For a numeric label, add `low` and `high`, which hold this share of the labels, such as 0.9.
             accept: Columns to score although they are plainly not what they were in training.
@@ -84,7 +86,7 @@ class LoadedModel:
         return self.predictions(scored, interval)
 
     def score(
-        self, data: str | Path | pd.DataFrame, edges: str | Path | None, id_column: str | None, accept: Iterable[str]
+        self, data: str | Path | pd.DataFrame, edges: EdgesGiven, id_column: str | None, accept: Iterable[str]
     ) -> ScoredRecords:
         """Check the records against training, and score them."""
         saved = self.saved
@@ -94,7 +96,7 @@ class LoadedModel:
         if self._settings.uses_edges:
             from trainables.data.graph.build import connect  # SciPy's sparse matrices are slow to import
 
-            world = connect(world, records.edges(saved.recipe, edges))[0]
+            world = connect(world, records.edges(saved.recipe, edges), saved.recipe.neighbour_search)[0]
         if self._trees:
             world = self._trees.scored(world)
         score = self._calibrated_mean(self._seeds.scores(world))

@@ -12,6 +12,7 @@ from trainables.base.errors import BadInput, listing
 from trainables.data.attributes import Attribute
 from trainables.data.catalog import data_spec, locate
 from trainables.data.cohort import linked, per_record
+from trainables.data.graph.edge_objects import EdgesGiven
 from trainables.data.labels import Label
 from trainables.data.recipe import Recipe
 from trainables.data.series import People, read_ids
@@ -30,7 +31,7 @@ class Records:
 
     @classmethod
     def open(cls, data: str | Path | pd.DataFrame, id_column: str | None = None) -> "Records":
-        """The rows of a file, a named data set or a frame."""
+        """The rows of a file, a named data set, a frame or a `Data` object."""
         named = isinstance(data, str | os.PathLike)
         spec = data_spec(locate(str(data)) if named else {})
         source = open_source(spec, None if named else data)
@@ -81,8 +82,8 @@ class Records:
         self.require([part.column for attribute in attributes for part in attribute.parts])
         return np.stack([per_record(self.people, a.name, a.read(self.source.table)) for a in attributes], 1)
 
-    def edges(self, recipe: Recipe, edges: str | Path | None) -> Array | None:
+    def edges(self, recipe: Recipe, edges: EdgesGiven) -> Array | None:
         """The edges among the records, as row numbers. None stands for nearest neighbours."""
         if edges is None and self.source.edges is None and not recipe.knn:
-            raise BadInput("this is a graph model: give the new nodes' edges with --edges FILE")
-        return linked(self.source, None if edges is None else str(edges), self.id_column or recipe.id)
+            raise BadInput("this is a graph model: give the new nodes' edges with --edges FILE, or --edges none")
+        return linked(self.source, edges, self.id_column or recipe.id)

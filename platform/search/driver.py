@@ -21,6 +21,7 @@ from platform.store.writer import Writer, hold
 from search_spaces.schema import CONSTANT, Space
 from trainables.base.errors import Failure
 from trainables.data.dataset import Dataset
+from trainables.data.graph.geometric import GivenGraph
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Sweep:
         return iter((self.results, self.front))
 
 
-def sweep(space: Space, frame: pd.DataFrame | None, options: Options) -> Sweep:
+def sweep(space: Space, frame: pd.DataFrame | GivenGraph | None, options: Options) -> Sweep:
     """Train whatever the folder still lacks, and write the report."""
     folds = setup.load(space, frame)
     infos = [fold.info for fold in folds]

@@ -20,6 +20,7 @@ from trainables.data.census import require_measurable_groups
 from trainables.data.cohort import Cohort, load_cohort
 from trainables.data.dataset import Dataset
 from trainables.data.describe import describe
+from trainables.data.graph.geometric import GivenGraph
 from trainables.data.prepare import prepare
 from trainables.data.recipe import Recipe
 from trainables.data.source import origin
@@ -47,11 +48,12 @@ def library_versions() -> dict[str, str]:
     return {library: version(library) for library in LIBRARIES}
 
 
-def load(space: Space, frame: pd.DataFrame | None) -> list[PreparedFold]:
+def load(space: Space, frame: pd.DataFrame | GivenGraph | None) -> list[PreparedFold]:
     """Read and check every data set, and prepare each of its folds. `frame` stands for the one without a name."""
     prepared = []
     for name, spec in space.datasets.items():
-        cohort = load_cohort(spec, frame if spec.name is None and spec.path is None else None)
+        only_edges = isinstance(frame, GivenGraph) and frame.nodes is None
+        cohort = load_cohort(spec, frame if only_edges or (spec.name is None and spec.path is None) else None)
         prepared += [_prepare(space, name, number, fold) for number, fold in enumerate(_folds(cohort, space))]
     return prepared
 

@@ -27,7 +27,7 @@ def migrated_run(stored: dict[str, Any]) -> dict[str, Any]:
 
 def migrated_data(block: dict[str, Any]) -> dict[str, Any]:
     """A stored `data` block, with the values under which today's readers give the data that format 1 had."""
-    return dict(block)
+    return {"neighbour_search": "hnsw", **block}
 
 
 def migrated_trial(stored: dict[str, Any], info: RunInfo) -> dict[str, Any]:

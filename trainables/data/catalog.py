@@ -10,6 +10,8 @@ from pydantic import Field
 from trainables.base.errors import BadInput, unknown, validated
 from trainables.data.spec import DataSpec, Names
 
+LITERATURE_SPLIT = "literature_split"  # the column that a graph's reader adds under `protocol: literature`
+
 
 class SimulationSpec(DataSpec):
     rows: int = Field(6000, ge=100, le=1_000_000)
@@ -49,6 +51,11 @@ class NamedDataset:
     bands: dict[str, str] = field(default_factory=dict)  # how a numeric attribute is cut unless the user says
     spec: type[DataSpec] = DataSpec
     codes: tuple[str, ...] = ()  # columns that are categories although they look like numbers
+    literature: dict[str, Any] = field(default_factory=dict)  # further defaults under `protocol: literature`
+
+
+def _as_in_literature(**more: Any) -> dict[str, Any]:
+    return {"split": LITERATURE_SPLIT, **more}
 
 
 def _roles(label: str, *sensitive: str, **more: Any) -> dict[str, Any]:
@@ -142,19 +149,31 @@ CATALOG = {
         _roles("default", "age", "sex"),
         {"age": "30,45"},
     ),
-    "credit": NamedDataset("Card defaults, graph (NIFTY; Agarwal et al. 2021)", "graphs:credit", _roles("y", "age")),
-    "bail": NamedDataset("Recidivism, graph (NIFTY; Agarwal et al. 2021)", "graphs:bail", _roles("recid", "race")),
+    "credit": NamedDataset(
+        "Card defaults, graph (NIFTY; Agarwal et al. 2021)",
+        "graphs:credit",
+        _roles("y", "age"),
+        literature=_as_in_literature(drop=["single"]),
+    ),
+    "bail": NamedDataset(
+        "Recidivism, graph (NIFTY; Agarwal et al. 2021)",
+        "graphs:bail",
+        _roles("recid", "race"),
+        literature=_as_in_literature(),
+    ),
     "german": NamedDataset(
         "Credit risk, graph (NIFTY; Hofmann 1994)",
         "graphs:german",
         _roles("goodcustomer", "sex", min_group=5),
         {"age": "25"},
+        literature=_as_in_literature(drop=["otherloansatstore", "purposeofloan"]),
     ),
     "nba": NamedDataset(
         "Players' salaries, graph (FairGNN; Dai and Wang 2021)",
         "graphs:nba",
         _roles("salary", "country", fractions=(0.7, 0.3), min_group=5),
         {"age": "25"},
+        literature=_as_in_literature(),
     ),
     "facebook100": NamedDataset(
         "Campus friendships, class year (Traud, Mucha and Porter 2012)",
@@ -168,6 +187,7 @@ CATALOG = {
         _roles("field", "sex", min_group=5),
         {"age": "25"},
         PokecSpec,
+        literature=_as_in_literature(sensitive=["region"]),
     ),
 }
 
@@ -181,9 +201,18 @@ def locate(text: str) -> dict[str, str]:
     raise unknown("data set", text, CATALOG)
 
 
+def has_literature_protocol(name: object) -> bool:
+    """Whether this is a named graph with a published split."""
+    return isinstance(name, str) and name in CATALOG and bool(CATALOG[name].literature)
+
+
 def data_spec(values: Mapping[str, Any]) -> DataSpec:
     """Check a `data` block, and fill in a named set's defaults."""
     name = values.get("name")
+    if values.get("protocol") and not has_literature_protocol(name):
+        raise BadInput(
+            f"only these have a protocol in the literature: {', '.join(filter(has_literature_protocol, CATALOG))}"
+        )
     if name is None:
         return validated(DataSpec, values)
     if values.get("path") is not None:
@@ -191,7 +220,7 @@ def data_spec(values: Mapping[str, Any]) -> DataSpec:
     if not isinstance(name, str) or name not in CATALOG:
         raise unknown("data set", name, CATALOG)
     entry = CATALOG[name]
-    defaults = dict(entry.defaults)
+    defaults = entry.defaults | (entry.literature if values.get("protocol") else {})
     if values.get("label", defaults["label"]) != defaults["label"]:
         defaults.pop("positive", None)
     spec = validated(entry.spec, defaults | dict(values))

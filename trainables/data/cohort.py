@@ -1,6 +1,7 @@
 """A source with a role for each column, its usable rows and its split. Nothing is fitted yet."""
 
 import hashlib
+import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,7 +11,9 @@ import pandas as pd
 from trainables.base.arrays import Array
 from trainables.base.errors import BadInput, within
 from trainables.data.attributes import Attribute
+from trainables.data.graph.edge_objects import EdgesGiven, read_edge_object
 from trainables.data.graph.edges import read_edges, tidy
+from trainables.data.graph.geometric import GivenGraph
 from trainables.data.labels import Label
 from trainables.data.reading.limits import within_limit
 from trainables.data.reading.table import Column, Table
@@ -18,7 +21,7 @@ from trainables.data.roles import sort_columns
 from trainables.data.series import Events, People, read_ids
 from trainables.data.source import Source, open_source, origin
 from trainables.data.spec import DataSpec
-from trainables.data.split import Assignment, FoldChoice, given_split, random_split
+from trainables.data.split import Assignment, FoldChoice, given_split, random_split, unassigned
 from trainables.shape import NO_PART, PARTS, UNLABELLED, VAL
 
 
@@ -77,7 +80,7 @@ class Cohort:
         return digest.hexdigest()[:32]
 
 
-def load_cohort(spec: DataSpec, frame: pd.DataFrame | None = None) -> Cohort:
+def load_cohort(spec: DataSpec, frame: pd.DataFrame | GivenGraph | None = None) -> Cohort:
     source = open_source(spec, frame)
     with within(origin(spec)):
         return _assemble(source, spec)
@@ -119,15 +122,20 @@ def _assemble(source: Source, spec: DataSpec) -> Cohort:
 
     rows = people.rows if people else np.arange(table.rows)
     person = read_ids(table, spec.id) if spec.id and not people else np.arange(len(rows))
+    edges = linked(source, spec.edges, spec.id)
+    if edges is not None and not edges.size:
+        raise BadInput(f"{spec.edges or 'edges'}: there are no edges")
     labelled = ~np.isnan(y)
     if spec.split:
         stated = table.text(spec.split)
-        stated = (people.static(spec.split, stated) if people else stated).take(labelled)
-        assignment = given_split(spec.split, stated, person[labelled], rows[labelled], spec.split_seed)
+        stated = people.static(spec.split, stated) if people else stated
+        if edges is not None or spec.edges == "knn":  # an unassigned node passes messages, and its label is not used
+            labelled &= ~unassigned(stated)
+            y = np.where(labelled, y, np.nan)
+        assignment = given_split(spec.split, stated.take(labelled), person[labelled], rows[labelled], spec.split_seed)
     else:
         assignment = random_split(person[labelled], spec.fractions, spec.split_seed)
     split, part = _for_all_records(assignment, labelled)
-    edges = linked(source, spec.edges, spec.id)
     return Cohort(spec, source, label, attributes, roles, rows, person, y, groups, split, part, features, events, edges)
 
 
@@ -137,11 +145,18 @@ def _for_all_records(assignment: Assignment, labelled: Array) -> Assignment:
     return Assignment(split, part)
 
 
-def linked(source: Source, edges: str | None, id_column: str | None) -> Array | None:
-    """The edges of a file if one is given, else the source's own. None for nearest neighbours."""
-    if edges is None or edges == "knn":
-        return None if source.edges is None or edges else tidy(source.edges, source.table.rows)
-    with within(edges):
+def linked(source: Source, edges: EdgesGiven, id_column: str | None) -> Array | None:
+    """The edges that are given, or else the source's own. None stands for nearest neighbours."""
+    if edges is None:
+        return None if source.edges is None else tidy(source.edges, source.table.rows)
+    if not isinstance(edges, str | os.PathLike):
+        with within("edges"):
+            return read_edge_object(edges, source.table, id_column)
+    if edges == "knn":
+        return None
+    if edges == "none":
+        return np.zeros((2, 0), np.int64)
+    with within(str(edges)):
         return read_edges(Path(edges).expanduser(), source.table, id_column)
 
 

@@ -53,6 +53,8 @@ def prepare(cohort: Cohort, graph: bool = False) -> tuple[Dataset, Recipe]:
         graph=graph,
         counterfactuals=list(counterfactuals),
         parts=cohort.parts,
+        nodes=0 if world.edges is None else len(world.x),
+        edges=0 if world.edges is None else world.edges.shape[1],
     )
     names = {attribute.name: attribute.groups for attribute in cohort.attributes}
     dataset = Dataset(

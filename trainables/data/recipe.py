@@ -15,6 +15,7 @@ from trainables.data.reading.notation import Notation
 from trainables.data.reading.table import Column, Table
 from trainables.data.series import Events, Grid, summarise
 from trainables.data.source import Hourly
+from trainables.data.spec import NeighbourSearch
 from trainables.shape import TEST, TRAIN, VAL
 
 MOST_LEVELS = 64  # the commonest categories of a column; the rest share one input
@@ -119,6 +120,7 @@ class Recipe(BaseModel):
     time: str | None = None
     knn: bool = False
     # Format 1 has none of these.
+    neighbour_search: NeighbourSearch = "hnsw"
     notations: dict[str, Notation] | None = None  # how each column was written
     profiles: dict[str, Profile] = {}  # of the features and the channels
     group_profiles: dict[str, GroupProfile] = {}
@@ -137,6 +139,7 @@ class Recipe(BaseModel):
             id=cohort.spec.id,
             time=cohort.spec.time,
             knn=cohort.knn,
+            neighbour_search=cohort.spec.neighbour_search,
         )
         if hourly := cohort.source.hourly:
             recipe.id, recipe.time = "id", "time"  # for new records, which come in long form

@@ -1,14 +1,16 @@
 """What a reader returns: the data as published, before any role is given to a column."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib import import_module
 from pathlib import Path
 
 import pandas as pd
 
 from trainables.base.arrays import Array
-from trainables.base.errors import within
+from trainables.base.errors import BadInput, within
 from trainables.data.catalog import CATALOG
+from trainables.data.graph.edge_objects import read_edge_object
+from trainables.data.graph.geometric import GivenGraph, graph_of, is_geometric
 from trainables.data.reading.files import read_table
 from trainables.data.reading.table import Table
 from trainables.data.spec import DataSpec
@@ -39,10 +41,19 @@ def origin(spec: DataSpec) -> str:
     return spec.name or spec.path or "the data frame"
 
 
-def open_source(spec: DataSpec, frame: pd.DataFrame | None = None) -> Source:
+def open_source(spec: DataSpec, frame: pd.DataFrame | GivenGraph | None = None) -> Source:
     """Read `frame` if it is given, and else the named set or the file of `spec`."""
+    if is_geometric(frame):
+        frame = graph_of(frame)
+    if isinstance(frame, GivenGraph):
+        source = open_source(spec, frame.nodes)
+        with within("edges"):
+            edges = None if frame.edges is None else read_edge_object(frame.edges, source.table, spec.id)
+        return replace(source, hidden=source.hidden + frame.hidden, edges=edges, twin=None)
     with within(origin(spec)):
         if frame is not None:
+            if not isinstance(frame, pd.DataFrame):
+                raise BadInput(f"give a name, a file, a data frame or a Data object, and not a {type(frame).__name__}")
             return Source(Table.from_frame(frame))
         if spec.name is None:
             return Source(read_table(Path(spec.path or "").expanduser()))

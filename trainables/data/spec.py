@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
 
@@ -22,6 +22,7 @@ def _listed(value: Any) -> Any:
 
 Text = Annotated[str, BeforeValidator(bool_as_text)]
 Names = Annotated[list[Text], BeforeValidator(_listed)]
+NeighbourSearch = Literal["trees", "hnsw"]
 
 
 class DataSpec(BaseModel):
@@ -42,6 +43,8 @@ class DataSpec(BaseModel):
     id: Text | None = None
     time: Text | None = None
     edges: str | None = None
+    neighbour_search: NeighbourSearch = Field("trees", description="How near nodes are found in a large graph.")
+    protocol: Literal["literature"] | None = Field(None, description="A named graph's split and roles, as published.")
     split_seed: int = Field(0, ge=0)
     fractions: tuple[float, ...] = (0.8, 0.2)
     min_group: int = Field(10, ge=1)

@@ -54,6 +54,11 @@ def random_split(person: Array, fractions: tuple[float, ...], seed: int, fold: F
     return Assignment(np.where(tests, TEST, TRAIN), np.where(tests, NO_PART, _parts(place, ends[0])))
 
 
+def unassigned(column: Column) -> Array:
+    """The nodes that a graph's split column leaves out of all three splits."""
+    return column.missing | (column.codes(["none", "unassigned"]) >= 0)
+
+
 def given_split(name: str, column: Column, person: Array, rows: Array, seed: int) -> Assignment:
     """The split that a column states. If it names no validation rows, its training rows are cut into parts.
 

@@ -13,19 +13,19 @@ NEGATIVE_SLOPE = 0.2
 
 
 class SparseGATConv(nn.Module):
-    """PyTorch Geometric's `GATConv` with one head, and with its names for the weights.
+    """PyTorch Geometric's `GATConv` with one head, and with its names and starting values for the weights.
 
     Messages are summed by a sparse product, so memory is one number for each edge.
     """
 
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
+        self.lin = nn.Linear(inputs, outputs, bias=False)
+        nn.init.xavier_uniform_(self.lin.weight)
         limit = math.sqrt(6 / (1 + outputs))  # Glorot's
         self.att_src = nn.Parameter(torch.empty(1, 1, outputs).uniform_(-limit, limit))
         self.att_dst = nn.Parameter(torch.empty(1, 1, outputs).uniform_(-limit, limit))
         self.bias = nn.Parameter(torch.zeros(outputs))
-        self.lin = nn.Linear(inputs, outputs, bias=False)
-        nn.init.xavier_uniform_(self.lin.weight)
 
     def forward(self, x: Tensor, links: Links) -> Tensor:
         """[nodes, inputs] to [nodes, outputs]."""

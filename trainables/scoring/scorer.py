@@ -95,9 +95,12 @@ class Scorer:
         pooled = pool(list(pieces.values()), len(covered))
         return {"val": replace(self._split(covered, {0: pooled}, pooled.changes), pieces=pieces), "test": test}
 
-    def score(self, outputs: Mapping[int, Outputs], rule: Rule, bound: Bound | None) -> Scored:
+    def score(self, outputs: Mapping[int, Outputs], rule: Rule, bound: Bound | None, calibrate: bool = True) -> Scored:
         """Calibrate each seed's raw outputs, decide by the rule, and measure."""
-        calibrations = {seed: self.calibration(found, seed) for seed, found in outputs.items()}
+        unchanged = Calibration(slope=1, bias=[0] * self.data.shape.classes)
+        calibrations = {
+            seed: self.calibration(found, seed) if calibrate else unchanged for seed, found in outputs.items()
+        }
         calibrated = {seed: found.calibrated(calibrations[seed]) for seed, found in outputs.items()}
         splits = decide(self.splits(calibrated), rule, bound)
         return Scored(measure(splits), list(calibrations.values()), predictions_bytes(splits, self.data.attributes))

@@ -11,15 +11,15 @@ from trainables.base.arrays import Array
 from trainables.data.cohort import Cohort, linked
 from trainables.data.dataset import World
 from trainables.data.graph.counterfactuals import rotations, shift
-from trainables.data.graph.nearest import NeighbourSearch
 from trainables.data.graph.neighbours import knn_edges, similar_pairs
 from trainables.data.recipe import Recipe
+from trainables.data.spec import NeighbourSearch
 from trainables.shape import TRAIN
 
 MOST_THREADS = 4  # worlds that are connected at once; each holds its own candidate pairs
 
 
-def connect(world: World, edges: Array | None, search: NeighbourSearch = "trees") -> tuple[World, Array]:
+def connect(world: World, edges: Array | None, search: NeighbourSearch) -> tuple[World, Array]:
     """The world with its edges (nearest neighbours if None) and similar pairs; and the withheld pairs."""
     edges = knn_edges(world.x, search) if edges is None else edges
     pairs, withheld = similar_pairs(world.x, edges, search)
@@ -31,7 +31,7 @@ def build_graph(cohort: Cohort, recipe: Recipe, world: World) -> tuple[World, Ar
 
     A counterfactual with other features is connected afresh, as a model would connect it if it came as a new file.
     """
-    search: NeighbourSearch = "trees"
+    search = recipe.neighbour_search
     moves = list(rotations(world.groups, [len(attribute.groups) for attribute in cohort.attributes]))
     twin = cohort.source.twin if cohort.spec.edges is None and cohort.spec.sensitive == ["group"] else None
 

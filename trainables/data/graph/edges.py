@@ -1,4 +1,4 @@
-"""Edge lists: read from a file, and reduced to each undirected edge once."""
+"""Edge lists: read from a file or a table, and reduced to each undirected edge once."""
 
 import re
 from pathlib import Path
@@ -24,7 +24,14 @@ def tidy(edges: Array, nodes: int) -> Array:
 
 def read_edges(path: Path, nodes: Table, id_column: str | None) -> Array:
     """The first two columns of a file, with or without a header: ids, or row numbers from 0."""
-    table, names = _ends(path)
+    if path.is_file() and path.stat().st_size <= len("\r\n"):
+        return np.zeros((2, 0), np.int64)
+    return edges_in_table(read_content(path), nodes, id_column)
+
+
+def edges_in_table(content: Table | TextGrid, nodes: Table, id_column: str | None) -> Array:
+    """[2, edges], as `tidy` gives them, from the columns `source` and `target` or else the first two."""
+    table, names = _ends(content)
     if id_column:
         expected = f"a value of '{id_column}'"
         read_ids(nodes, id_column)
@@ -40,16 +47,13 @@ def read_edges(path: Path, nodes: Table, id_column: str | None) -> Array:
         raise BadInput(f"column '{id_column}' repeats, so an edge cannot tell which node it means")
     edges = np.stack([np.append(np.argsort(ids.values), -1)[end.codes(ids.levels)] for end in ends])
     edges = edges[:, _header_lines(ends, edges, list(ids.levels)) :]
-    if not edges.size:
-        raise BadInput("there are no edges")
     if (bad := (edges < 0).any(0)).any():
         raise BadInput(f"edge {bad.argmax() + 1} names an unknown node: each end must be {expected}")
     return tidy(edges, nodes.rows)
 
 
-def _ends(path: Path) -> tuple[Table, list[str]]:
-    """The file as a table, with any header among its rows, and the names of the two columns that hold the ends."""
-    table = read_content(path)
+def _ends(table: Table | TextGrid) -> tuple[Table, list[str]]:
+    """The content as a table, with any header among its rows, and the names of the two columns that hold the ends."""
     if isinstance(table, TextGrid):
         titles = [column_key(column[0]) for column in table.columns]
         table = Table(range(len(titles)), table.columns, table.mark)

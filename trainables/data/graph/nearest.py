@@ -2,13 +2,12 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from trainables.base.arrays import Array
-
-NeighbourSearch = Literal["trees", "hnsw"]
+from trainables.data.spec import NeighbourSearch
 
 EXACT_UP_TO = 8192  # points
 TREES = 10

@@ -5,7 +5,8 @@ from scipy import sparse
 
 from trainables.base.arrays import Array
 from trainables.data.graph.edges import tidy
-from trainables.data.graph.nearest import NeighbourSearch, nearest
+from trainables.data.graph.nearest import nearest
+from trainables.data.spec import NeighbourSearch
 
 NEIGHBOURS = 5
 PAIRS_PER_NODE = 10

@@ -4,11 +4,12 @@ from collections.abc import Callable
 
 import pandas as pd
 
-from trainables.data.catalog import PokecSpec
+from trainables.data.catalog import LITERATURE_SPLIT, PokecSpec
 from trainables.data.fetch import as_published, fetch
 from trainables.data.graph.edges import read_edges
 from trainables.data.reading.table import Table
 from trainables.data.source import Source
+from trainables.data.sources.literature_splits import PROTOCOLS, literature_split
 from trainables.data.spec import DataSpec
 
 PYGDEBIAS = "https://raw.githubusercontent.com/PyGDebias-Team/data/main/2023-7-26"
@@ -36,7 +37,11 @@ def _graph(
     files = (f"{stem}.csv", f"{stem}_relationship.txt") if stem else (f"{spec.name}.csv", f"{spec.name}_edges.txt")
     nodes, edges = (fetch(spec, file, f"{base}/{file}", SHA256.get(file)) for file in files)
     with as_published(nodes):
-        table = Table.from_frame(tidy(pd.read_csv(nodes).copy()))
+        frame = tidy(pd.read_csv(nodes).copy())
+        if spec.protocol:
+            frame[LITERATURE_SPLIT] = literature_split(frame, PROTOCOLS[str(spec.name)], spec.split_seed)
+            hidden = (*hidden, LITERATURE_SPLIT)
+        table = Table.from_frame(frame)
     with as_published(edges):
         return Source(table, hidden=hidden, edges=read_edges(edges, table, "user_id" if stem else None))
 

@@ -11,32 +11,43 @@ from trainables.shape import Shape
 
 
 class SharedGatSettings(GatSettings):
+    """The backbone by itself."""
+
     unconstrained = True
 
     def parent(self) -> tuple[str, dict[str, Any]]:
-        return "backbone", self.part(GatSettings)
+        """The backbone. Calibration comes after it, and so makes no other one."""
+        return "backbone", self.part(GatSettings) | {"calibrate": True}
 
 
 class SmoothedGatSettings(SharedGatSettings):
-    smoothing: float = Field(0.8, ge=0, le=1)
-    hops: int = Field(8, ge=1, le=64)
+    """The backbone with its logits smoothed over similar pairs."""
+
+    smoothing: float = Field(0.8, ge=0, le=1, description="How far a node moves to its similar nodes.")
+    hops: int = Field(8, ge=1, le=64, description="Rounds of averaging over similar pairs.")
 
     unconstrained = False
     fairer_when_higher = ("smoothing",)
 
 
 class MlpSettings(GatSettings):
+    """A network without edges. `backbone` only sets its default steps and batch size."""
+
     unconstrained = True
 
     @property
     def uses_edges(self) -> bool:
+        """Predictions need no graph."""
         return False
 
     def check(self, shape: Shape) -> None:
+        """Refuse a numeric label. A table will do."""
         require_classes(shape)
 
 
 class FairgnnSettings(GatSettings):
+    """FairGNN, which by default predicts without the attribute."""
+
     alpha: float = Field(4.0, ge=0, description="Weight of the covariance of attribute and prediction.")
     beta: float = Field(0.1, ge=0, description="Weight of the adversary.")
     read_attribute: bool = False
@@ -45,6 +56,8 @@ class FairgnnSettings(GatSettings):
 
 
 class NiftySettings(GatSettings):
+    """NIFTY."""
+
     agreement: float = Field(0.6, ge=0, lt=1, description="The agreement term's share of the loss.")
     noise: float = Field(0.1, ge=0, lt=1, description="Share of features that the noised view perturbs.")
 
@@ -52,7 +65,9 @@ class NiftySettings(GatSettings):
 
 
 class CausalgnnSettings(GatSettings):
-    counterfactual_weight: float = Field(1.0, ge=0)
+    """Direct penalties on CPD and SND."""
+
+    counterfactual_weight: float = Field(1.0, ge=0, description="Weight of the difference from a counterfactual.")
     smoothing: float = Field(0.0, ge=0, description="Weight of the difference over similar pairs.")
 
     fairer_when_higher = ("counterfactual_weight", "smoothing")

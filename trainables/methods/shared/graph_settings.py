@@ -41,10 +41,24 @@ def require_graph(shape: Shape, counterfactual: str | None = None) -> None:
         )
 
 
-class GatSettings(Settings):
-    """A graph network and its training. Unless the backbone is `sign`, every step passes over the whole graph."""
+class GraphSettings(Settings):
+    """What every graph method has."""
 
     backbone: BackboneName = "gat"
+    calibrate: bool = Field(True, description="If false, scores are the model's own, as most graph papers have them.")
+
+    on_graphs = True
+    format1_values: ClassVar[dict[str, Any]] = {"backbone": "gat"}
+
+    @property
+    def calibrated(self) -> bool:
+        """Whether scores are calibrated on validation."""
+        return self.calibrate
+
+
+class GatSettings(GraphSettings):
+    """A graph network and its training. Unless the backbone is `sign`, every step passes over the whole graph."""
+
     layers: int = Field(2, ge=1, le=8, description="Rounds of message passing; for `sign`, of averaging.")
     steps: int = Field(80, ge=1)
     batch_size: int = Field(EVERY_NODE, ge=2)
@@ -53,13 +67,10 @@ class GatSettings(Settings):
     dropout: float = Field(0.0, ge=0, lt=1)
     read_attribute: bool = Field(True, description="Give the network the attribute, as the paper's has.")
 
-    on_graphs = True
-    format1_values: ClassVar[dict[str, Any]] = {"backbone": "gat"}
-
     @classmethod
     def dependent_defaults(cls, values: Mapping[str, Any], shape: Shape) -> dict[str, Any]:
         """A large graph gets the backbone that trains on batches, and that backbone gets more and smaller steps."""
-        large = getattr(shape, "nodes", 0) > MOST_NODES or getattr(shape, "edges", 0) > MOST_EDGES
+        large = shape.nodes > MOST_NODES or shape.edges > MOST_EDGES
         if values.get("backbone", ON_BATCHES if large else None) == ON_BATCHES:
             return {"backbone": ON_BATCHES, "steps": 400, "batch_size": 1024, "lr": 0.01}
         return {}
@@ -74,18 +85,14 @@ class GatSettings(Settings):
         require_graph(shape)
 
 
-class OnBackboneSettings(Settings):
+class OnBackboneSettings(GraphSettings):
     """For a method with a training of its own, on top of a backbone that trials share."""
 
-    backbone: BackboneName = "gat"
     backbone_layers: int = Field(2, ge=1, le=8)
     backbone_width: int = Field(64, ge=2, le=4096)
     backbone_steps: int = Field(80, ge=1)
     backbone_batch_size: int = Field(EVERY_NODE, ge=2)
     backbone_lr: float = Field(0.02, gt=0)
-
-    on_graphs = True
-    format1_values: ClassVar[dict[str, Any]] = {"backbone": "gat"}
 
     @classmethod
     def dependent_defaults(cls, values: Mapping[str, Any], shape: Shape) -> dict[str, Any]:
