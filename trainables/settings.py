@@ -106,6 +106,13 @@ class Settings(MethodSettings):
     def shortened(cls, steps: int) -> dict[str, Any]:
         return {"steps": steps, "epochs": None, "checks": 1}
 
+    def read_only_after_training(self) -> set[str]:
+        """The settings that only `finish` and `score` read. Trials that differ in no others share one training.
+
+        `finish` then runs again on the earlier trial's model, so it must replace all that it fitted before.
+        """
+        return set()
+
     def total_steps(self, train_rows: int) -> int:
         """Optimiser steps, from `steps` or `epochs`."""
         if self.epochs is None:
