@@ -102,7 +102,8 @@ def test_every_setting_that_we_changed_is_named_as_a_departure(series_data):
     shape = series_data.shape
     printed = settings_for(CicfmPaperSettings, shape).model_dump()
     ours = settings_for(CicfmSettings, shape, estimator="velocity").model_dump()
-    silent = {"lam", "steps", "permute", "dropout"}  # searched, replaced by epochs, for numbers, and in the grid
+    # Searched, replaced by epochs, in the paper's grid, and for numeric labels alone.
+    silent = {"lam", "steps", "dropout", "permute", "penalise_interval"}
     changed = [key for key in ours if ours[key] != printed[key] and key not in silent]
     assert len(changed) > 20
     unnamed = [key for key in changed if not CicfmSettings(**printed | {key: ours[key]}).departures(shape)]

@@ -7,7 +7,7 @@ from search_spaces.loading import SHIPPED, load_space
 from tests.helpers import ROOT, cohort_of, table
 from trainables.contract import Broken, Contract, scores
 from trainables.data.prepare import prepare
-from trainables.data.trees import Trees
+from trainables.data.trees import Trees, with_trees
 from trainables.jobs.job import PREDICTIONS
 from trainables.methods.registry import METHODS, MethodRef
 from trainables.settings import SEQUENCE_ENCODERS, EncoderSettings
@@ -22,8 +22,11 @@ class M(Plain):
     def score(self, batch):
         return {}
 """
+# The paper's CI-CFM is far too large for a test. As printed it diverges, so it learns only when ξ spares the heads.
+SCALED_DOWN = {"cicfm_paper": {"channels": 2, "width": 16, "head_width": 8, "ode_steps": 2}}
+TRAINABLE = {"cicfm_paper": {"encoder": "boosted", "steps": 100, "lr": 0.01, "head_training": "flow_matching"}}
 FORMS = [
-    *((name, {}) for name in METHODS),
+    *((name, SCALED_DOWN.get(name, {}) | TRAINABLE.get(name, {})) for name in METHODS),
     ("cicfm", {"estimator": "velocity", "ema_beta": 0.9, "steps": 40}),
     ("cicfm", {"estimator": "likelihood", "heads": 4, "probes": 1, "ode_steps": 2, "steps": 10}),
     ("cicfm", {"prediction": "sample", "solver": "heun", "ode_steps": 6, "lam": 0.1}),
@@ -39,10 +42,10 @@ FORMS = [
 def test_contract(name, settings, series_data, graph_data, device):
     method = MethodRef.find(name, ROOT / "examples")
     data = graph_data if method.settings_class.on_graphs else series_data
+    if getattr(method.settings(settings), "prediction", None) == "sample":
+        data = with_trees(prepare(cohort_of(table(2000)))[0])  # one draw is too noisy to judge on fewer rows
     for check in Contract(method, settings, data, device).checks:
-        # One drawn class is a coin flip weighted by the score, and too noisy to judge on these few rows.
-        if check.__name__ != "learns" or settings.get("prediction") != "sample":
-            check()
+        check()
 
 
 @pytest.mark.parametrize(
@@ -79,10 +82,8 @@ def test_a_blind_method_finds_no_groups_and_no_labels_behind_its_batch(series_da
 @pytest.mark.parametrize("encoder", ["mlp", "summary", "boosted", *SEQUENCE_ENCODERS])
 def test_any_method_takes_any_encoder(encoder, series_data, device):
     runner = Runner(series_data, device)
-    errors = {
-        name: runner.train(name, 2, encoder=encoder, steps=3, checks=1, width=8, channels=2, batch_size=16).error
-        for name in ON_TABLES
-    }
+    small = {"encoder": encoder, "steps": 3, "checks": 1, "width": 8, "channels": 2, "batch_size": 16}
+    errors = {name: runner.train(name, 2, **SCALED_DOWN.get(name, {}) | small).error for name in ON_TABLES}
     assert not any(errors.values()), errors
 
 
@@ -94,7 +95,8 @@ def test_numbers_and_several_classes_with_several_attributes(label, device):
     data = prepare(cohort)[0]
     runner = Runner(Trees.fit(data).attach(data), device)
     for name in set(ON_TABLES) - {"thresholds"} - ({"mmd"} if label == "lab" else set()):
-        outcome = runner.train(name, 2, steps=80, batch_size=128)
+        printed = SCALED_DOWN[name] | TRAINABLE[name] | {"prediction": "mean"} if name in TRAINABLE else {}
+        outcome = runner.train(name, 2, **printed | {"steps": 80, "batch_size": 128})
         assert outcome.error is None, name
         val = outcome.details["results"][0]
         assert val["rmse"] < 0.7 if label == "lab" else val["auroc"] > 0.8, name
@@ -129,7 +131,7 @@ def test_every_searched_setting_changes_the_result(method, key, values, series_d
     fields = METHODS[method][1].model_fields
     runner = Runner(graph_data if METHODS[method][1].on_graphs else series_data, "cpu")
     short = {"steps": 12, "checks": 1} | ({"backbone_steps": 10} if "backbone_steps" in fields else {})
-    outcomes = [runner.train(method, 1, **short, **{key: value}) for value in values]
+    outcomes = [runner.train(method, 1, **SCALED_DOWN.get(method, {}) | short | {key: value}) for value in values]
     assert len({outcome.files[PREDICTIONS] for outcome in outcomes}) == len(values)
 
 

@@ -10,7 +10,7 @@ from trainables.base.digest import digest
 from trainables.base.errors import BadInput, unknown, validated
 from trainables.base.user_code import UserCode, network_names, provide_networks, user_network
 from trainables.methods.baselines import settings as baselines
-from trainables.methods.cicfm.settings import CicfmSettings
+from trainables.methods.cicfm.settings import CicfmPaperSettings, CicfmSettings
 from trainables.methods.graph_baselines import settings as graph_baselines
 from trainables.methods.shared.graph_settings import GatSettings
 from trainables.methods.sifair.settings import SifairSettings
@@ -21,6 +21,7 @@ FORMAT_1 = {"format": 1}  # among stored settings, it says that those left out a
 
 METHODS: dict[str, tuple[str, type[MethodSettings]]] = {
     "cicfm": ("cicfm.method:Cicfm", CicfmSettings),
+    "cicfm_paper": ("cicfm.method:CicfmPaper", CicfmPaperSettings),
     "plain": ("baselines.plain:Plain", baselines.PlainSettings),
     "thresholds": ("baselines.plain:Thresholds", baselines.ThresholdsSettings),
     "mmd": ("baselines.mmd:Mmd", baselines.MmdSettings),

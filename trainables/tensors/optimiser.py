@@ -14,12 +14,11 @@ class AdamW:
         weight_decay: float = 0.0,
         learning_rate_factors: Mapping[str, float] | None = None,
     ) -> None:
-        """`learning_rate_factors` multiplies the rate of the parameters under some top-level names."""
-        self.parameters, self.weight_decay, self.learning_rate_factors = (
-            dict(parameters),
-            weight_decay,
-            learning_rate_factors or {},
-        )
+        """`learning_rate_factors` multiplies the rate of the parameters under some submodules, such as `a` or `a.b`."""
+        self.parameters, self.weight_decay = dict(parameters), weight_decay
+        self._factors = dict.fromkeys(parameters, 1.0)
+        for module, factor in (learning_rate_factors or {}).items():
+            self._factors |= {name: factor for name in parameters if f"{name}.".startswith(f"{module}.")}
         self.state = {f"{kind}.{name}": torch.zeros_like(p) for kind in "mv" for name, p in parameters.items()}
         self.state |= {f"t.{name}": torch.zeros((), device=p.device) for name, p in parameters.items()}
 
@@ -28,9 +27,7 @@ class AdamW:
         groups: dict[float, dict[str, Tensor]] = {}
         for name, grad in zip(self.parameters, grads, strict=True):
             if grad is not None:
-                groups.setdefault(self.learning_rate_factors.get(name.partition(".")[0], 1), {})[name] = (
-                    grad.contiguous()
-                )
+                groups.setdefault(self._factors[name], {})[name] = grad.contiguous()
         for factor, group in groups.items():
             m, v, t = ([self.state[f"{kind}.{name}"] for name in group] for kind in "mvt")
             with torch.no_grad():

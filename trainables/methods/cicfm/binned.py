@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from trainables.methods.cicfm.estimator import Estimate
-from trainables.methods.cicfm.settings import CicfmSettings
+from trainables.methods.cicfm.settings import REMEMBERED_ROWS, CicfmSettings
 from trainables.methods.shared.cells import Cells
 from trainables.rows import Batch
 from trainables.shape import Shape
@@ -25,7 +25,6 @@ class Binned(nn.Module):
     def __init__(self, settings: CicfmSettings, shape: Shape) -> None:
         super().__init__()
         self.settings, self.cells = settings, Cells(shape)
-        self.beta = 0.0 if settings.averaging == "baseline" else settings.ema_beta
         gaps = torch.linspace(-REACH, REACH, GRID)[:, None, None] - torch.linspace(-REACH, REACH, BINS)
         blur = (-0.5 * (gaps / torch.tensor(WIDTHS)[:, None]).square()).softmax(2)
         self.blur = nn.Buffer(torch.where(blur > 1e-12, blur, 0).flatten(1), persistent=False)
@@ -44,13 +43,20 @@ class Binned(nn.Module):
         counts = torch.zeros_like(self.counts).flatten().scatter_add(0, torch.cat([index, index + 1]), shares)
         return counts.view(self.counts.shape)
 
+    def _kept(self) -> Tensor | float:
+        """The share of its past counts that each cell keeps. Bounded, a cell with enough rows forgets the older."""
+        if self.settings.averaging != "bounded":
+            return self.settings.ema_beta if self.settings.averaging == "unbounded" else 0.0
+        rows = self.counts.sum(-1, keepdim=True).clamp(min=REMEMBERED_ROWS)
+        return self.settings.ema_beta * REMEMBERED_ROWS / rows
+
     def _density(self, counts: Tensor) -> Tensor:
         return counts / counts.detach().sum(-1, keepdim=True).clamp(min=1e-6) @ self.blur
 
     def forward(self, u: Tensor, batch: Batch) -> Estimate:
         counts = self._count(u, batch)
         if self.training:
-            self.counts.mul_(self.beta).add_(counts.detach())
+            self.counts.mul_(self._kept()).add_(counts.detach())
         held = self.counts if self.training else counts.detach()
         density, seen = self._density(held), (held.sum(-1, keepdim=True) > 0)
 

@@ -39,15 +39,15 @@ class JointHeads(nn.Module):
 
     def __init__(self, settings: CicfmSettings, shape: Shape) -> None:
         super().__init__()
-        self.settings, self.shape = settings, shape
+        self.settings, self.shape, self.size = settings, shape, settings.penalised_size(shape)
         # An attribute's last indicator follows from the others.
         last = {sum(shape.groups[: a + 1]) - 1 for a in range(len(shape.groups))}
         columns = [c for c in range(sum(shape.groups) + shape.covariates) if c not in last]
-        signs = [False] * shape.outputs + [column < sum(shape.groups) for column in columns]
+        signs = [False] * self.size + [column < sum(shape.groups) for column in columns]
         self.columns = nn.Buffer(torch.tensor(columns), persistent=False)
         self.signs = nn.Buffer(torch.tensor(signs), persistent=False)
         modelled = torch.ones(settings.heads, 1, len(signs))
-        modelled[2:, :, : shape.outputs] = 0
+        modelled[2:, :, : self.size] = 0
         self.modelled = nn.Buffer(modelled, persistent=False)
         sizes = [len(signs), len(columns)][: settings.heads // 2]
         self.flows: Any = nn.ModuleList(Averaged(head) for size in sizes for head in self._pair(size))
@@ -62,7 +62,7 @@ class JointHeads(nn.Module):
     def points(self, u: Tensor, z: Tensor, y: Tensor, noise: Noise) -> Tensor:
         """[heads, rows, size]: what each head models."""
         z = z.index_select(1, self.columns)
-        z = torch.where(self.signs[self.shape.outputs :], 2 * z - 1, z)
+        z = torch.where(self.signs[self.size :], 2 * z - 1, z)
         jitter = Z_NOISE * noise.normal(*z.shape)
         if self.settings.permute == "batch" and not self.shape.classes:
             order = noise.uniform(len(y)).argsort()
@@ -113,14 +113,15 @@ class Likelihood(nn.Module):
     def __init__(self, settings: CicfmSettings, shape: Shape) -> None:
         super().__init__()
         self.settings, self.cells, self.heads = settings, Cells(shape), JointHeads(settings, shape)
+        self.head_beta = settings.head_beta(shape)
         self.xi = nn.Buffer(torch.zeros(()))  # the paper's baselines, as b_joint − b_marg
 
     def forward(self, u: Tensor, batch: Batch) -> Estimate:
         settings = self.settings
         points = self.heads.points(u, attribute_inputs(batch), batch.y, batch.noise)
         if self.training:
-            self.heads.follow(0.0 if settings.averaging == "baseline" else settings.ema_beta)
-        terms = self.heads.log_ratio(points, batch.y, batch.noise, settings.solver)
+            self.heads.follow(self.head_beta)
+        terms = self.heads.log_ratio(points, batch.y, batch.noise, "dopri5" if settings.adaptive else settings.solver)
         penalty = (self.cells.row_weights(batch) * terms).mean() if settings.equal_cells else terms.mean()
         head_loss = 0.0 if settings.head_training == "xi" else self.heads.loss(points, batch.y, batch.noise)
         if not self.training:

@@ -1,5 +1,7 @@
 """CI-CFM: flow matching to the label, plus λ·ξ on the prediction that is deployed."""
 
+import math
+from collections.abc import Sequence
 from typing import ClassVar
 
 import torch
@@ -10,15 +12,23 @@ from trainables.layers import indicators, standardise
 from trainables.method import Loss, Method
 from trainables.methods.cicfm.binned import Binned
 from trainables.methods.cicfm.generators.base import Generator, LinearHead
+from trainables.methods.cicfm.generators.distribution import DistributionFlow, GaussianHead
 from trainables.methods.cicfm.generators.endpoint import EndpointFlow
 from trainables.methods.cicfm.generators.velocity import VelocityFlow
 from trainables.methods.cicfm.likelihood import Likelihood
 from trainables.methods.cicfm.settings import CicfmPaperSettings, CicfmSettings
 from trainables.methods.cicfm.velocity import Velocity
-from trainables.rows import Batch
+from trainables.rows import Batch, Rows
 from trainables.shape import Shape
 
-GENERATORS: dict[str, type[Generator]] = {"endpoint": EndpointFlow, "velocity": VelocityFlow, "none": LinearHead}
+CALIBRATION_ROWS = 8192
+GENERATORS: dict[str, type[Generator]] = {
+    "endpoint": EndpointFlow,
+    "distribution": DistributionFlow,
+    "velocity": VelocityFlow,
+    "gaussian": GaussianHead,
+    "none": LinearHead,
+}
 ESTIMATORS: dict[str, type[nn.Module]] = {"binned": Binned, "velocity": Velocity, "likelihood": Likelihood}
 
 
@@ -33,9 +43,23 @@ class Cicfm(Method[CicfmSettings]):
         self.encoder = Encoder(settings, shape, layers_after_sequence=settings.generator != "velocity")
         self.generator = GENERATORS[settings.generator](self.encoder, settings, shape)
         self.estimator = ESTIMATORS[settings.estimator_for(shape)](settings, shape)
-        self.learning_rate_factors = {"estimator": (settings.head_lr or settings.lr) / settings.lr}
+        faster = (settings.head_lr or settings.lr) / settings.lr
+        self.learning_rate_factors = {"estimator": faster, "generator.flow": faster}
         # Learned heads would pick the checkpoint that fooled them best, so histograms judge where they can.
         self.judge = Binned(settings, shape) if shape.classes and not isinstance(self.estimator, Binned) else None
+
+    def together(self, device: torch.device) -> bool:
+        return not self.settings.adaptive and super().together(device)  # torchdiffeq has no vmap
+
+    def prepare(self, rows: Rows) -> dict[str, Tensor]:
+        self.generator.prepare(rows)
+        return {}
+
+    def finish(self, batch: Batch) -> None:
+        if self.settings.fits_distribution:
+            val = batch.all.val
+            held_out = batch.at(val[:: math.ceil(len(val) / CALIBRATION_ROWS)])
+            self.generator.finish(self.encoder(held_out), held_out)
 
     def loss(self, batch: Batch) -> Loss:
         fit, prediction = self.generator.fit(self.encoder(batch), batch, self.task_loss)
@@ -53,6 +77,14 @@ class Cicfm(Method[CicfmSettings]):
     def score(self, batch: Batch) -> Tensor:
         h = self.encoder(batch)
         return self.generator.predict(batch.noise.row_normal(batch.index, self.shape.outputs), h)
+
+    def quantiles(self, batch: Batch, levels: Sequence[float]) -> Tensor | None:
+        """A flow in one dimension keeps order, so it carries quantile to quantile. Sorting undoes a step's error."""
+        if self.shape.task != "regression" or self.settings.generator == "none":
+            return None
+        h = self.encoder(batch)
+        source = torch.special.ndtri(h.new_tensor(levels)).expand(len(h), -1)
+        return self.generator.carried(source, h).sort(1).values
 
     def quantile(self, batch: Batch, level: float) -> Tensor:
         """Of a numeric label. A flow in one dimension keeps order, so it carries quantile to quantile."""

@@ -8,13 +8,17 @@ from trainables.shape import Shape
 # What each choice does, where it is not the paper's. The keys are (setting, value).
 CHOICES: dict[tuple[str, Any], str] = {
     ("generator", "endpoint"): "the flow predicts its endpoint, not its velocity",
+    ("generator", "distribution"): "the flow shapes the residual of a Gaussian head, on a transformed label",
+    ("generator", "gaussian"): "a Gaussian head replaces the flow",
     ("generator", "none"): "a linear head replaces the flow",
     ("prediction", "mean"): "predicts the mean, not one draw",
     ("estimator", "binned"): "estimates ξ from histograms, not from the likelihoods of flows",
     ("estimator", "velocity"): "estimates ξ from the velocities of flows, not from their likelihoods",
     ("standardise", True): "standardises the prediction for the penalty",
     ("equal_cells", True): "weights every label and group alike in the penalty",
-    ("averaging", "densities"): "β averages densities, not a baseline",
+    ("penalise_interval", True): "penalises the ends of the 90% interval too",
+    ("averaging", "bounded"): "β averages the densities of small groups, not a baseline",
+    ("averaging", "unbounded"): "β averages densities, not a baseline",
     ("keep", "penalised_loss"): "keeps the weights with the best penalised validation loss",
     ("keep", "auroc"): "keeps the weights with the best validation AUROC",
     ("head_training", "flow_matching"): "ξ does not train the heads",
@@ -24,6 +28,7 @@ CHOICES: dict[tuple[str, Any], str] = {
     ("z_noise", "both"): "adds noise to Z as well as to Z′",
     ("permute", "near_labels"): "permutes Z among near labels, not across the batch",
     ("solver", "heun"): "takes Heun steps, not Euler steps",
+    ("adaptive", True): "solves log-densities with adaptive steps",
     ("probes", 0): "takes the exact trace, not Hutchinson's estimate",
     ("lr_schedule", "cosine"): "the learning rate decays",
 }

@@ -1,7 +1,7 @@
 """CI-CFM's settings. Each of our departures from the paper is one of them."""
 
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from pydantic import Field
 
@@ -10,17 +10,18 @@ from trainables.methods.cicfm.paper import describe_differences, paper_schedule
 from trainables.methods.shared.penalty_settings import PenaltySettings
 from trainables.shape import Shape
 
-GeneratorName = Literal["endpoint", "velocity", "none"]
+GeneratorName = Literal["endpoint", "distribution", "velocity", "gaussian", "none"]
 EstimatorName = Literal["auto", "binned", "velocity", "likelihood"]
 Prediction = Literal["mean", "sample"]
-Averaging = Literal["densities", "baseline"]
+Averaging = Literal["bounded", "unbounded", "baseline"]
 HeadTraining = Literal["flow_matching", "xi", "both"]
 HeadNetwork = Literal["damped", "mlp"]
 ReadQAt = Literal["same", "permuted"]
 ZNoise = Literal["both", "permuted"]
 Permute = Literal["near_labels", "batch"]
 
-OF_LIKELIHOOD = {"heads", "probes", "read_q_at", "head_training", "head_network", "z_noise", "permute"}
+REMEMBERED_ROWS = 64  # of a cell. Past rows beyond these add little precision, and their lag undoes the penalty
+OF_LIKELIHOOD = {"heads", "probes", "adaptive", "read_q_at", "head_training", "head_network", "z_noise", "permute"}
 
 
 class CicfmSettings(PenaltySettings):
@@ -31,10 +32,12 @@ class CicfmSettings(PenaltySettings):
     ode_steps: int = Field(8, ge=1, description="Steps of a sampled prediction and of a log-density.")
     solver: Literal["euler", "heun"] = "euler"
     keep: Literal["penalised_loss", "auroc"] = Field("penalised_loss", description="What chooses the weights kept.")
+    label_scale: Literal["ranks", "log", "linear"] = Field("ranks", description="Where a distribution is fitted.")
+    penalise_interval: bool = Field(True, description="The penalty also acts on a distribution's 90% interval.")
 
     estimator: EstimatorName = "auto"
     ema_beta: float = Field(0.0, ge=0, lt=1, description="β, the share of an average that each step keeps.")
-    averaging: Averaging = Field("densities", description="What β averages. A `baseline` changes no gradient.")
+    averaging: Averaging = Field("bounded", description="β averages densities, within a bound or not, or a baseline.")
     standardise: bool = Field(True, description="The penalty sees the prediction standardised over the batch.")
     equal_cells: bool = Field(True, description="The penalty weights every (label, group) cell alike.")
     head_width: int = Field(64, ge=2, le=4096, description="Hidden width of the learned heads.")
@@ -42,19 +45,42 @@ class CicfmSettings(PenaltySettings):
 
     heads: Literal[2, 4] = Field(2, description="`likelihood`: P and Q, or also the marginals R and S.")
     probes: int = Field(0, ge=0, description="`likelihood`: Hutchinson probes; 0 is the exact trace.")
+    adaptive: bool = Field(False, description="`likelihood`: log-densities by torchdiffeq's adaptive solver.")
     read_q_at: ReadQAt = Field("same", description="`likelihood`: where Q is read.")
     head_training: HeadTraining = Field("flow_matching", description="`likelihood`: the losses that train the heads.")
     head_network: HeadNetwork = Field("damped", description="`likelihood`: with a closed-form part, or a bare MLP.")
     z_noise: ZNoise = Field("both", description="`likelihood`: noise on Z and the permuted Z′, or on Z′ alone.")
     permute: Permute = Field("near_labels", description="`likelihood`: where Z′ comes from, for a numeric label.")
 
+    format1_values: ClassVar[dict[str, Any]] = {"generator": "endpoint", "averaging": "unbounded"}
+
     @classmethod
     def dependent_defaults(cls, values: Mapping[str, Any], shape: Shape) -> dict[str, Any]:
-        """Learned heads need many small steps."""
+        """Learned heads need many small steps, and a numeric label gets its whole distribution."""
         defaults = super().dependent_defaults(values, shape)
-        if _resolved(values.get("estimator", "auto"), shape) == "binned":
-            return defaults
-        return {"steps": 400, "batch_size": min(defaults["batch_size"], 256), "lr": 0.0015}
+        if _resolved(values.get("estimator", "auto"), shape) != "binned":
+            defaults = {"steps": 400, "batch_size": min(defaults["batch_size"], 256), "lr": 0.0015}
+        return defaults | ({"generator": "distribution"} if shape.task == "regression" else {})
+
+    @property
+    def fits_distribution(self) -> bool:
+        """Whether the generator models a numeric label on its normal scale."""
+        return self.generator in ("distribution", "gaussian")
+
+    def penalised_size(self, shape: Shape) -> int:
+        """How many values of each row the penalty acts on."""
+        return shape.outputs + (2 if self.fits_distribution and self.penalise_interval else 0)
+
+    def head_beta(self, shape: Shape) -> float:
+        """The share of the learned heads' averaged weights that each step keeps.
+
+        Bounded, the average reaches back over about `REMEMBERED_ROWS` rows of the smallest cell.
+        """
+        if self.averaging != "bounded":
+            return self.ema_beta if self.averaging == "unbounded" else 0.0
+        counts = [count for partition in shape.cell_counts for label in partition for count in label if count]
+        fresh = min(counts, default=shape.train_rows) * min(1.0, self.batch_size / shape.train_rows)
+        return self.ema_beta * REMEMBERED_ROWS / (REMEMBERED_ROWS + fresh)
 
     def estimator_for(self, shape: Shape) -> str:
         """The estimator that runs on such data, with `auto` resolved."""
@@ -73,6 +99,8 @@ class CicfmSettings(PenaltySettings):
             raise BadInput("estimator 'binned' has fixed bins, so it needs `standardise: true`")
         if self.keep == "auroc" and shape.task == "regression":
             raise BadInput("`keep: auroc` needs a label with classes")
+        if self.fits_distribution and shape.task != "regression":
+            raise BadInput(f"`generator: {self.generator}` needs a numeric label. For classes, use 'endpoint'")
         if self.generator == "none" and self.prediction != "mean":
             raise BadInput("`generator: none` has no flow to draw from, so it needs `prediction: mean`")
 
@@ -86,7 +114,7 @@ class CicfmSettings(PenaltySettings):
         estimator, names = self.estimator_for(shape), set[str]()
         if estimator != "likelihood":
             names |= OF_LIKELIHOOD
-            if self.prediction == "mean":
+            if self.prediction == "mean" and self.generator != "distribution":
                 names |= {"ode_steps", "solver"}
         if estimator == "binned":
             names |= {"head_width", "head_lr"}
@@ -96,6 +124,8 @@ class CicfmSettings(PenaltySettings):
             names.add("channels")
         if shape.classes:
             names.add("permute")
+        if not self.fits_distribution:
+            names |= {"label_scale", "penalise_interval"}
         if self.keep != "auroc":
             names.add("patience")
         return names
@@ -112,6 +142,7 @@ class CicfmPaperSettings(CicfmSettings):
 
     generator: GeneratorName = "velocity"
     prediction: Prediction = "sample"
+    penalise_interval: bool = False
     ode_steps: int = Field(100, ge=1)
 
     estimator: EstimatorName = "likelihood"

@@ -20,9 +20,9 @@ class Velocity(nn.Module):
     def __init__(self, settings: CicfmSettings, shape: Shape) -> None:
         super().__init__()
         self.settings, self.shape, self.cells = settings, shape, Cells(shape)
-        self.beta = 0.0 if settings.averaging == "baseline" else settings.ema_beta
+        self.beta = settings.head_beta(shape)
         context = max(shape.classes, 1) + sum(shape.groups) + shape.covariates + 1
-        self.heads = Averaged(Head(shape.outputs, context, settings.head_width))
+        self.heads = Averaged(Head(settings.penalised_size(shape), context, settings.head_width))
         self.xi = nn.Buffer(torch.zeros(()))
 
     def forward(self, u: Tensor, batch: Batch) -> Estimate:

@@ -2,13 +2,16 @@
 
 from typing import Protocol
 
+import torch
 from torch import Tensor, nn
 
 from trainables.encoders.encoder import Encoder
 from trainables.layers import indicators
 from trainables.methods.cicfm.settings import CicfmSettings
-from trainables.rows import Batch
+from trainables.rows import Batch, Rows
 from trainables.shape import Shape
+
+QUANTILE_STEPS = 32
 
 
 class TaskLoss(Protocol):
@@ -24,6 +27,12 @@ class Generator(nn.Module):
         super().__init__()
         self.settings, self.shape = settings, shape
 
+    def prepare(self, rows: Rows) -> None:
+        """Before training."""
+
+    def finish(self, h: Tensor, batch: Batch) -> None:
+        """After training, with validation rows."""
+
     def fit(self, h: Tensor, batch: Batch, task_loss: TaskLoss) -> tuple[Tensor, Tensor]:
         """The loss that teaches the label, and the prediction that the penalty acts on."""
         raise NotImplementedError
@@ -35,6 +44,11 @@ class Generator(nn.Module):
     def sample(self, source: Tensor, h: Tensor, steps: int, solver: str) -> Tensor:
         """One draw for each row."""
         raise NotImplementedError
+
+    def carried(self, source: Tensor, h: Tensor) -> Tensor:
+        """Where the flow takes sources [rows, any], in a numeric label's own units."""
+        ends = torch.cat([self.sample(column, h, QUANTILE_STEPS, "heun") for column in source.split(1, 1)], 1)
+        return self.shape.label_mean + self.shape.label_scale * ends.double()
 
     def predict(self, source: Tensor, h: Tensor) -> Tensor:
         """The mean or one draw, as the settings say."""
