@@ -20,16 +20,23 @@ def trained(data, method, settings, seeds, device="cpu", **options):
     return training
 
 
-@pytest.mark.parametrize("settings", [{"encoder": "summary", "dropout": 0.3}, {"encoder": "unet", "channels": 2}])
-def test_seeds_together_equal_seeds_one_by_one(series_data, settings, device):
-    # Under batch norm some gradients are pure rounding, which Adam turns into steps of size `lr`.
-    lr = 1e-5 if settings["encoder"] == "unet" else 1e-2
-    settings = settings | {"steps": 4, "lr": lr, "batch_size": 32, "checks": 1}
-    both = [trained(series_data, MethodRef("cicfm"), settings, [0, 1, 2], device, together=t) for t in (True, False)]
-    assert both[0].together
-    losses = [[point["val_loss"] for point in training.curves] for training in both]
-    assert losses[0] == pytest.approx(losses[1], rel=1e-3)
-    assert len(set(losses[0])) == 3
+@pytest.mark.parametrize(
+    ("method", "settings"),
+    # Under batch norm some gradients are pure rounding, which Adam turns into steps of size `lr`. They hardly move
+    # a score, but CI-CFM's penalty standardises a young U-Net's flat scores and magnifies them, so `plain` stands in.
+    [("cicfm", {"encoder": "summary", "dropout": 0.3}), ("plain", {"encoder": "unet", "channels": 2})],
+)
+def test_seeds_together_equal_seeds_one_by_one(series_data, method, settings, device):
+    def losses(lr, together):
+        values = settings | {"steps": 4, "lr": lr, "batch_size": 32, "checks": 1}
+        training = trained(series_data, MethodRef(method), values, [0, 1, 2], device, together=together)
+        assert training.together == together
+        return [point["val_loss"] for point in training.curves]
+
+    alone, tolerance = losses(0.01, False), 1e-4 if device == "cpu" else 1e-3
+    assert losses(0.01, True) == pytest.approx(alone, rel=tolerance)
+    assert losses(0.001, True) != pytest.approx(alone, rel=3e-3)  # so the comparison can see a wrong step
+    assert len(set(alone)) == 3
 
 
 def test_a_method_that_cannot_be_batched_trains_one_by_one(series_data):

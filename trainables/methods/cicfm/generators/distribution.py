@@ -92,7 +92,11 @@ class DistributionFlow(GaussianHead):
         super().__init__(encoder, settings, shape)
         width = settings.width
         self.flow = nn.ModuleDict(
-            {"h": nn.Linear(encoder.size, width), "state": nn.Linear(2, width), "rest": mlp(width, width, 1, silent=True)}
+            {
+                "h": nn.Linear(encoder.size, width),
+                "state": nn.Linear(2, width),
+                "rest": mlp(width, width, 1, silent=True),
+            }
         )
 
     def _velocity(self, x: Tensor, t: Tensor, from_h: Tensor) -> Tensor:
