@@ -16,7 +16,21 @@ if TYPE_CHECKING:
 
 
 def describe(data: "str | Path | pd.DataFrame", **columns: Any) -> dict[str, Any]:
-    """What `describe --json` prints. `columns` are keys of a space's `data` block."""
+    """Say what a sweep would make of some data, without training anything.
+
+    Args:
+        data: The name of a data set, the path of a file, a data frame, or a PyTorch Geometric `Data` object.
+        **columns: Keys of a space's `data` block, such as `label`, `sensitive`, `drop` and `id`.
+
+    Returns:
+        What `describe --json` prints. `columns` has each column's role and type, `counts` the rows of each group,
+        `leaks` the columns that give away the label, `proxies` those that best predict each attribute, and
+        `warnings` what deserves a look. Two readings hold the same values if their `fingerprint` is the same.
+
+    Example:
+        >>> describe("simulation", rows=500)["attributes"]
+        {'group': ['0', '1']}
+    """
     from trainables.data import describe as described
     from trainables.data.cohort import load_cohort
     from trainables.data.graph.geometric import with_graph_objects

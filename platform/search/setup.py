@@ -94,7 +94,7 @@ def _prepare(space: Space, name: str, fold: int, cohort: Cohort) -> PreparedFold
         space=space.file.model_dump(mode="json") | resolved,
         objectives=objectives,
         methods=methods,
-        data=describe(cohort),
+        data=describe(cohort, leaks_checked=True),
         shape=data.shape,
         versions=library_versions(),
     )

@@ -7,7 +7,7 @@ from tests.helpers import cohort_of, long_table, table
 from trainables.base.errors import BadInput
 from trainables.data.prepare import prepare
 from trainables.data.series import summarise
-from trainables.shape import TRAIN
+from trainables.shape import TEST, TRAIN
 
 SERIES = {"id": "patient", "time": "hour"}
 
@@ -18,6 +18,12 @@ SERIES = {"id": "patient", "time": "hour"}
         ({}, {"label": "outcom"}, "Did you mean 'outcome'"),
         ({}, {"sensitive": ["gender"]}, "unknown column 'gender'"),
         ({}, {"drop": ["citi"]}, "--drop.*Did you mean 'city'"),
+        ({}, {"keep": ["sex"]}, "--keep.*'sex' cannot be a feature"),
+        (
+            {"p": ["V10", *range(1199)], "q": [*range(1199), "E8"]},
+            {},
+            "'p', row 1: 'V10'.*'q', row 1200: 'E8'.*--categorical 'p' --categorical 'q'",
+        ),
         ({}, {"positive": "maybe"}, "--positive value.*no, yes"),
         ({}, {"sensitive": ["age"]}, "Give bands, as in age:"),
         ({}, {"sensitive": ["age:65,40"]}, "rising numbers"),
@@ -109,7 +115,7 @@ def test_a_person_never_spans_two_splits():
     frame = long_table()
     split = cohort_of(frame, id="patient").split
     assert pd.Series(split).groupby(frame["patient"]).nunique().max() == 1
-    assert set(split) == {0, 1, 2}
+    assert set(split) == {TRAIN, TEST}
 
 
 def test_long_form_has_one_record_for_each_person():

@@ -26,7 +26,7 @@ from trainables.data.sources import coded_tables, tables
         ("communities", {}, 1994, None, 0),
         ("credit_default", {}, 30_000, "knn", 6636),
         ("credit", {}, 30_000, 137_377, 23_364),
-        ("bail", {}, 18_876, 311_870, 7104),
+        ("bail", {}, 18_876, "knn", 7104),
         ("german", {}, 1000, 21_742, 700),
         ("nba", {}, 403, 10_621, 159),
         ("facebook100", {"schools": ["Caltech36", "Reed98"]}, 769 + 962, 16_656 + 18_812, 0),

@@ -13,9 +13,12 @@ from trainables.data.reading.table import Column, Table
 from trainables.data.spec import Part
 
 MOST_NUMERIC_GROUPS = 12  # a numeric attribute with more values needs bands
+COMMON = 0.1  # a share of the rows that may well be a group
 
 
 class Attribute(BaseModel):
+    """A sensitive attribute: the columns that it is made of, and the names of its groups."""
+
     name: str
     parts: list[Part]
     groups: list[str]
@@ -40,6 +43,16 @@ class Attribute(BaseModel):
     def read(self, table: Table) -> Array:
         """Group numbers; −1 where the attribute is missing or the group was not seen in the sweep."""
         return _groups(table, self.parts).codes(self.groups)
+
+    def warnings(self, table: Table) -> list[str]:
+        """How `NA` was read, where it could be either a group or a missing value."""
+        found = []
+        for name in (part.column for part in self.parts if part.column in table.notations and not part.cuts):
+            if table.notations[name].na_is_category:
+                found.append(f"in '{name}', NA is read as a group. If it means missing, leave those cells empty")
+            elif table.spelled(name).isin(["NA"]).mean() >= COMMON:
+                found.append(f"in '{name}', NA is read as missing. If it is a group, pass --categorical '{name}'")
+        return found
 
 
 def _groups(table: Table, parts: list[Part]) -> Column:

@@ -14,6 +14,8 @@ LITERATURE_SPLIT = "literature_split"  # the column that a graph's reader adds u
 
 
 class SimulationSpec(DataSpec):
+    """The options of `simulation`."""
+
     rows: int = Field(6000, ge=100, le=1_000_000)
     binary: bool = True
     leak: float = Field(1.0, ge=0, description="How far the group shifts some channels; 0 is the paper.")
@@ -21,6 +23,8 @@ class SimulationSpec(DataSpec):
 
 
 class GaussianGraphSpec(DataSpec):
+    """The options of `gaussian_graph`."""
+
     nodes: int = Field(5000, ge=100, le=10_000_000)
     degree: float = Field(90, gt=0, le=1000, description="Mean degree; 90 is the paper's.")
     effect: float = Field(1.0, ge=0, le=5, description="How far the attribute moves features and edges.")
@@ -28,23 +32,39 @@ class GaussianGraphSpec(DataSpec):
 
 
 class AcsSpec(DataSpec):
+    """The options of `acs_income`."""
+
     rows: int | None = Field(None, ge=100, description="A fixed random sample of this size; all rows by default.")
 
 
+class BailSpec(DataSpec):
+    """The options of `bail`."""
+
+    published: bool = Field(False, description="NIFTY's own edges and columns, which give away the label.")
+
+
 class FacebookSpec(DataSpec):
+    """The options of `facebook100`."""
+
     schools: Names = Field([])
 
 
 class MimicSpec(DataSpec):
+    """The options of `mimic3` and `mimic4`."""
+
     keep_dead: bool = Field(False, description="Keep in-hospital deaths in the readmission cohort.")
 
 
 class PokecSpec(DataSpec):
+    """The options of `pokec`."""
+
     part: Literal["z", "n"] = "z"
 
 
 @dataclass(frozen=True)
 class NamedDataset:
+    """An entry of the catalog."""
+
     about: str
     reader: str  # in trainables.data.sources
     defaults: dict[str, Any]
@@ -55,7 +75,7 @@ class NamedDataset:
 
 
 def _as_in_literature(**more: Any) -> dict[str, Any]:
-    return {"split": LITERATURE_SPLIT, **more}
+    return {"split": LITERATURE_SPLIT, "group_copies": False, **more}
 
 
 def _roles(label: str, *sensitive: str, **more: Any) -> dict[str, Any]:
@@ -156,10 +176,11 @@ CATALOG = {
         literature=_as_in_literature(drop=["single"]),
     ),
     "bail": NamedDataset(
-        "Recidivism, graph (NIFTY; Agarwal et al. 2021)",
+        "Recidivism; a nearest-neighbour graph for graph methods (NIFTY; Agarwal et al. 2021)",
         "graphs:bail",
         _roles("recid", "race"),
-        literature=_as_in_literature(),
+        spec=BailSpec,
+        literature=_as_in_literature(published=True),
     ),
     "german": NamedDataset(
         "Credit risk, graph (NIFTY; Hofmann 1994)",

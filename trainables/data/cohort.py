@@ -11,17 +11,19 @@ import pandas as pd
 from trainables.base.arrays import Array
 from trainables.base.errors import BadInput, within
 from trainables.data.attributes import Attribute
+from trainables.data.copies import find_copies, join_people
 from trainables.data.graph.edge_objects import EdgesGiven, read_edge_object
 from trainables.data.graph.edges import read_edges, tidy
 from trainables.data.graph.geometric import GivenGraph
 from trainables.data.labels import Label
 from trainables.data.reading.limits import within_limit
 from trainables.data.reading.table import Column, Table
+from trainables.data.repeated_people import refuse_repeated_people
 from trainables.data.roles import sort_columns
 from trainables.data.series import Events, People, read_ids
 from trainables.data.source import Source, open_source, origin
 from trainables.data.spec import DataSpec
-from trainables.data.split import Assignment, FoldChoice, given_split, random_split, unassigned
+from trainables.data.split import Assignment, FoldChoice, given_split, random_split, unassigned, with_parts
 from trainables.shape import NO_PART, PARTS, UNLABELLED, VAL
 
 
@@ -43,9 +45,11 @@ class Cohort:
     features: dict[str, Column]
     events: Events | None
     edges: Array | None
+    warnings: tuple[str, ...] = ()  # what the reader and the grouping of copies have to tell the user
 
     @property
     def knn(self) -> bool:
+        """Whether graph methods link nearest neighbours."""
         return self.spec.edges == "knn" or (self.source.knn and self.edges is None)
 
     @property
@@ -81,8 +85,13 @@ class Cohort:
 
 
 def load_cohort(spec: DataSpec, frame: pd.DataFrame | GivenGraph | None = None) -> Cohort:
+    """Read the data of `spec`, or `frame` in its place, give each column its role and split the records."""
     source = open_source(spec, frame)
     with within(origin(spec)):
+        if spec.format1_roles is not None:
+            return _assemble(replace(source, table=source.table.as_format1()), spec)
+        with within("--categorical"):
+            source.table.categories |= {source.table.key(name) for name in spec.categorical}
         return _assemble(source, spec)
 
 
@@ -120,23 +129,56 @@ def _assemble(source: Source, spec: DataSpec) -> Cohort:
     if not features and not events and not source.hourly:
         raise BadInput("no column is left as a feature")
 
-    rows = people.rows if people else np.arange(table.rows)
-    person = read_ids(table, spec.id) if spec.id and not people else np.arange(len(rows))
     edges = linked(source, spec.edges, spec.id)
     if edges is not None and not edges.size:
         raise BadInput(f"{spec.edges or 'edges'}: there are no edges")
+
+    rows = table.positions[people.rows] if people else table.positions
+    own = read_ids(table, spec.id) if spec.id and not people else np.arange(len(rows))
+    copies = find_copies(features, events) if spec.group_copies and not source.hourly else None
+    if not spec.id and not table.format1:
+        refuse_repeated_people(table, spec, roles, features, attributes, groups, copies)
+    person = own if copies is None else join_people(own, copies)
+    warnings = [*source.warnings, *(text for attribute in attributes for text in attribute.warnings(table))]
+    if copies is not None and (count := int((own != own[copies]).sum())):
+        warnings.append(
+            f"{count:,} records are copies of others, apart from the label. Each stays in the split of its original, "
+            "and they count as one person in intervals"
+        )
+
     labelled = ~np.isnan(y)
     if spec.split:
         stated = table.text(spec.split)
         stated = people.static(spec.split, stated) if people else stated
-        if edges is not None or spec.edges == "knn":  # an unassigned node passes messages, and its label is not used
-            labelled &= ~unassigned(stated)
+        if edges is not None or spec.edges == "knn" or source.knn:
+            labelled &= ~unassigned(stated)  # such a node passes messages, and its label is not used
             y = np.where(labelled, y, np.nan)
-        assignment = given_split(spec.split, stated.take(labelled), person[labelled], rows[labelled], spec.split_seed)
+        assignment = given_split(spec.split, stated.take(labelled), own[labelled], rows[labelled], spec.split_seed)
+        if copies is not None:
+            earliest = pd.Series(assignment.split).groupby(person[labelled]).transform("min").to_numpy()
+            if moved := int((earliest != assignment.split).sum()):
+                warnings.append(f"{moved:,} held-out records of '{spec.split}' were moved to the split of a copy")
+            assignment = with_parts(earliest, person[labelled], spec.split_seed)
     else:
         assignment = random_split(person[labelled], spec.fractions, spec.split_seed)
     split, part = _for_all_records(assignment, labelled)
-    return Cohort(spec, source, label, attributes, roles, rows, person, y, groups, split, part, features, events, edges)
+    return Cohort(
+        spec=spec,
+        source=source,
+        label=label,
+        attributes=attributes,
+        roles=roles,
+        rows=rows,
+        person=person,
+        y=y,
+        groups=groups,
+        split=split,
+        part=part,
+        features=features,
+        events=events,
+        edges=edges,
+        warnings=tuple(warnings),
+    )
 
 
 def _for_all_records(assignment: Assignment, labelled: Array) -> Assignment:
@@ -171,5 +213,10 @@ def _taken(source: Source, spec: DataSpec, label: Label, attributes: list[Attrib
             if taken.setdefault(table.key(name), role) != role:
                 raise BadInput(f"column '{name}' is already the {taken[table.key(name)]} column")
     with within("--drop"):
-        dropped = {table.key(name): "dropped" for name in (*spec.drop, *source.hidden)}
-    return dropped | dict.fromkeys(source.covariates, "covariate") | taken
+        dropped = {table.key(name): "dropped" for name in spec.drop}
+    taken = dropped | dict.fromkeys(source.covariates, "covariate") | taken
+    with within("--keep"):
+        kept = {table.key(name) for name in spec.keep}
+        if (clashes := sorted(kept & set(taken))) and not table.format1:
+            raise BadInput(f"column '{clashes[0]}' cannot be a feature, since its role is '{taken[clashes[0]]}'")
+    return {name: "dropped" for name in map(table.key, source.hidden) if name not in kept} | taken

@@ -8,18 +8,19 @@ from trainables.base.arrays import ratio
 from trainables.base.errors import BadInput, listing
 from trainables.data.census import count_rows, require_measurable_groups, small_groups
 from trainables.data.cohort import Cohort
-from trainables.data.leaks import find_leaks, find_proxies, leak_message
+from trainables.data.leaks import find_leaks, find_proxies
 from trainables.metrics.group import pairwise_gap
 from trainables.shape import SPLITS, TEST, UNLABELLED
 
 NOMINAL_RATES = (0.1, 0.7)  # the FPR and TPR of the fair model whose noise floor is shown before training
 
 
-def describe(cohort: Cohort) -> dict[str, Any]:
+def describe(cohort: Cohort, leaks_checked: bool = False) -> dict[str, Any]:
+    """The cohort's roles, counts, leaks and warnings. `leaks_checked` says that `prepare` has found no leak."""
     unlabelled = int((cohort.split == UNLABELLED).sum())
     graph = cohort.edges is not None or cohort.spec.edges == "knn"  # there, unlabelled nodes pass messages
-    leaks = find_leaks(cohort)
-    warnings = [leak_message(name, skill) for name, skill in leaks.items()]
+    leaks = [] if leaks_checked else find_leaks(cohort)
+    warnings = [*cohort.warnings, *(leak.message() for leak in leaks)]
     try:
         require_measurable_groups(cohort)
     except BadInput as error:
@@ -51,7 +52,7 @@ def describe(cohort: Cohort) -> dict[str, Any]:
         "columns": columns,
         "counts": count_rows(cohort),
         "noise_floor": _nominal_floor(cohort),
-        "leaks": leaks,
+        "leaks": {name: leak.skill for leak in leaks for name in leak.columns},
         "proxies": find_proxies(cohort),
         "warnings": warnings,
     }

@@ -15,6 +15,8 @@ _OBVIOUS = [("0", "1"), ("-1", "1"), ("false", "true"), ("no", "yes"), ("n", "y"
 
 
 class Label(BaseModel):
+    """The column to predict, and how its cells become class numbers or values."""
+
     column: str
     task: Task
     classes: list[str] = []  # with two, the negative one first
@@ -22,6 +24,7 @@ class Label(BaseModel):
 
     @classmethod
     def infer(cls, table: Table, spec: DataSpec) -> "Label":
+        """Tell the task and the classes from the column and from `label`, `positive` and `task` of `spec`."""
         if spec.label is None:
             raise BadInput(f"say which column to predict with --label. The columns are: {listing(table.names)}")
         with within("--label"):
@@ -56,5 +59,7 @@ class Label(BaseModel):
         codes = column.codes(known, other=-2)
         if (codes == -2).any():
             row = int(np.argmax(codes == -2))
-            raise unknown(f"label in '{self.column}', row {row + 1}:", column.levels[column.values[row]], known)
+            raise unknown(
+                f"label in '{self.column}', row {table.positions[row] + 1}:", column.levels[column.values[row]], known
+            )
         return np.where(codes < 0, np.nan, codes == len(known) - 1 if self.task == "binary" else codes)

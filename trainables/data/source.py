@@ -26,14 +26,18 @@ class Hourly:
 
 @dataclass(frozen=True)
 class Source:
+    """A table, and what its reader knows beyond it."""
+
     table: Table
-    hidden: tuple[str, ...] = ()  # columns that are never features
+    hidden: tuple[str, ...] = ()  # columns that are not features, unless the user keeps them
     covariates: tuple[str, ...] = ()  # continuous attributes, also never features
     hourly: Hourly | None = None
     edges: Array | None = None  # [2, edges] row numbers
     knn: bool = False  # graph methods link nearest neighbours unless told otherwise
     twin: "Source | None" = None  # the exact counterfactual, which only a simulation knows
     notes: dict[str, int] = field(default_factory=dict)  # counts of what the reader left out
+    known_leaks: tuple[str, ...] = ()  # features that give away the label, and that the user has asked for
+    warnings: tuple[str, ...] = ()  # for the report
 
 
 def origin(spec: DataSpec) -> str:

@@ -1,6 +1,7 @@
 """The `data` block of a space: which data, and what its columns mean."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Annotated, Any, Literal
@@ -48,6 +49,8 @@ class DataSpec(BaseModel):
     split_seed: int = Field(0, ge=0)
     fractions: tuple[float, ...] = (0.8, 0.2)
     min_group: int = Field(10, ge=1)
+    group_copies: bool = Field(True, description="Keep the copies of a record in one split.")
+    format1_roles: dict[str, str] | None = Field(None, description="Set by `format1_block`, and not by users.")
 
     @field_validator("fractions")
     @classmethod
@@ -55,6 +58,20 @@ class DataSpec(BaseModel):
         if len(fractions) not in (2, 3) or min(fractions) <= 0:
             raise ValueError("give positive shares of train and test, or of train, val and test")
         return fractions
+
+
+def format1_block(block: Mapping[str, Any], described: Mapping[str, Any]) -> dict[str, Any]:
+    """The `data` block under which a run of format 1 reads the very data and split that it began with.
+
+    Its columns keep their stored roles, ids and codes are folded, and no later check stops it.
+
+    Args:
+        block: The `data` block that the run stored.
+        described: The description of the data that the run stored.
+    """
+    roles = {name: column["role"] for name, column in described["columns"].items()}
+    published = {"published": True} if block.get("name") == "bail" else {}
+    return {**block, **published, "group_copies": False, "format1_roles": roles}
 
 
 @dataclass(frozen=True)
@@ -80,5 +97,6 @@ class Part:
 
     @property
     def bands(self) -> list[str]:
+        """The names of the bands, such as `<40`, `40-65` and `>=65`."""
         cuts = [repr(cut).removesuffix(".0") for cut in self.cuts]
         return [f"<{cuts[0]}", *(f"{a}-{b}" for a, b in pairwise(cuts)), f">={cuts[-1]}"]

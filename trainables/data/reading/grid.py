@@ -74,7 +74,7 @@ def _find_header(grid: TextGrid) -> tuple[int, int]:
     body = 2 + np.flatnonzero((value[2:] != value[0]).any(1))  # joined files repeat their header
     numeric = is_number[body].any(0) & ~is_word[body].any(0)
     recurs = [is_word[row] & (value[body] == value[row]).any(0) for row in (0, 1)]
-    free_text = is_word[body].all(0) & np.diff(np.sort(value[body], 0), axis=0).all(0)
+    free_text = is_word[body].all(0) & ((np.diff(np.sort(value[body], 0), axis=0) == 0).sum(0) <= 0.1 * len(body))
     names = (is_word[0] & ~recurs[0] & ~free_text).sum()
     first_row = top[:: len(value)]
     numbered = first_row.drop_null().to_pylist() == [str(place) for place in range((value[0] >= 0).sum())]
@@ -85,7 +85,8 @@ def _find_header(grid: TextGrid) -> tuple[int, int]:
     stand_ins = cells.matches(first_row, r"^[a-z_ ]{0,7}\d+$").mean() > 0.5 or len(set(value[0])) < len(first_row)
     if stand_ins and is_word[1, value[0] >= 0].all() and numeric.any():
         return 1, 2
-    return (0, 2) if (is_word[1] & numeric).sum() > 1 or not is_word[1].any() else (0, 1)
+    units = (is_word[1] & numeric).sum()
+    return (0, 2) if units > 1 or units == is_word[1].sum() else (0, 1)
 
 
 def _filled(column: pa.ChunkedArray) -> Array:

@@ -14,5 +14,6 @@ LIMITS = {
 
 
 def within_limit(what: str, count: int, advice: str = "") -> None:
+    """Raise `BadInput` if there are more of `what`, a key of `LIMITS`, than we read."""
     if count > LIMITS[what]:
         raise BadInput(f"more than the limit of {LIMITS[what]:,} {what}{advice and '. '}{advice}")

@@ -1,10 +1,11 @@
 """The graphs that NIFTY and FairGNN published: a node table and an edge list each."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import pandas as pd
 
-from trainables.data.catalog import LITERATURE_SPLIT, PokecSpec
+from trainables.data.catalog import LITERATURE_SPLIT, BailSpec, PokecSpec
 from trainables.data.fetch import as_published, fetch
 from trainables.data.graph.edges import read_edges
 from trainables.data.reading.table import Table
@@ -14,6 +15,10 @@ from trainables.data.spec import DataSpec
 
 PYGDEBIAS = "https://raw.githubusercontent.com/PyGDebias-Team/data/main/2023-7-26"
 FAIRGNN = "https://github.com/EnyanDai/FairGNN/raw/main/dataset/pokec"
+BAIL_LEAKS = (
+    "the published version of bail leaks the label: its column TIME gives it away, and its edges were built from "
+    "that column. Accuracy on it is far too high, and serves only for comparison with the literature"
+)
 SHA256 = {
     "bail.csv": "11a7c62be2b7aed7cb069624789755d5f57acc8b69580564e2401b084e2d5faf",
     "bail_edges.txt": "c43049fb5d9a0a994fcf4931fb34838716e4bf40e4ae30b9e504d9f4362ca0fe",
@@ -32,16 +37,20 @@ def _graph(
     tidy: Callable[[pd.DataFrame], pd.DataFrame],
     hidden: tuple[str, ...] = (),
     stem: str | None = None,
+    knn: bool = False,
 ) -> Source:
-    """FairGNN's graphs, which have a `stem`, link user ids; NIFTY's link row numbers."""
+    """FairGNN's graphs, which have a `stem`, link user ids; NIFTY's link row numbers. `knn` ignores the edges."""
     files = (f"{stem}.csv", f"{stem}_relationship.txt") if stem else (f"{spec.name}.csv", f"{spec.name}_edges.txt")
-    nodes, edges = (fetch(spec, file, f"{base}/{file}", SHA256.get(file)) for file in files)
+    nodes = fetch(spec, files[0], f"{base}/{files[0]}", SHA256.get(files[0]))
     with as_published(nodes):
         frame = tidy(pd.read_csv(nodes).copy())
         if spec.protocol:
             frame[LITERATURE_SPLIT] = literature_split(frame, PROTOCOLS[str(spec.name)], spec.split_seed)
             hidden = (*hidden, LITERATURE_SPLIT)
         table = Table.from_frame(frame)
+    if knn:
+        return Source(table, hidden=hidden, knn=True)
+    edges = fetch(spec, files[1], f"{base}/{files[1]}", SHA256.get(files[1]))
     with as_published(edges):
         return Source(table, hidden=hidden, edges=read_edges(edges, table, "user_id" if stem else None))
 
@@ -60,14 +69,21 @@ def credit(spec: DataSpec) -> Source:
     return _graph(spec, f"{PYGDEBIAS}/credit", tidy, ("NoDefaultNextMonth",))
 
 
-def bail(spec: DataSpec) -> Source:
-    """`TIME` gives away the label, and `FILE` only says which sample a record came from."""
+def bail(spec: BailSpec) -> Source:
+    """`TIME` gives away the label, and `FILE` only says which sample a record came from.
+
+    NIFTY computed its edges from all columns, so they give away the label too. Unless `published` asks for the
+    literature's version, they are not used, and graph methods link nearest neighbours by the remaining features.
+    """
 
     def tidy(frame: pd.DataFrame) -> pd.DataFrame:
         race, sex = frame["WHITE"].map({1: "white", 0: "other"}), frame["MALE"].map({1: "male", 0: "female"})
         return frame.assign(race=race, sex=sex, PRIORS=frame["PRIORS"].mask(frame["PRIORS"] == -9))
 
-    return _graph(spec, f"{PYGDEBIAS}/bail", tidy, ("TIME", "FILE", "WHITE", "MALE"))
+    if spec.published:
+        source = _graph(spec, f"{PYGDEBIAS}/bail", tidy, ("WHITE", "MALE"))
+        return replace(source, known_leaks=("time",), warnings=(BAIL_LEAKS,))
+    return _graph(spec, f"{PYGDEBIAS}/bail", tidy, ("TIME", "FILE", "WHITE", "MALE"), knn=True)
 
 
 def nba(spec: DataSpec) -> Source:
