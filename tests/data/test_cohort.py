@@ -101,7 +101,9 @@ def test_only_training_rows_are_fitted_on():
     frame = table()
     held_out = cohort_of(frame).split != TRAIN
     changed = frame.assign(lab=frame["lab"] + 100 * held_out, city=frame["city"].mask(held_out, "Oslo"))
-    assert prepare(cohort_of(changed))[1] == prepare(cohort_of(frame))[1]
+    # Only the note of which records were held out, which `evaluate` reads, may differ.
+    first, second = (prepare(cohort_of(each))[1].model_dump(exclude={"learned"}) for each in (frame, changed))
+    assert first == second
 
 
 def test_many_categories_share_an_input_and_rare_names_are_not_kept():
