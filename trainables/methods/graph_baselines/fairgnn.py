@@ -15,7 +15,8 @@ class Fairgnn(Backbone):
 
     The task loss + α·|cov(attribute, prediction)| − β·(a linear adversary's loss on the embedding).
 
-    Our reading: attributes are known here, so the original's estimator of missing ones is left out.
+    Our reading: attributes are known here, so the original's estimator of missing ones is left out, and both
+    penalties are measured on the training nodes, where the original takes every node.
     """
 
     Settings = FairgnnSettings
@@ -25,9 +26,11 @@ class Fairgnn(Backbone):
         self.adversary = nn.Linear(settings.width, sum(shape.groups))
 
     def loss(self, batch: Batch) -> Loss:
+        """Both players' losses. The weights are chosen by the task's loss and the covariance alone."""
         h, attribute = self.represent(batch), batch.attribute
         score = self.head(h)
         covariance = ((attribute - attribute.mean(0)).T @ self.expected(score) / len(h)).abs().mean()
         own = self.task_loss(score, batch.y) + self.settings.alpha * covariance
         fooling = -self.settings.beta * bce(frozen(self.adversary, h), attribute).mean()
-        return {"loss": own + fooling + bce(self.adversary(h.detach()), attribute).mean(), "monitor": own}
+        guessing = bce(self.adversary(h.detach()), attribute).mean()
+        return {"loss": own + fooling + guessing, "monitor": own, "adversary_loss": guessing}
