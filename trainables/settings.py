@@ -11,6 +11,8 @@ from trainables.scoring.rule import Bound
 from trainables.shape import Shape
 
 SEQUENCE_ENCODERS = ("unet", "transformer", "lstm", "rnn", "cnn")
+GPU_STEP_SECONDS = 0.01  # of one core's arithmetic in a step. Below it, launching kernels costs what a GPU saves
+GPU_PRODUCTS = 1 << 26  # multiplications in one hidden layer on one batch, from which a wide network gains too
 
 
 class MethodSettings(BaseModel):
@@ -86,6 +88,10 @@ class MethodSettings(BaseModel):
         """
         return 1e-6 * shape.train_rows * shape.features
 
+    def faster_on_gpu(self, shape: Shape) -> bool:
+        """Whether a trial with these settings gets a GPU, when one works and the user has not chosen."""
+        return False
+
     def part(self, base: type["MethodSettings"]) -> dict[str, Any]:
         """The values of the settings that `base` declares."""
         return self.model_dump(include=set(base.model_fields))
@@ -121,8 +127,14 @@ class Settings(MethodSettings):
 
     def estimated_seconds(self, shape: Shape) -> float:
         """Of one seed on one core. A step of a small network takes milliseconds."""
-        rows = shape.train_rows if self.on_graphs else min(self.batch_size, shape.train_rows)
-        return self.total_steps(shape.train_rows) * (0.002 + rows * self.seconds_for_a_row)
+        return self.total_steps(shape.train_rows) * (0.002 + self._rows_in_a_step(shape) * self.seconds_for_a_row)
+
+    def faster_on_gpu(self, shape: Shape) -> bool:
+        """True if a step is mostly arithmetic, as for sequence encoders and all but small graphs."""
+        return self._rows_in_a_step(shape) * self.seconds_for_a_row >= GPU_STEP_SECONDS
+
+    def _rows_in_a_step(self, shape: Shape) -> int:
+        return shape.train_rows if self.on_graphs else min(self.batch_size, shape.train_rows)
 
     @property
     def seconds_for_a_row(self) -> float:
@@ -156,6 +168,10 @@ class EncoderSettings(Settings):
     @property
     def seconds_for_a_row(self) -> float:
         return 2e-4 if self.encoder in SEQUENCE_ENCODERS else 5e-7
+
+    def faster_on_gpu(self, shape: Shape) -> bool:
+        """Also true of a wide network."""
+        return super().faster_on_gpu(shape) or self._rows_in_a_step(shape) * self.width**2 >= GPU_PRODUCTS
 
     def check(self, shape: Shape) -> None:
         if self.encoder in SEQUENCE_ENCODERS and not shape.hours:
