@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from ruamel.yaml import YAML, AliasEvent, CollectionEndEvent, CollectionStartEvent, ScalarNode, YAMLError
+from ruamel.yaml import YAML, AliasEvent, CollectionEndEvent, CollectionStartEvent, ScalarNode
 from ruamel.yaml.constructor import DuplicateKeyError, SafeConstructor
+from ruamel.yaml.error import YAMLError
 
 from trainables.base.errors import BadInput
 from trainables.base.text import decode

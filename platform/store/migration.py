@@ -2,11 +2,13 @@
 
 import copy
 import math
+from pathlib import Path
 from typing import Any
 
 from platform.store.records import RunInfo
 from search_spaces.ranges import Range
 from trainables.base.digest import digest
+from trainables.data.spec import format1_block
 from trainables.methods.registry import FORMAT_1, METHODS, MethodRef
 
 
@@ -14,7 +16,7 @@ def migrated_run(stored: dict[str, Any]) -> dict[str, Any]:
     """The content of `run.json`. Its space is made to say what format 1 took for granted."""
     content: dict[str, Any] = copy.deepcopy(stored) | {"format": 2, "began_in_format": 1}
     space = content["space"]
-    space["data"] = migrated_data(space["data"])
+    space["data"] = migrated_data(space["data"], content["data"])
     space["folds"] = None
     space["methods"] = {name: (block or {}) | FORMAT_1 for name, block in space["methods"].items()}
     content["data"]["parts"] = 1
@@ -25,9 +27,9 @@ def migrated_run(stored: dict[str, Any]) -> dict[str, Any]:
     return content
 
 
-def migrated_data(block: dict[str, Any]) -> dict[str, Any]:
+def migrated_data(block: dict[str, Any], described: dict[str, Any]) -> dict[str, Any]:
     """A stored `data` block, with the values under which today's readers give the data that format 1 had."""
-    return {"neighbour_search": "hnsw", **block}
+    return format1_block({"neighbour_search": "hnsw", **block}, described)
 
 
 def migrated_trial(stored: dict[str, Any], info: RunInfo) -> dict[str, Any]:
@@ -64,5 +66,11 @@ def as_format_1_resumed(values: dict[str, Any], stored: RunInfo, shipped: bool) 
             if FORMAT_1.items() <= (space["methods"].get(name) or {}).items() and isinstance(block or {}, dict):
                 values["methods"][name] = (block or {}) | FORMAT_1
     split = {"fractions": space["data"]["fractions"]}
-    same = [block.get("name") == space["data"].get("name") for block in blocks]
-    return values | {"data": [split | migrated_data(b) if own else b for b, own in zip(blocks, same, strict=True)]}
+
+    def resumed(block: dict[str, Any]) -> dict[str, Any]:
+        another_file = len(blocks) > 1 and block.get("path") and Path(block["path"]).name != stored.data_name
+        if another_file or block.get("name") != space["data"].get("name"):
+            return block
+        return split | migrated_data(block, stored.data)
+
+    return values | {"data": [resumed(block) for block in blocks]}

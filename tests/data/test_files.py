@@ -282,7 +282,7 @@ def test_a_file_without_a_header_is_told_so(columns, tmp_path):
         read_table(saved(tmp_path, "t.data", text(table(300).loc[:, columns], header=False)))
 
 
-@pytest.mark.parametrize("names", [[0, 1, 2], ["2019", "2020", "age"], ["x1", "x2", "y"]])
+@pytest.mark.parametrize("names", [[0, 1, 2], ["2019", "2020", "2021"], ["10", "5", "age"], ["x1", "x2", "y"]])
 def test_numbers_can_be_column_names(names, tmp_path):
     frame = table(300)[["lab", "height", "age"]].set_axis(names, axis=1)
     read = read_table(saved(tmp_path, "t.csv", text(frame)))
@@ -340,3 +340,7 @@ def test_a_cell_reads_alone_as_it_did_in_training(cells, mark_of_other_columns):
 def test_a_new_cell_that_could_be_either_number_is_refused(cells):
     with pytest.raises(BadInput, match=r"row 1: .* could have a decimal"):
         Table(["a"], [pa.array(cells)]).read_as({}).numbers("a")
+
+
+def test_one_column_may_have_a_space_in_its_name(tmp_path):
+    assert read_table(saved(tmp_path, "t.csv", "blood pressure\n120\n130\n125\n")).names == ["blood pressure"]

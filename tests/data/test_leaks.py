@@ -10,6 +10,7 @@ from tests.helpers import ROLES, cohort_of, long_table, table
 from trainables.base.errors import BadInput
 from trainables.data import joint_leaks
 from trainables.data.prepare import prepare
+from trainables.data.spec import format1_block
 from trainables.shape import TEST, TRAIN
 
 RNG = np.random.default_rng
@@ -161,3 +162,20 @@ def test_bail_leaks_only_when_asked_to_and_then_says_so(real_data):
     assert (kept["columns"]["time"]["role"], kept["leaks"]) == ("feature", {})
     assert (published["edges"], published["leaks"]) == (311_870, {})
     assert "leaks the label" in published["warnings"][0]
+
+
+def test_a_run_of_format_1_reads_its_data_as_it_did(tmp_path):
+    """The file has a case of each thing that is read differently since. The fingerprints are those of 0.1.0."""
+    rng = RNG(0)
+    frame = table(300).assign(
+        region=rng.choice(["NA", "EU", "APAC"], 300),
+        icd=rng.choice(["250.1", "250.10", "401"], 300),
+        who=rng.choice([f"{letter}{n}" for letter in "pP" for n in range(100)], 300),
+    )
+    frame = pd.concat([frame, frame]).assign(wage=np.sort(rng.choice(10**6, 600, replace=False)))
+    (tmp_path / "t.csv").write_text(frame.to_csv(index=False).replace("\n", "\n" + "," * 12 + "\n", 3))
+    block = {"label": "outcome", "sensitive": ["region"], "categorical": ["icd"], "id": "who", "fractions": [3, 1, 1]}
+    roles = dict.fromkeys(frame, "feature") | {"outcome": "label", "region": "sensitive", "who": "id"}
+    columns = {name: {"role": role} for name, role in (roles | {"wage": "identifier"}).items()}
+    found = describe(tmp_path / "t.csv", **format1_block(block, {"columns": columns}))
+    assert (found["fingerprint"][:12], found["split_fingerprint"][:12]) == ("574636f48cbb", "f741d403d818")

@@ -39,6 +39,7 @@ def count_rows(cohort: Cohort) -> list[dict[str, Any]]:
 
 
 def small_groups(cohort: Cohort) -> list[str]:
+    """A phrase for each group and label that has too few rows to be measured."""
     return [
         f"{r['attribute']}={r['group']} with label {r['label']} ({r['test']} test rows)"
         for r in count_rows(cohort)

@@ -128,7 +128,7 @@ def _out_of_fold(columns: list[Column], y: Array, fold: Array, task: Task) -> tu
         fit, out = (rows.subset(np.flatnonzero(mask).tolist()) for mask in (fold != held, fold == held))
         stop = lightgbm.early_stopping(10, verbose=False, min_delta=1e-5 if task == "regression" else 1e-3)
         trees = lightgbm.train(settings, fit, 300, [out], callbacks=[stop])
-        shortfall += (1 - _skill(trees.predict(x[fold == held]), y[fold == held], task)) / FOLDS
+        shortfall += (1 - _skill(np.asarray(trees.predict(x[fold == held])), y[fold == held], task)) / FOLDS
         gains += trees.feature_importance("gain")
         if 1 - shortfall < TOO_GOOD:
             break

@@ -46,7 +46,7 @@ def refuse_repeated_people(
     kept, groups = {table.key(name) for name in spec.keep}, groups[rows]
     identifiers = {name: table.ids(name) for name, role in roles.items() if role == IDENTIFIER}
     for name, whole in (identifiers | features).items():
-        if name in kept or whole.kind == "date" or np.any(whole.values[:100] % 1 > 0):
+        if name in kept or not (name in identifiers or _could_hold_ids(whole)):
             continue
         column = whole.take(rows)
         present = ~column.missing
@@ -61,6 +61,12 @@ def refuse_repeated_people(
                     f"column '{name}' looks like a person's id: its {codes.max() + 1:,} values repeat, and each goes "
                     f"with one value of '{attribute.name}', {advice}, or --keep '{name}' if it is no person's id"
                 )
+
+
+def _could_hold_ids(column: Column) -> bool:
+    if column.kind == "text":
+        return len(column.levels) >= FEWEST_PEOPLE
+    return column.kind == "number" and not np.any(column.values > np.floor(column.values))
 
 
 def _behaves_like_people(codes: Array, group: Array) -> bool:
@@ -83,4 +89,5 @@ def _behaves_like_people(codes: Array, group: Array) -> bool:
 def _is_a_scale_of(kind: str, values: Array, group: Array) -> bool:
     """Whether the groups are bands of this number, as age groups are of the age in days."""
     in_order = group[np.argsort(values, kind="stable")]
-    return kind == "number" and np.count_nonzero(np.diff(in_order[in_order >= 0])) <= 0.02 * len(values)
+    changes = int(np.count_nonzero(np.diff(in_order[in_order >= 0])))
+    return kind == "number" and changes <= 0.02 * len(values)

@@ -36,6 +36,7 @@ class People:
         return column.take(rows), ~column.missing & (column.values != column.values[rows][self.of_row])
 
     def varies(self, column: Column) -> bool:
+        """Whether any person has two different values in the column."""
         return bool(self._collapse(column)[1].any())
 
     def static(self, name: str, column: Column) -> Column:
@@ -48,12 +49,15 @@ class People:
 
 @dataclass(frozen=True)
 class Events:
+    """The rows of a long table: whose each is, its time, and what was measured then."""
+
     person: Array
     time: Array
     channels: dict[str, Column]
 
     @classmethod
     def read(cls, table: Table, people: People, time_column: str, channels: dict[str, Column]) -> "Events":
+        """The events of a table. A row with a measurement must have a time."""
         time = table.numbers(time_column)
         measured = np.any([~column.missing for column in channels.values()], axis=0)
         if (untimed := measured & time.missing).any():
@@ -76,6 +80,7 @@ class Grid(BaseModel):
 
     @classmethod
     def fit(cls, elapsed: Array) -> "Grid":
+        """Up to `MOST_STEPS` bins that cover nearly all of these times, and are no finer than the times are."""
         times = np.unique(np.round(elapsed[~np.isnan(elapsed)], 9))
         if len(times) < 2:
             raise BadInput("no person has rows at two different times. Leave out --time")

@@ -117,7 +117,10 @@ def typed_dates(folded: pa.Array, day_first: bool | None = None) -> tuple[Array,
     if found.any():
         parts = text[found].str.extract(r"^(\d+)([-/.])(\d+).(\d+)(.*)$")
         orders = {place == 0 for place in (0, 2) if (parts[place].astype(int) > 12).any()}
-        orders = (orders | {day_first}) - {None} or ({True} if (parts[1] == ".").all() else set())
+        if day_first is not None:
+            orders.add(day_first)
+        elif not orders and (parts[1] == ".").all():  # dots are written only where the day comes first
+            orders.add(True)
         if (parts[3].str.len() == 2).any() or len(orders) != 1:
             raise BadCell(int(found.argmax()), "could be more than one date. Save dates as YYYY-MM-DD")
         day_first = orders.pop()

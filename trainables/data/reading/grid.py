@@ -35,8 +35,9 @@ def split_text(text: bytes, separators: str = ",;\t|", quote: str = '"') -> Text
     within_limit("rows", text.count(b"\n"))
     lines = [line.decode(errors="ignore") for line in text[:HEAD_BYTES].splitlines() if line.strip()][:HEAD_ROWS]
     within_limit("columns", max((line.count(mark) for line in lines for mark in separators), default=0))
-    fits = {mark: _commonest_width(_first_rows(text, mark, quote)) for mark in separators}
-    separator = max((mark for mark in fits if fits[mark][1] > 1), key=fits.__getitem__, default=" ")
+    fits = {mark: _commonest_width(_first_rows(text, mark, quote)) for mark in f"{separators} "}
+    otherwise = " " if fits[" "][1] > 1 else ","
+    separator = max((mark for mark in separators if fits[mark][1] > 1), key=fits.__getitem__, default=otherwise)
     if separator == " ":
         text = re.sub(rb"(?m)^ +| +(?=[ \r]|$)", b"", text)
     elif f"{separator} {quote}".encode() in text[:HEAD_BYTES]:
@@ -77,8 +78,9 @@ def _find_header(grid: TextGrid) -> tuple[int, int]:
     free_text = is_word[body].all(0) & ((np.diff(np.sort(value[body], 0), axis=0) == 0).sum(0) <= 0.1 * len(body))
     names = (is_word[0] & ~recurs[0] & ~free_text).sum()
     first_row = top[:: len(value)]
-    numbered = first_row.drop_null().to_pylist() == [str(place) for place in range((value[0] >= 0).sum())]
-    if not numbered and (recurs[0].sum() > names or (numeric.any() and not names)):
+    whole = [int(cell) for cell in first_row.filter(cells.matches(first_row, r"^\d{1,9}$")).to_pylist()]
+    numbered = len(whole) == is_number[0].sum() > 1 and (np.diff(whole) == 1).all()  # such as 0, 1, 2, or years
+    if recurs[0].sum() > names or (numeric.any() and not names and not numbered):
         raise BadInput("the file has no header: its first row holds values. Add a row of column names above it")
     if is_number[1].any() or recurs[1].any():
         return 0, 1

@@ -31,6 +31,7 @@ class HourlyBins:
         self.notes = {"impossible values": 0, "values flagged as errors": 0, "venous blood gases": 0}
 
     def read_chart(self, path: Path, flagged: bool) -> None:
+        """Add the chart events. `flagged` says that the table marks rows as errors, as in MIMIC-III."""
         items = {item: place for place, variable in enumerate(self.variables) for item in variable.chart}
         for block in stream(path, COLUMNS | ({"error": pa.int64()} if flagged else {}), progress=True):
             events = self._select(block, list(items))
@@ -40,6 +41,7 @@ class HourlyBins:
             self._add(events, items)
 
     def read_labs(self, path: Path) -> None:
+        """Add the laboratory events, apart from blood gases that are marked as venous."""
         items = {item: place for place, variable in enumerate(self.variables) for item in variable.lab}
         gases = []  # held back until every specimen's type is known
         for block in stream(path, COLUMNS | {"value": pa.string()}, progress=True):
@@ -55,6 +57,7 @@ class HourlyBins:
             self._add(events[~venous & ~types], items)
 
     def means(self) -> Array:
+        """[stays, hours, channels], NaN where nothing was measured."""
         return ratio(self.sums, self.counts).astype(np.float32)
 
     def _select(self, block: pa.RecordBatch, items: list[int]) -> pd.DataFrame:

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 
 class Variable(NamedTuple):
+    """A measurement's item ids in the chart and in the laboratory table, and its plausible range."""
+
     chart: tuple[int, ...]  # CareVue and MetaVision
     lab: tuple[int, ...] = ()
     low: float = 0

@@ -13,6 +13,7 @@ LEAKING = slice(0, 6)  # the channels that `leak` shifts
 
 
 def generate(spec: SimulationSpec) -> Source:
+    """Series of sine waves, a label that depends on them and on the group, and continuous attributes."""
     rng, rows = np.random.default_rng(spec.seed), spec.rows
     w_y, w_z = rng.normal(0, 0.3, 3 * CHANNELS), rng.normal(0, 0.4, COVARIATES)
     direction = rng.normal(size=COVARIATES)
