@@ -61,6 +61,7 @@ def describe_command(
     keep: cli.Keep = None,
     categorical: cli.Categorical = None,
     split: cli.Split = None,
+    scores: cli.Scores = None,
     id: cli.Id = None,
     time: cli.Time = None,
     edges: cli.Edges = None,

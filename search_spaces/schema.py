@@ -10,9 +10,10 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from search_spaces.ranges import Range
-from trainables.base.errors import BadInput, unknown, validated, within
+from trainables.base.errors import BadInput, listing, unknown, validated, within
 from trainables.data.catalog import data_spec
 from trainables.data.spec import DataSpec
+from trainables.methods.postprocess.settings import AdjusterSettings
 from trainables.methods.registry import MethodRef
 from trainables.metrics.names import metric, require_measurable
 from trainables.scoring.rule import DEFAULT_RULE, Rule
@@ -20,6 +21,7 @@ from trainables.settings import MethodSettings
 from trainables.shape import PARTS, Shape
 
 CONSTANT = "constant"
+GIVEN = "scores"  # the method that shows a `--scores` column as it is. It joins any space whose data has one
 
 
 class SpaceFile(BaseModel):
@@ -98,12 +100,14 @@ class Space:
             check_objectives(file.objectives or [])
         with within("data"):
             datasets = _named([data_spec(block) for block in file.data])
+        if any(spec.scores for spec in datasets.values()) and GIVEN not in file.methods:
+            file = file.model_copy(update={"methods": {GIVEN: {"optional": True}} | file.methods})
         for key in file.ablations:
             if key not in file.methods:
                 raise unknown("method under ablations", key, file.methods)
         studies = {
-            key: _study(key, block or {}, file.ablations.get(key, {}), beside)
-            for key, block in file.methods.items()
+            key: _study(key, file, beside)
+            for key in file.methods
             if key != CONSTANT  # it is in every run
         }
         if not studies:
@@ -122,7 +126,7 @@ class Space:
     def wants_graph(self) -> bool:
         """Whether a method or an objective needs edges."""
         return any(metric(name).kind == "graph" for name in self.file.objectives or []) or any(
-            study.method.settings_class.on_graphs for study in self.studies.values()
+            settings.needs_graph for study in self.studies.values() for settings in study.corners()
         )
 
     @property
@@ -179,16 +183,37 @@ def check_objectives(names: list[str]) -> None:
         raise BadInput("list an accuracy metric first, then at least one fairness metric, as in [auroc, eo_ks]")
 
 
-def _study(name: str, block: dict[str, Any], ablations: dict[str, Any], beside: Path | None) -> MethodSpace:
+def _base_from_entry(name: str, file: SpaceFile, beside: Path | None) -> dict[str, Any]:
+    """If an entry's `base` names another entry, that one's method and settings, which must all be fixed."""
+    block = file.methods[name] or {}
+    base = block.get("base", "trees" if not any(data.get("scores") for data in file.data) else None)
+    if not isinstance(base, str) or base == name or base not in file.methods or "base_settings" in block:
+        return {}
+    if "base" in (file.methods[base] or {}):
+        raise BadInput(f"base: '{base}' has a base itself, so it cannot be one")
+    entry = _study(base, file, beside)
+    if entry.ranges:
+        raise BadInput(
+            f"base: entry '{base}' searches {listing(entry.ranges)}. Name one without ranges, or give base_settings"
+        )
+    return {"base": entry.method.name, "base_settings": entry.fixed} if entry.fixed or "base" in block else {}
+
+
+def _study(name: str, file: SpaceFile, beside: Path | None) -> MethodSpace:
     with within(f"methods.{name}"):
-        block = dict(block)
+        block, ablations = dict(file.methods[name] or {}), file.ablations.get(name, {})
         method = MethodRef.find(str(block.pop("method", name)), beside)
+        fields = method.settings_class.model_fields
+        block = method.settings_class.space_defaults(Rule.parse(file.threshold), file.objectives or []) | block
+        if issubclass(method.settings_class, AdjusterSettings):
+            block |= _base_from_entry(name, file, beside)
         optional, fixed, ranges = block.pop("optional", False) is True, {}, {}
         for key, value in block.items():
             with within(key):
                 if isinstance(value, list):
                     raise BadInput(f"to search these values, write {{choice: {value}}}")
-                if isinstance(value, dict):
+                takes_mapping = key in fields and isinstance(fields[key].default, dict)
+                if isinstance(value, dict) and not takes_mapping:
                     ranges[key] = Range.parse(value)
                 else:
                     fixed[key] = value

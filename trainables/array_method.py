@@ -3,11 +3,17 @@
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, TypeVar
 
+import numpy as np
+
 from trainables.base.arrays import Array
+from trainables.base.errors import listing
 from trainables.settings import MethodSettings
 from trainables.shape import Shape
 
 S = TypeVar("S", bound=MethodSettings)
+SMALLEST_PROBABILITY = 1e-6
+# What fitted estimators are made of, beside the types that skops trusts by itself.
+ESTIMATOR_PARTS = ("sklearn.", "lightgbm.", "xgboost.", "collections.OrderedDict", "functools.partial", "numpy.dtype")
 
 
 @dataclass(frozen=True)
@@ -18,6 +24,7 @@ class Examples:
     groups: Array  # [rows, attributes]: group numbers; −1 if unknown, or if the method may not read them
     series: Array | None = None  # [rows, hours, channels], NaN where nothing was measured
     prior: Array | None = None  # [rows, outputs]: the trees' out-of-fold score, if the settings say `uses_trees`
+    given: Array | None = None  # [rows]: the column that `--scores` names, as a logit if it holds probabilities
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,11 +81,24 @@ def estimator_bytes(estimator: Any) -> bytes:
     return skops.io.dumps(estimator)
 
 
-def estimator_from_bytes(saved: bytes) -> Any:
+def estimator_from_bytes(saved: bytes, package: str | None = None) -> Any:
     """The estimator that `estimator_bytes` saved.
 
-    Every type that it names is built. A model of a user's own method is only ever loaded once its code is trusted.
+    With `package`, it may hold only types of that package and the usual parts of estimators. Without, every type that
+    it names is built: a model of a user's own method is only ever loaded once its code is trusted.
     """
     import skops.io
 
-    return skops.io.loads(saved, trusted=skops.io.get_untrusted_types(data=saved))
+    types = skops.io.get_untrusted_types(data=saved)
+    if package and (foreign := [name for name in types if not name.startswith((f"{package}.", *ESTIMATOR_PARTS))]):
+        raise ValueError(f"the saved estimator holds types that are not its own: {listing(foreign)}")
+    return skops.io.loads(saved, trusted=types)
+
+
+def estimator_outputs(estimator: Any, x: Any) -> Array:
+    """[rows, outputs]: a classifier's logits, or a regressor's values."""
+    if not hasattr(estimator, "predict_proba"):
+        found = estimator.decision_function(x) if hasattr(estimator, "decision_function") else estimator.predict(x)
+        return np.reshape(found, (len(found), -1))
+    logs = np.log(np.clip(estimator.predict_proba(x), SMALLEST_PROBABILITY, 1))
+    return np.diff(logs) if logs.shape[1] == 2 else logs

@@ -59,7 +59,7 @@ class Contract:
             self.learns,
             self.repeats_exactly,
             *([self.seeds_differ] if self.method.is_network else []),
-            self.ignores_other_seeds,
+            *([] if self.method.settings_class.fitted_across_seeds else [self.ignores_other_seeds]),
             self.ignores_test_labels,
             self.resumes_exactly,
             self.reloads_and_ignores_its_batch,

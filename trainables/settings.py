@@ -1,13 +1,13 @@
 """The typed settings that every method has. No torch here, so that a space is checked at once."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from trainables.base.errors import BadInput
-from trainables.scoring.rule import Bound
+from trainables.scoring.rule import Bound, Rule
 from trainables.shape import Shape
 
 SEQUENCE_ENCODERS = ("unet", "transformer", "lstm", "rnn", "cnn")
@@ -28,6 +28,9 @@ class MethodSettings(BaseModel):
     fairer_when_higher: ClassVar[tuple[str, ...]] = ()  # the settings that buy fairness as they rise
     fairer_when_lower: ClassVar[tuple[str, ...]] = ()  # and those that buy it as they fall
     settings_for_gap: ClassVar[dict[str, tuple[str, ...]]] = {}  # which of those lower each gap, if they differ
+    shares_calibration: ClassVar[bool] = False  # its seeds' scores are on one scale, so they are calibrated together
+    fitted_across_seeds: ClassVar[bool] = False  # on all their validation rows, so one more seed changes the others
+    decides_by_lot: ClassVar[bool] = False  # two rows of equal standing may get different decisions
     format1_values: ClassVar[dict[str, Any]] = {}  # how runs of format 1 behaved, where today's default differs
 
     @classmethod
@@ -38,6 +41,11 @@ class MethodSettings(BaseModel):
     @classmethod
     def shortened(cls, steps: int) -> dict[str, Any]:
         """The settings that cut all its training, a parent's too, to this many steps. The contract uses them."""
+        return {}
+
+    @classmethod
+    def space_defaults(cls, rule: Rule, objectives: Sequence[str]) -> dict[str, Any]:
+        """Defaults that follow the space's threshold rule or its objectives."""
         return {}
 
     @property
@@ -69,6 +77,21 @@ class MethodSettings(BaseModel):
     def uses_edges(self) -> bool:
         """Whether predictions need the graph."""
         return self.on_graphs
+
+    @property
+    def uses_given_scores(self) -> bool:
+        """Whether it reads the `--scores` column itself, and not through the shared trees."""
+        return False
+
+    @property
+    def needs_graph(self) -> bool:
+        """Whether it, or a method that it starts from, is trained on a graph."""
+        return self.on_graphs
+
+    @property
+    def seeds_in_threads(self) -> bool:
+        """Whether several seeds may fit and score at once in one process, and gain by it."""
+        return False
 
     def parent(self) -> tuple[str, dict[str, Any]] | None:
         """A method, with its settings, that is trained once per seed and shared among trials."""
@@ -184,3 +207,9 @@ class EncoderSettings(Settings):
 def require_classes(shape: Shape) -> None:
     if shape.task == "regression":
         raise BadInput("this method needs a label with classes, and this label is numeric")
+
+
+def require_two_classes(shape: Shape) -> None:
+    """Raise `BadInput` unless the label has two classes."""
+    if shape.task != "binary":
+        raise BadInput(f"this method needs a label with two classes, and this label is {shape.task}. See --positive")

@@ -29,6 +29,7 @@ class Shape:
     graph: bool
     counterfactuals: list[str]
     parts: int = 1  # of validation rows: `PARTS` under cross-fitting, and 1 if the split names its validation rows
+    given_scores: bool = False  # the data has a column with the scores of the user's own model
     nodes: int = 0  # of the graph, if there is one
     edges: int = 0
 

@@ -8,7 +8,7 @@ from contextlib import nullcontext
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from trainables.base.process import one_torch_thread
+from trainables.base.process import one_torch_thread, side_by_side
 from trainables.data.dataset import Dataset
 from trainables.jobs.job import PREDICTIONS, WEIGHTS, AuditJob, Job, TrainingJob, TrialJob, parent_jobs
 from trainables.jobs.outcome import Outcome
@@ -108,12 +108,14 @@ class Runner:
 
             return Outcome(audit=audit(job, self.backends, self.scorer))
         assert isinstance(job, TrainingJob)
-        weights = weights_from_bytes(job.trained) if isinstance(job, TrialJob) and job.trained else {}
+        weights: Weights = {}
+        if isinstance(job, TrialJob) and job.trained and not job.method.settings_class.fitted_across_seeds:
+            weights = weights_from_bytes(job.trained)
         if self._trainer is None:
             seeds, parents = [seed for seed in job.seeds if seed not in weights], weights_from_bytes(*job.parents)
             self._trainer = self.backends.of(job.method).start(job.method, job.settings, seeds, parents, job.checkpoint)
         progress = self._trainer.work(seconds)
-        outcome = Outcome(curves=progress.curves, unbatched_because=progress.unbatched_because)
+        outcome = Outcome(bound=progress.bound, curves=progress.curves, unbatched_because=progress.unbatched_because)
         if progress.checkpoint is not None:
             return replace(outcome, checkpoint=progress.checkpoint)
         weights |= progress.weights
@@ -124,13 +126,16 @@ class Runner:
         """The models are loaded afresh from their weights, so what is scored is exactly what can be shipped."""
         backend = self.backends.of(job.method)
         models = backend.load(job.method, job.settings, {s: w for s, w in weights.items() if s not in diverged})
-        outputs = {seed: model_outputs(backend, model, seed, self.scorer) for seed, model in models.items()}
+        settings = job.method.settings(job.settings, self.data.shape)
+        each_seed = side_by_side if settings.seeds_in_threads else map
+        found = each_seed(lambda seed: model_outputs(backend, models[seed], seed, self.scorer), models)
+        outputs = dict(zip(models, found, strict=True))
         sound = {seed: found for seed, found in outputs.items() if found.finite}
         outcome = replace(outcome, error=_diverged([seed for seed in weights if seed not in sound]))
         if not sound:
             return outcome
-        settings = job.method.settings(job.settings, self.data.shape)
-        scored = self.scorer.score(sound, job.rule, settings.bound, settings.calibrated)
+        bound = outcome.bound or settings.bound
+        scored = self.scorer.score(sound, job.rule, bound, settings.calibrated, settings.shares_calibration)
         files = outcome.files | {PREDICTIONS: scored.predictions}
         return replace(outcome, results=scored.results, calibrations=scored.calibrations, files=files)
 

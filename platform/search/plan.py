@@ -202,6 +202,7 @@ class Plan:
             threshold=str(search.info.rule),
             results=outcome.results,
             calibrations=outcome.calibrations,
+            bound=outcome.bound or trial.bound,
         )
         ended = self.writer.save_trial(ended, files)
         if not ended.variant:

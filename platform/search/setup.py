@@ -62,7 +62,7 @@ def _folds(cohort: Cohort, space: Space) -> Iterator[Cohort]:
     count = space.file.folds
     if count is None:
         yield cohort
-    elif cohort.spec.split:
+    elif cohort.spec.split and not cohort.given:
         raise BadInput(f"{origin(cohort.spec)}: folds make their own test sets, so they cannot go with a split column")
     else:
         yield from (cohort.for_fold(FoldChoice(number, count)) for number in range(count))

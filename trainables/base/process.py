@@ -2,9 +2,14 @@
 
 import ctypes
 import gc
+import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from typing import TypeVar
+
+Item, Done = TypeVar("Item"), TypeVar("Done")
 
 RARELY = 100_000  # new objects between two garbage collections. At Python's 700 they take a quarter of an import
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
@@ -39,3 +44,9 @@ def one_torch_thread() -> Iterator[None]:
     finally:
         torch.set_flush_denormal(False)
         torch.set_num_threads(threads)
+
+
+def side_by_side(work: Callable[[Item], Done], items: Iterable[Item]) -> list[Done]:
+    """The work on each item, in threads. It is for work that releases the GIL, as LightGBM does."""
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return list(pool.map(work, items))

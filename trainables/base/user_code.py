@@ -13,6 +13,7 @@ from typing import Any
 from trainables.base.errors import BadInput
 
 NETWORK_SETTINGS = ("backbone", "encoder")  # the settings whose value may be a user's network
+CLASS_SETTINGS = (*NETWORK_SETTINGS, "estimator", "base")  # and all whose value may be a class of the user's
 
 _networks: dict[str, "UserCode"] = {}  # those of the method that this process loaded last, by name
 
@@ -53,8 +54,10 @@ def is_user_class(name: object) -> bool:
 
 
 def network_names(settings: Mapping[str, Any]) -> list[str]:
-    """The user's networks that these settings name."""
-    return [settings[key] for key in NETWORK_SETTINGS if is_user_class(settings.get(key))]
+    """The user's networks, estimators and base methods that these settings name, and those of their base."""
+    own = [settings[key] for key in CLASS_SETTINGS if is_user_class(settings.get(key))]
+    base = settings.get("base_settings")
+    return own + network_names(base) if isinstance(base, Mapping) else own
 
 
 def provide_networks(networks: Iterable[UserCode]) -> None:
@@ -62,13 +65,18 @@ def provide_networks(networks: Iterable[UserCode]) -> None:
     _networks.update({network.name: network for network in networks})
 
 
+def user_class(name: str) -> Any:
+    """What a setting names, from the code that came with its method."""
+    if name not in _networks:
+        raise BadInput(f"the code of '{name}' did not come with its method")
+    return _networks[name].load()
+
+
 def user_network(name: str) -> Any:
     """The `torch.nn.Module` subclass that a setting names. A method's constructor calls this."""
     from torch import nn
 
-    if name not in _networks:
-        raise BadInput(f"the code of network '{name}' did not come with its method")
-    network = _networks[name].load()
+    network = user_class(name)
     if not (isinstance(network, type) and issubclass(network, nn.Module)):
         raise BadInput(f"'{name}' is not a subclass of torch.nn.Module")
     return network

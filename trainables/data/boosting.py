@@ -1,4 +1,4 @@
-"""Boosted trees that infer the groups from the features. They work on plain arrays, and are saved as text."""
+"""Boosted trees for the label and for the groups. They work on plain arrays, and are saved as text."""
 
 from typing import Any
 
@@ -6,10 +6,49 @@ import numpy as np
 from pydantic import BaseModel
 
 from trainables.base.arrays import Array
+from trainables.base.lightgbm_api import BinnedRows, Forest, grow
+from trainables.shape import Task
 
+# One thread each, since several sets of trees grow side by side.
 REPEATABLE: dict[str, Any] = {"deterministic": True, "force_col_wise": True, "num_threads": 1, "verbose": -1}
+LARGE_ROWS = 10_000
+MOST_ROUNDS = 400
 MOST_GROUP_ROWS = 50_000  # more rows cost time, and hardly change so few trees
 GROUP_ROUNDS = 25
+
+
+def label_settings(task: Task, outputs: int, rows: int, features: int) -> dict[str, Any]:
+    """LightGBM's settings for the label, which follow the size of the training data."""
+    large, wide = rows > LARGE_ROWS, features > 150
+    return REPEATABLE | {
+        "objective": task,
+        "num_class": outputs,
+        "learning_rate": 0.12 if large else 0.07,
+        "num_leaves": 24 if large else 8,
+        "min_data_in_leaf": min(20, max(2, rows // 50)),
+        "feature_fraction": 0.15 if wide else 0.6,
+        "max_bin": 31 if wide else 255,
+        "lambda_l2": 1.0 if large else 10.0,
+    }
+
+
+class LabelTrees(BaseModel):
+    """One set of trees for the label."""
+
+    text: str
+
+    @classmethod
+    def fit(cls, x: Array, y: Array, stop_x: Array, stop_y: Array, task: Task, outputs: int) -> "LabelTrees":
+        """Learn from `x` and `y` until the loss on the other rows stops falling."""
+        settings = label_settings(task, outputs, *x.shape)
+        if len(x) > LARGE_ROWS:  # half as many rounds, for about the same accuracy
+            settings["learning_rate"] = 0.2
+        train = BinnedRows.of(x, y, settings)
+        return cls(text=grow(train, MOST_ROUNDS, [BinnedRows.of(stop_x, stop_y, settings, train)], patience=10)[0])
+
+    def logits(self, x: Array) -> Array:
+        """[rows, outputs]; for a numeric label, its value."""
+        return Forest(self.text).raw_scores(x)
 
 
 class GroupTrees(BaseModel):
@@ -19,15 +58,15 @@ class GroupTrees(BaseModel):
     sizes: list[int]  # how many groups each attribute has
 
     @classmethod
-    def fit(cls, x: Array, y: Array, groups: Array, sizes: list[int]) -> "GroupTrees":
-        """Learn from rows with a label of 0 or 1. `groups` is [rows, attributes], with −1 where it is unknown."""
-        import lightgbm  # slow to import
+    def fit(cls, x: Array, y: Array, groups: Array, sizes: list[int], among: Array | None = None) -> "GroupTrees":
+        """Learn from the rows `among`, or from all. Their labels are 0 or 1.
 
-        models = []
+        `groups` is [rows, attributes], with −1 where it is unknown.
+        """
+        among, models = np.arange(len(x)) if among is None else among, []
         for codes, size in zip(groups.T, sizes, strict=True):
-            rows = np.random.default_rng(0).permutation(np.flatnonzero(codes >= 0))[:MOST_GROUP_ROWS]
-            rows.sort()
-            large = len(rows) > 10_000
+            rows = np.sort(np.random.default_rng(0).permutation(among[codes[among] >= 0])[:MOST_GROUP_ROWS])
+            large = len(rows) > LARGE_ROWS
             settings = REPEATABLE | {
                 "objective": "binary" if size == 2 else "multiclass",
                 "num_class": 1 if size == 2 else size,
@@ -36,20 +75,20 @@ class GroupTrees(BaseModel):
                 "lambda_l2": 10.0,
                 "max_bin": 63,
             }
-            examples = lightgbm.Dataset(np.column_stack([x[rows], y[rows].astype(x.dtype)]), codes[rows])
-            models.append(lightgbm.train(settings, examples, GROUP_ROUNDS).model_to_string())
+            examples = BinnedRows.of(np.column_stack([x[rows], y[rows].astype(x.dtype)]), codes[rows], settings)
+            models.append(grow(examples, GROUP_ROUNDS)[0])
         return cls(models=models, sizes=sizes)
 
     def probabilities(self, x: Array) -> Array:
         """[rows, 2, groups]: under the label 0 and then 1, the probability of each group of each attribute."""
-        import lightgbm
-
         found = np.empty((len(x), 2, sum(self.sizes)), np.float32)
         supposed = np.column_stack([x, np.zeros(len(x), x.dtype)])
         for text, size, end in zip(self.models, self.sizes, np.cumsum(self.sizes), strict=True):
-            trees = lightgbm.Booster(model_str=text)
+            trees = Forest(text)
             for label in (0, 1):
                 supposed[:, -1] = label
-                p = trees.predict(supposed, num_threads=1)
-                found[:, label, end - size : end] = np.column_stack([1 - p, p]) if size == 2 else p
+                logits = trees.raw_scores(supposed).T
+                logits = np.vstack([np.zeros(len(x)), logits]) if size == 2 else logits
+                odds = np.exp(logits - logits.max(0))
+                found[:, label, end - size : end] = (odds / odds.sum(0)).T
         return found

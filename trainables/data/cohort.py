@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +12,7 @@ from trainables.base.arrays import Array
 from trainables.base.errors import BadInput, within
 from trainables.data.attributes import Attribute
 from trainables.data.copies import find_copies, join_people
+from trainables.data.given_scores import GivenScores, without_learned_rows
 from trainables.data.graph.edge_objects import EdgesGiven, read_edge_object
 from trainables.data.graph.edges import read_edges, tidy
 from trainables.data.graph.geometric import GivenGraph
@@ -24,7 +25,7 @@ from trainables.data.series import Events, People, read_ids
 from trainables.data.source import Source, open_source, origin
 from trainables.data.spec import DataSpec
 from trainables.data.split import Assignment, FoldChoice, given_split, random_split, unassigned, with_parts
-from trainables.shape import NO_PART, PARTS, UNLABELLED, VAL
+from trainables.shape import NO_PART, PARTS, TRAIN, UNLABELLED, VAL
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,9 @@ class Cohort:
     events: Events | None
     edges: Array | None
     warnings: tuple[str, ...] = ()  # what the reader and the grouping of copies have to tell the user
+    given: GivenScores | None = None  # the `--scores` column
+    scores: Array | None = None  # and its values, with 0 for a blank
+    left_out: dict[str, int] = field(default_factory=dict)  # labelled records that are not used, by cause
 
     @property
     def knn(self) -> bool:
@@ -72,7 +76,8 @@ class Cohort:
     def fingerprint(self) -> str:
         """Of the parsed values, so it does not depend on how the file was saved."""
         digest = hashlib.sha256(repr((self.label.classes, [a.groups for a in self.attributes])).encode())
-        arrays = [self.y, self.groups, self.edges, self.source.hourly.values if self.source.hourly else None]
+        arrays = [self.y, self.groups, self.edges, self.scores]
+        arrays += [self.source.hourly.values] if self.source.hourly else []
         arrays += [self.events.person, self.events.elapsed()] if self.events else []
         for name, column in (self.features | (self.events.channels if self.events else {})).items():
             digest.update(repr((name, column.levels)).encode())
@@ -126,8 +131,11 @@ def _assemble(source: Source, spec: DataSpec) -> Cohort:
         events = Events.read(table, people, spec.time, channels)
         roles |= dict.fromkeys(channels, "series")
         features = {name: people.static(name, c) for name, c in features.items() if name not in channels}
+    given = GivenScores.infer(table, spec.scores, label) if spec.scores else None
     if not features and not events and not source.hourly:
-        raise BadInput("no column is left as a feature")
+        if not given or people:
+            raise BadInput("no column is left as a feature")
+        features = {given.column: table.numbers(given.column)}  # then only the score can say anything of the group
 
     edges = linked(source, spec.edges, spec.id)
     if edges is not None and not edges.size:
@@ -146,7 +154,11 @@ def _assemble(source: Source, spec: DataSpec) -> Cohort:
             "and they count as one person in intervals"
         )
 
-    labelled = ~np.isnan(y)
+    labelled, scores, left_out = ~np.isnan(y), None, {}
+    if given:
+        scores = per_record(people, given.column, given.read(table))
+        left_out["rows without a score"] = int((labelled & np.isnan(scores)).sum())
+        labelled &= ~np.isnan(scores)
     if spec.split:
         stated = table.text(spec.split)
         stated = people.static(spec.split, stated) if people else stated
@@ -161,7 +173,19 @@ def _assemble(source: Source, spec: DataSpec) -> Cohort:
             assignment = with_parts(earliest, person[labelled], spec.split_seed)
     else:
         assignment = random_split(person[labelled], spec.fractions, spec.split_seed)
+    if given and spec.split:
+        left_out["rows that your model learned from"] = int((assignment.split == TRAIN).sum())
+        assignment = without_learned_rows(assignment, person[labelled], spec)
     split, part = _for_all_records(assignment, labelled)
+    if given and scores is not None:
+        y, scores = np.where(split == UNLABELLED, np.nan, y), np.nan_to_num(scores)
+        given.require_rising(scores[part != NO_PART], y[part != NO_PART], label)
+        warnings += [f"left out {count:,} {cause}" for cause, count in left_out.items() if count]
+        if not spec.split:
+            warnings.append(
+                f"the scores in '{given.column}' are taken to be from a model that has not seen these rows. "
+                "If it learned from some, name its train/test column with --split"
+            )
     return Cohort(
         spec=spec,
         source=source,
@@ -178,6 +202,9 @@ def _assemble(source: Source, spec: DataSpec) -> Cohort:
         events=events,
         edges=edges,
         warnings=tuple(warnings),
+        given=given,
+        scores=scores,
+        left_out={cause: count for cause, count in left_out.items() if count},
     )
 
 
@@ -206,7 +233,7 @@ def _taken(source: Source, spec: DataSpec, label: Label, attributes: list[Attrib
     table: Table = source.table
     claims = [(label.column, "label")]
     claims += [(part.column, "sensitive") for attribute in attributes for part in attribute.parts]
-    claims += [(name, role) for role in ("split", "id", "time") if (name := getattr(spec, role))]
+    claims += [(name, role) for role in ("split", "id", "time", "scores") if (name := getattr(spec, role))]
     taken: dict[str, str] = {}
     for name, role in claims:
         with within(f"--{role}"):

@@ -21,6 +21,7 @@ class World:
     series: Array | None = None  # [records, hours, channels], NaN where nothing was measured
     prior: Array | None = None  # [parts, records, outputs], the boosted trees' score
     probes: Array | None = None  # [parts, records, probes], read-outs of the groups and the label
+    given: Array | None = None  # [records], the `--scores` column, as a logit if it holds probabilities
     edges: Array | None = None  # [2, edges], each undirected edge once
     pairs: Array | None = None  # [2, pairs], the half of the similar pairs that methods may use
 

@@ -21,8 +21,10 @@ def prepare(cohort: Cohort, graph: bool = False) -> tuple[Dataset, Recipe]:
         graph = graph and (cohort.knn or cohort.edges is not None)
         if graph and recipe.grid:
             raise BadInput("a graph's nodes cannot be series. Leave out --edges or --time")
+        if graph and cohort.given:
+            raise BadInput("--scores cannot go with graph methods or metrics, which must score changed graphs")
     series = recipe.series(cohort.source.hourly or cohort.events)
-    world = World(recipe.inputs(cohort.features, series), cohort.groups, series)
+    world = World(recipe.inputs(cohort.features, series), cohort.groups, series, given=cohort.scores)
     withheld, counterfactuals = None, dict[str, list[World]]()
     if graph:
         from trainables.data.graph.build import build_graph  # SciPy's sparse matrices are slow to import
@@ -53,6 +55,7 @@ def prepare(cohort: Cohort, graph: bool = False) -> tuple[Dataset, Recipe]:
         graph=graph,
         counterfactuals=list(counterfactuals),
         parts=cohort.parts,
+        given_scores=cohort.given is not None,
         nodes=0 if world.edges is None else len(world.x),
         edges=0 if world.edges is None else world.edges.shape[1],
     )

@@ -41,6 +41,7 @@ class DataSpec(BaseModel):
     keep: Names = []
     categorical: Names = []
     split: Text | None = None
+    scores: Text | None = None
     id: Text | None = None
     time: Text | None = None
     edges: str | None = None

@@ -4,8 +4,6 @@ Each validation part has a few members, none of which has seen that part's label
 of the training rows, and is the one that scores them. Any other row gets the mean of the part's members.
 """
 
-import os
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,13 +12,14 @@ import numpy as np
 from pydantic import BaseModel, model_validator
 
 from trainables.base.arrays import Array, one_hot
+from trainables.base.lightgbm_api import BinnedRows, Forest, grow
+from trainables.base.process import side_by_side
 from trainables.base.saving import write_whole
+from trainables.data.boosting import MOST_ROUNDS, label_settings
 from trainables.data.dataset import Dataset, World
-from trainables.shape import Shape
 
 FOLDS = 4  # of the training rows, when the split names its validation rows
 NO_FOLD = -1
-MOST_ROUNDS = 400
 PATIENCE = 20  # rounds without a gain on the left-out fold
 RIDGE = 0.02  # for each row
 
@@ -38,7 +37,8 @@ class Trees(BaseModel):
     """The boosters, and each part's members.
 
     Under cross-fitting the folds are the parts. A booster trained without parts a and b then serves twice: as a's
-    member for fold b, and as b's member for fold a. Each stops on its own fold.
+    member for fold b, and as b's member for fold a. Each stops on its own fold. If the data has a `--scores`
+    column, there are no boosters, and that column stands in for their score.
     """
 
     models: list[str]
@@ -55,12 +55,7 @@ class Trees(BaseModel):
     @classmethod
     def fit(cls, data: Dataset) -> "Trees":
         """Fit every part's members on the training rows."""
-        import lightgbm  # slow to import
-
         shape, train, fold = data.shape, data.index("train"), _folds(data)
-        settings = booster_settings(shape)
-        y = (data.y[train] - shape.label_mean) / shape.label_scale
-        rows = lightgbm.Dataset(data.world.x[train], y, params=settings).construct()
         # For each part and each of its members' folds, the folds that the booster must not train on.
         if shape.cross_fitted:
             parts = range(shape.parts)
@@ -70,39 +65,40 @@ class Trees(BaseModel):
         else:
             unseen = [{held: (held, held) for held in range(FOLDS)}]
         boosters = sorted({folds for members in unseen for folds in members.values()})
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
-            grown = list(pool.map(lambda folds: _grow(rows, fold[train], folds, settings), boosters))
+        grown = [] if shape.given_scores else _grow_all(data, fold[train], boosters)
         fitted: list[list[Member]] = []
         for part, members in enumerate(unseen):
             probes = _fit_probes(data, data.index("train", part), fold, list(members))
             fitted.append([])
             for (held, folds), weights in zip(members.items(), probes, strict=True):
                 model = boosters.index(folds)
-                fitted[-1].append(Member(fold=held, model=model, rounds=grown[model][1][held], probes=weights))
+                rounds = grown[model][1][held] if grown else None
+                fitted[-1].append(Member(fold=held, model=model, rounds=rounds, probes=weights))
         return cls(models=[text for text, _ in grown], parts=fitted)
 
     def scored(self, world: World, fold: Array | None = None) -> World:
         """The world with the trees' score and the probes. `fold` is that of each training row, or else `NO_FOLD`."""
-        import lightgbm
-
         fold = np.full(len(world.x), NO_FOLD) if fold is None else fold
-        boosters = [lightgbm.Booster(model_str=text) for text in self.models]
-        outputs, probes = boosters[0].num_model_per_iteration(), len(self.parts[0][0].probes[0])
+        boosters = [Forest(text) for text in self.models]
+        outputs, probes = boosters[0].outputs if boosters else 1, len(self.parts[0][0].probes[0])
         found = np.zeros((len(self.parts), len(fold), outputs + probes))
-        for model, booster in enumerate(boosters):
+        for model in sorted({member.model for members in self.parts for member in members}):
             uses = [(part, m) for part, members in enumerate(self.parts) for m in members if m.model == model]
             rows = np.isin(fold, [NO_FOLD, *(member.fold for _, member in uses)])
             x = world.x if rows.all() else world.x[rows]
             score, rounds_done = np.zeros((len(x), outputs)), 0
             for part, member in sorted(uses, key=lambda use: use[1].rounds or 0):  # so no round is computed twice
-                rounds = min(member.rounds or MOST_ROUNDS, booster.current_iteration())
+                rounds = min(member.rounds or MOST_ROUNDS, boosters[model].rounds) if boosters else 0
                 if rounds > rounds_done:
-                    more = booster.predict(x, rounds_done, rounds - rounds_done, raw_score=True)
-                    score, rounds_done = score + np.reshape(more, score.shape), rounds
+                    more = boosters[model].raw_scores(x, rounds_done, rounds - rounds_done, threads=0)
+                    score, rounds_done = score + more, rounds
                 weights = np.array(member.probes, np.float32)
                 share = np.where(fold[rows] == member.fold, 1, 1 / len(self.parts[part]))
                 found[part, rows] += share[:, None] * np.hstack([score, x @ weights[:-1] + weights[-1]])
         prior, probed = np.split(found.astype(np.float32), [outputs], axis=2)
+        if not boosters:
+            assert world.given is not None
+            prior[:] = world.given[:, None]
         return replace(world, prior=prior, probes=probed)
 
     def attach(self, data: Dataset) -> Dataset:
@@ -122,42 +118,20 @@ def with_trees(data: Dataset, file: Path | None = None) -> Dataset:
     return trees.attach(data)
 
 
-def booster_settings(shape: Shape) -> dict[str, Any]:
-    """LightGBM's settings for the label, which follow the size of the data."""
-    large, wide = shape.train_rows > 10_000, shape.features > 150
-    return {
-        "objective": shape.task,
-        "num_class": shape.outputs,
-        "learning_rate": 0.12 if large else 0.07,
-        "num_leaves": 24 if large else 8,
-        "min_data_in_leaf": min(20, max(2, shape.train_rows // 50)),
-        "feature_fraction": 0.15 if wide else 0.6,
-        "max_bin": 31 if wide else 255,
-        "lambda_l2": 1.0 if large else 10.0,
-        "deterministic": True,
-        "force_col_wise": True,
-        "num_threads": 1,  # the boosters grow side by side
-        "verbose": -1,
-    }
+def _grow_all(data: Dataset, fold: Array, boosters: list[tuple[int, int]]) -> list[tuple[str, dict[int, int]]]:
+    """The boosters that leave out each of these pairs of folds. `fold` is that of each training row."""
+    shape, train = data.shape, data.index("train")
+    settings = label_settings(shape.task, shape.outputs, shape.train_rows, shape.features)
+    rows = BinnedRows.of(data.world.x[train], (data.y[train] - shape.label_mean) / shape.label_scale, settings)
+    return side_by_side(lambda unseen: _grow(rows, fold, unseen), boosters)
 
 
-def _grow(rows: Any, fold: Array, unseen: tuple[int, ...], settings: dict[str, Any]) -> tuple[str, dict[int, int]]:
+def _grow(rows: BinnedRows, fold: Array, unseen: tuple[int, ...]) -> tuple[str, dict[int, int]]:
     """A booster trained outside the `unseen` folds, and the best number of rounds by each of those folds alone."""
-    import lightgbm
-
-    booster = lightgbm.Booster(settings, rows.subset(np.flatnonzero(~np.isin(fold, unseen)).tolist()))
     judges = sorted(set(unseen))
-    for held in judges:
-        booster.add_valid(rows.subset(np.flatnonzero(fold == held).tolist()), str(held))
-    lowest, best = dict.fromkeys(judges, np.inf), dict.fromkeys(judges, 1)
-    for rounds in range(1, MOST_ROUNDS + 1):
-        booster.update()
-        for held, (_, _, loss, *_) in zip(judges, booster.eval_valid(), strict=True):
-            if loss < lowest[held] and rounds - best[held] <= PATIENCE:
-                lowest[held], best[held] = loss, rounds
-        if rounds - max(best.values()) >= PATIENCE:
-            break
-    return booster.model_to_string(max(best.values())), best
+    train = rows.take(np.flatnonzero(~np.isin(fold, unseen)))
+    text, best = grow(train, MOST_ROUNDS, [rows.take(np.flatnonzero(fold == held)) for held in judges], PATIENCE)
+    return text, dict(zip(judges, best, strict=True))
 
 
 def _fit_probes(data: Dataset, train: Array, fold: Array, left_out: list[int]) -> list[list[list[float]]]:

@@ -1,5 +1,6 @@
 """The kinds of work that go to a worker."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,7 +33,7 @@ class TrainingJob(Job):
 
 @dataclass(frozen=True, kw_only=True)
 class ParentJob(TrainingJob):
-    """Trains one seed of a method that several trials build on, such as a graph's backbone."""
+    """Trains a method that several trials build on, such as a graph's backbone."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,16 +52,17 @@ class AuditJob(Job):
 
 
 def parent_jobs(job: Job, shape: Shape) -> list[ParentJob]:
-    """What must be trained before this job, one for each seed. Equal parents have equal names."""
+    """What must be trained before this job. Equal parents have equal names.
+
+    A network has a job for each seed, and any other method has one for all its seeds.
+    """
     parent = job.method.settings(job.settings, shape).parent()
-    if parent is None:
+    if parent is None or (isinstance(job, ParentJob) and parent[0] == job.method.name):
         return []
-    name, settings = parent
-    method = MethodRef(name, networks=job.method.networks)
-    key = digest([settings, method.code_digest(settings)])
-    return [
-        ParentJob(
-            name=f"{job.fold}{name}-{key}-seed{seed}", method=method, settings=settings, seeds=(seed,), fold=job.fold
-        )
-        for seed in job.seeds
-    ]
+    method, settings = job.method.relative(parent[0]), parent[1]
+    name = f"{job.fold}{re.sub(r'[^0-9A-Za-z]', '_', method.name)}-{digest([settings, method.code_digest(settings)])}"
+    if method.is_network:
+        seeds: dict[str, tuple[int, ...]] = {f"{name}-seed{seed}": (seed,) for seed in job.seeds}
+    else:
+        seeds = {f"{name}-seeds{digest(job.seeds)}": job.seeds}
+    return [ParentJob(name=own, method=method, settings=settings, seeds=seeds[own], fold=job.fold) for own in seeds]

@@ -5,6 +5,7 @@ from typing import Any
 
 from trainables.scoring.calibration import Calibration
 from trainables.scoring.results import Results
+from trainables.scoring.rule import Bound
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,7 @@ class Outcome:
     seconds: float = 0.0
     results: Results = field(default_factory=Results)
     calibrations: list[Calibration] = field(default_factory=list)  # one for each seed
+    bound: Bound | None = None  # under which the threshold was chosen
     audit: dict[str, Any] | None = None  # what an audit found, as JSON
     files: dict[str, bytes] = field(default_factory=dict)
     curves: list[dict[str, float]] = field(default_factory=list)

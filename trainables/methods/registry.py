@@ -1,17 +1,26 @@
 """The table of methods, and the door through which users' own come in."""
 
 import importlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from trainables.base.digest import digest
-from trainables.base.errors import BadInput, unknown, validated
-from trainables.base.user_code import UserCode, network_names, provide_networks, user_network
+from trainables.base.errors import BadInput, unknown, validated, within
+from trainables.base.user_code import (
+    NETWORK_SETTINGS,
+    UserCode,
+    is_user_class,
+    network_names,
+    provide_networks,
+    user_class,
+    user_network,
+)
 from trainables.methods.baselines import settings as baselines
 from trainables.methods.cicfm.settings import CicfmPaperSettings, CicfmSettings
 from trainables.methods.graph_baselines import settings as graph_baselines
+from trainables.methods.postprocess.settings import AdjusterSettings
 from trainables.methods.shared.graph_settings import GatSettings
 from trainables.methods.sifair.settings import SifairSettings
 from trainables.settings import MethodSettings, Settings
@@ -58,15 +67,28 @@ class MethodRef:
             raise unknown("method", name, METHODS)
         return cls(name, UserCode.find(name, beside).source)
 
-    def with_networks(self, settings: Iterable[Mapping[str, Any]], beside: Path | None = None) -> "MethodRef":
+    def with_networks(self, settings: Sequence[Mapping[str, Any]], beside: Path | None = None) -> "MethodRef":
         """This method, carrying each network that any of these settings name. One that cannot load is `BadInput`."""
         networks = {network.name: network for network in self.networks}
         for name in (name for values in settings for name in network_names(values)):
             if name not in networks:
                 networks[name] = UserCode.find(name, beside)
                 provide_networks([networks[name]])
-                user_network(name)
+                user_class(name)
+        for values in settings:
+            for key in NETWORK_SETTINGS:
+                if is_user_class(values.get(key)):
+                    user_network(values[key])
         return replace(self, networks=tuple(networks.values()))
+
+    def relative(self, name: str) -> "MethodRef":
+        """Another method, such as this one's parent, with the same code of the user's at hand."""
+        if name in METHODS:
+            return MethodRef(name, networks=self.networks)
+        carried = [code for code in self.networks if code.name == name]
+        if not carried:
+            raise unknown("method", name, METHODS)
+        return MethodRef(name, carried[0].source, self.networks)
 
     @property
     def user_code(self) -> list[UserCode]:
@@ -125,4 +147,9 @@ class MethodRef:
                 old |= vars(base).get("format1_values", {})
             values = old | {key: value for key, value in values.items() if key not in FORMAT_1}
         defaults = self.settings_class.dependent_defaults(values, shape) if shape else {}
-        return validated(self.settings_class, {**defaults, **values})
+        provide_networks(self.networks)
+        settings = validated(self.settings_class, {**defaults, **values})
+        if isinstance(settings, AdjusterSettings):
+            with within("base"):
+                return settings.with_base(self.relative(settings.base).settings(settings.base_settings, shape))
+        return settings

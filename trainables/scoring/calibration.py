@@ -25,9 +25,21 @@ class Calibration(BaseModel):
 
     @classmethod
     def fit(cls, logits: Array, y: Array, shape: Shape) -> "Calibration":
-        """Newton's method on the log loss. For regression it only undoes the label's standardisation."""
+        """For regression it only undoes the label's standardisation."""
         if shape.task == "regression":
             return cls(slope=shape.label_scale, bias=[shape.label_mean], regression=True)
+        return cls.of_classes(logits, y)
+
+    @classmethod
+    def fit_each(cls, logits: list[Array], y: list[Array], shape: Shape, shared: bool) -> list["Calibration"]:
+        """One for each set of rows. If `shared`, they are all the same, and fitted on the rows together."""
+        if shared:
+            return [cls.fit(np.concatenate(logits), np.concatenate(y), shape)] * len(logits)
+        return [cls.fit(own_logits, own_y, shape) for own_logits, own_y in zip(logits, y, strict=True)]
+
+    @classmethod
+    def of_classes(cls, logits: Array, y: Array) -> "Calibration":
+        """Newton's method on the log loss."""
         z = _per_class(logits)
         center, classes = z.mean(1, keepdims=True), len(z)
         spread = (z - center).std() or 1.0
@@ -56,6 +68,10 @@ class Calibration(BaseModel):
         if theta[0] < 1e-3:  # never reverse a model's ranking
             theta = np.r_[1e-3, np.log(target.mean(1))]
         return cls(slope=theta[0] / spread, bias=(theta[1:] - theta[0] * center[:, 0] / spread).tolist())
+
+    def logit(self, logits: Array) -> Array:
+        """[rows]: with two classes, the logit of the calibrated probability."""
+        return self.slope * logits[:, 0].astype(np.float64) + (self.bias[1] - self.bias[0])
 
     def __call__(self, logits: Array) -> Array:
         """[rows, outputs]. Probabilities are rounded to 32 bits, as they are stored."""

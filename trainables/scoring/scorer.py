@@ -95,12 +95,20 @@ class Scorer:
         pooled = pool(list(pieces.values()), len(covered))
         return {"val": replace(self._split(covered, {0: pooled}, pooled.changes), pieces=pieces), "test": test}
 
-    def score(self, outputs: Mapping[int, Outputs], rule: Rule, bound: Bound | None, calibrate: bool = True) -> Scored:
-        """Calibrate each seed's raw outputs, decide by the rule, and measure."""
-        unchanged = Calibration(slope=1, bias=[0] * self.data.shape.classes)
-        calibrations = {
-            seed: self.calibration(found, seed) if calibrate else unchanged for seed, found in outputs.items()
-        }
+    def score(
+        self,
+        outputs: Mapping[int, Outputs],
+        rule: Rule,
+        bound: Bound | None,
+        calibrate: bool = True,
+        shared: bool = False,
+    ) -> Scored:
+        """Calibrate each seed's raw outputs, decide by the rule, and measure. `shared` gives all one calibration."""
+        val = {seed: self.data.index("val", seed) for seed in outputs}
+        raw, y = [outputs[seed].observed[val[seed]] for seed in val], [self.data.y[rows] for rows in val.values()]
+        unchanged = [Calibration(slope=1, bias=[0] * self.data.shape.classes)] * len(outputs)
+        fitted = Calibration.fit_each(raw, y, self.data.shape, shared) if calibrate else unchanged
+        calibrations = dict(zip(outputs, fitted, strict=True))
         calibrated = {seed: found.calibrated(calibrations[seed]) for seed, found in outputs.items()}
         splits = decide(self.splits(calibrated), rule, bound)
         return Scored(measure(splits), list(calibrations.values()), predictions_bytes(splits, self.data.attributes))

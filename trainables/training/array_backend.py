@@ -1,4 +1,4 @@
-"""Array methods at work: fitted one seed after another, on the CPU."""
+"""Array methods at work: fitted on the CPU."""
 
 import time
 from collections.abc import Mapping, Sequence
@@ -8,9 +8,10 @@ import numpy as np
 
 from trainables.array_method import ArrayMethod, Examples, LabelledExamples
 from trainables.base.arrays import Array
+from trainables.base.process import side_by_side
 from trainables.data.dataset import Dataset, World
 from trainables.methods.registry import MethodRef
-from trainables.shape import Shape
+from trainables.shape import PARTS, Shape
 from trainables.training.backend import Progress, Weights, filled_scores, weights_from_bytes, weights_to_bytes
 
 SAVED = "saved"  # the name of a method's own bytes among the weights
@@ -32,8 +33,9 @@ class ArrayBackend:
     def start(
         self, method: MethodRef, values: Mapping[str, Any], seeds: Sequence[int], parents: Weights, saved: bytes | None
     ) -> "ArrayTraining":
-        """See `Backend.start`."""
-        return ArrayTraining(self, method, values, seeds, weights_from_bytes(saved) if saved else {})
+        """See `Backend.start`. An array method's only parent is itself, so any seeds in `parents` are finished."""
+        done = weights_from_bytes(saved) if saved else {seed: parents[seed] for seed in seeds if seed in parents}
+        return ArrayTraining(self, method, values, seeds, done)
 
     def load(self, method: MethodRef, values: Mapping[str, Any], weights: Weights) -> dict[int, ArrayMethod[Any]]:
         """See `Backend.load`."""
@@ -44,9 +46,13 @@ class ArrayBackend:
 
     def scores(self, model: ArrayMethod[Any], seed: int, index: Array, world: tuple[str, int] | None = None) -> Array:
         """See `Backend.scores`."""
-        shown = self.data.counterfactuals[world[0]][world[1]] if world else self.world
+        shown = self.shown(world)
         found = np.asarray(model.score(self.examples(shown, index, seed, model.settings.reads_attribute)))
         return filled_scores(found[:, None] if found.ndim == 1 else found, index, shown, self.shape)
+
+    def shown(self, world: tuple[str, int] | None) -> World:
+        """The records as observed, or under the counterfactual of this kind and number."""
+        return self.data.counterfactuals[world[0]][world[1]] if world else self.world
 
     def build(self, method: MethodRef, values: Mapping[str, Any], seed: int) -> ArrayMethod[Any]:
         """One seed's method, not yet fitted."""
@@ -59,6 +65,7 @@ class ArrayBackend:
             groups=world.groups[index] if with_groups else np.full_like(world.groups[index], -1),
             series=None if world.series is None else world.series[index],
             prior=None if world.prior is None else world.prior[self.shape.part_of(seed), index],
+            given=None if world.given is None else world.given[index],
         )
 
     def labelled(self, split: str, seed: int) -> LabelledExamples:
@@ -80,10 +87,15 @@ class ArrayTraining:
     def work(self, seconds: float) -> Progress:
         """See `Trainer.work`."""
         deadline = time.monotonic() + seconds
-        for seed in [seed for seed in self.seeds if seed not in self.done]:
-            model = self.backend.build(self.method, self.values, seed)
-            model.fit(self.backend.labelled("train", seed), self.backend.labelled("val", seed))
-            self.done[seed] = {SAVED: np.frombuffer(model.save(), np.uint8)}
+        at_once = PARTS if self.method.settings(self.values, self.backend.shape).seeds_in_threads else 1
+        while seeds := [seed for seed in self.seeds if seed not in self.done][:at_once]:
+            fitted = side_by_side(self._fit, seeds) if len(seeds) > 1 else [self._fit(seeds[0])]
+            self.done |= dict(zip(seeds, fitted, strict=True))
             if time.monotonic() > deadline and len(self.done) < len(self.seeds):
                 return Progress(checkpoint=weights_to_bytes(self.done))
         return Progress(self.done)
+
+    def _fit(self, seed: int) -> dict[str, Array]:
+        model = self.backend.build(self.method, self.values, seed)
+        model.fit(self.backend.labelled("train", seed), self.backend.labelled("val", seed))
+        return {SAVED: np.frombuffer(model.save(), np.uint8)}

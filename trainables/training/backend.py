@@ -1,4 +1,4 @@
-"""What the two kinds of method, networks and array methods, have in common once they are at work."""
+"""What networks, array methods and adjusters have in common once they are at work."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,6 +10,7 @@ import safetensors.numpy
 from trainables.base.arrays import Array
 from trainables.data.dataset import World
 from trainables.methods.registry import MethodRef
+from trainables.scoring.rule import Bound
 from trainables.shape import Shape
 
 Weights = dict[int, dict[str, Array]]  # each seed's named arrays
@@ -24,6 +25,7 @@ class Progress:
     diverged: Sequence[int] = ()  # seeds
     curves: list[dict[str, float]] = field(default_factory=list)
     unbatched_because: str | None = None  # why the seeds could not train as one batched model
+    bound: Bound | None = None  # on the threshold, if it is only known after training
 
 
 class Trainer(Protocol):

@@ -4,8 +4,10 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from trainables.data.dataset import Dataset, World
+from trainables.methods.postprocess.settings import AdjusterSettings
 from trainables.methods.registry import MethodRef
 from trainables.shape import Shape
+from trainables.training.adjuster_backend import AdjusterBackend
 from trainables.training.array_backend import ArrayBackend
 from trainables.training.backend import Backend
 
@@ -14,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class Backends:
-    """Both backends for one set of records. Torch is imported only when a network is first asked for.
+    """The backends for one set of records. Torch is imported only when a network is first asked for.
 
     Args:
         world: The records.
@@ -25,6 +27,7 @@ class Backends:
 
     def __init__(self, world: World, shape: Shape, device: str | None = "cpu", data: Dataset | None = None) -> None:
         self.arrays = ArrayBackend(world, shape, data)
+        self.adjusters = AdjusterBackend(self.arrays, self.of)
         self._device, self._data = device, data
 
     @cached_property
@@ -40,4 +43,6 @@ class Backends:
 
     def of(self, method: MethodRef) -> Backend:
         """The backend that runs this method."""
+        if issubclass(method.settings_class, AdjusterSettings):
+            return self.adjusters
         return self.networks if method.is_network else self.arrays

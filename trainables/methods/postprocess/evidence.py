@@ -29,6 +29,12 @@ class Evidence:
     def __len__(self) -> int:
         return len(self.logit)
 
+    @classmethod
+    def joined(cls, pieces: list["Evidence"]) -> "Evidence":
+        """The rows of several pieces of group-blind evidence, one after another."""
+        logits, inferred = [piece.logit for piece in pieces], [piece.inferred for piece in pieces]
+        return cls(np.concatenate(logits), np.concatenate(inferred), pieces[0].sizes)
+
     def take(self, rows: Array) -> "Evidence":
         """The evidence on some of the rows."""
         groups = None if self.groups is None else self.groups[rows]
@@ -39,7 +45,7 @@ class Evidence:
 
         So among rows with the same inferred groups, a higher risk never gets a lower score.
         """
-        inferred = self.inferred.reshape(len(self), -1)
+        inferred = self.inferred.reshape(len(self), 2 * sum(self.sizes))
         columns = [self.logit[:, None], np.ones((len(self), 1)), inferred, np.log(inferred + LOG_OFFSET)]
         if self.groups is not None:
             columns += [self.memberships().mean(1), self._group_evidence()]

@@ -5,10 +5,8 @@ from itertools import permutations
 import numpy as np
 
 from trainables.base.arrays import Array
+from trainables.methods.postprocess.settings import GAP_LABELS
 from trainables.metrics.panel import Panel
-
-# For each gap, the labels among which each of its rates is taken.
-GAP_LABELS = {"eo_max": [[0], [1]], "tpr_gap": [[1]], "fpr_gap": [[0]], "dp": [[0, 1]]}
 
 
 class Cells:

@@ -34,6 +34,7 @@ HALF_TRUST_ROWS = 100_000  # with this many rows, labels and groups weigh as muc
 LONGEST_STEP = 0.5  # the root mean square change of the scores in the band, whose edges are at ±1
 STIFFNESS = 1000.0
 LEAST_RISK_WEIGHT = 0.05  # of the logit's starting weight, so that it stays positive
+TIE = 1e-4  # scores this close get one decision
 HELD_LABELS = {"sensitivity": [1], "specificity": [0], "alert_rate": [0, 1]}  # whose rate such a rule fixes
 
 
@@ -191,12 +192,9 @@ class Solver:
             hits = self._label[np.argsort(-self._evidence.logit)].cumsum()
             risk = (hits / (np.arange(1, len(hits) + 1) + hits[-1])).max()
         else:
-            risk = {
-                "accuracy": 0.5,
-                "balanced_accuracy": self._panel.y.mean(),
-                "probability": self._rule.level,
-                "cost_ratio": 1 / (1 + self._rule.level),
-            }[self._rule.goal]
+            costs = self._rule.error_costs(self._panel.y.mean())
+            assert costs
+            risk = costs[1] / sum(costs)
         return float(np.log(risk / (1 - risk)))
 
     def _break_even_at(self, point: _Point) -> float:
@@ -214,4 +212,7 @@ class Solver:
         else:
             below = int(np.ceil((level if goal == "specificity" else 1 - level) * len(judged)))
         padded = np.r_[judged.min() - 1, judged, judged.max() + 1]
-        return float(np.partition(padded, [below, below + 1])[below : below + 2].mean())
+        lower, upper = np.partition(padded, [below, below + 1])[below : below + 2]
+        if upper - lower >= TIE:
+            return float(lower + upper) / 2
+        return float(upper - TIE if goal == "sensitivity" else lower + TIE)

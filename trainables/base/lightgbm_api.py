@@ -1,0 +1,126 @@
+"""The few calls to LightGBM that we need, through its C interface.
+
+`import lightgbm` also imports scikit-learn and much of SciPy, which takes longer than a small sweep's trees. The
+package is left as it is, so a user's `LGBMClassifier` works in the same process. Every call releases the GIL.
+"""
+
+import ctypes
+import runpy
+import weakref
+from collections.abc import Mapping, Sequence
+from ctypes import byref, c_int, c_int64, c_void_p
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from trainables.base.arrays import Array
+
+FLOAT32, FLOAT64, ROW_MAJOR, RAW_SCORE, SPLIT_IMPORTANCE = 0, 1, 1, 1, 0  # from LightGBM's c_api.h
+
+
+@cache
+def _library() -> ctypes.CDLL:
+    """The package's own file that finds its library is run alone."""
+    package = find_spec("lightgbm")
+    assert package and package.origin, "LightGBM is not installed"
+    library = runpy.run_path(str(Path(package.origin).with_name("libpath.py")))["_LIB"]
+    library.LGBM_GetLastError.restype = ctypes.c_char_p
+    return library
+
+
+def _call(name: str, *arguments: Any) -> None:
+    if getattr(_library(), f"LGBM_{name}")(*arguments):
+        raise ValueError(f"LightGBM: {_library().LGBM_GetLastError().decode(errors='replace')}")
+
+
+def _pointer(array: Array) -> Any:
+    return array.ctypes.data_as(c_void_p)  # this keeps the array alive
+
+
+def _matrix(x: Array) -> tuple[Any, int, int, int, int]:
+    """The five arguments by which the interface takes a table."""
+    single = x.dtype == np.float32
+    x = np.ascontiguousarray(x, np.float32 if single else np.float64)
+    return _pointer(x), FLOAT32 if single else FLOAT64, x.shape[0], x.shape[1], ROW_MAJOR
+
+
+class BinnedRows:
+    """Labelled rows whose features LightGBM has cut into bins."""
+
+    def __init__(self, handle: c_void_p, settings: bytes) -> None:
+        self.handle, self.settings = handle, settings
+        weakref.finalize(self, _call, "DatasetFree", handle)
+
+    @classmethod
+    def of(cls, x: Array, y: Array, settings: Mapping[str, Any], bins: "BinnedRows | None" = None) -> "BinnedRows":
+        """Bin these rows, in the `bins` of other rows if they are given. Trees on them will use these `settings`."""
+        handle, text = c_void_p(), " ".join(f"{key}={value}" for key, value in settings.items()).encode()
+        _call("DatasetCreateFromMat", *_matrix(x), text, bins.handle if bins else None, byref(handle))
+        rows = cls(handle, text)
+        _call("DatasetSetField", handle, b"label", _pointer(y.astype(np.float32)), len(y), FLOAT32)
+        return rows
+
+    def take(self, rows: Array) -> "BinnedRows":
+        """Some of the rows, by rising position."""
+        handle = c_void_p()
+        _call("DatasetGetSubset", self.handle, _pointer(rows.astype(np.int32)), len(rows), self.settings, byref(handle))
+        return BinnedRows(handle, self.settings)
+
+
+def grow(
+    train: BinnedRows, most_rounds: int, judges: Sequence[BinnedRows] = (), patience: int = 0
+) -> tuple[str, list[int]]:
+    """Grow trees until no judge's loss has fallen for `patience` rounds.
+
+    Returns:
+        The trees as text, and the best number of rounds by each judge alone.
+    """
+    booster, loss, count = c_void_p(), np.zeros(1), c_int()
+    _call("BoosterCreate", train.handle, train.settings, byref(booster))
+    try:
+        for judge in judges:
+            _call("BoosterAddValidData", booster, judge.handle)
+        lowest, best = [np.inf] * len(judges), [1] * len(judges)
+        for rounds in range(1, most_rounds + 1):
+            _call("BoosterUpdateOneIter", booster, byref(count))
+            for place in range(len(judges)):
+                _call("BoosterGetEval", booster, place + 1, byref(count), _pointer(loss))
+                if loss[0] < lowest[place] and rounds - best[place] <= patience:
+                    lowest[place], best[place] = loss[0], rounds
+            if judges and rounds - max(best) >= patience:
+                break
+        return _text(booster, max(best, default=most_rounds)), best
+    finally:
+        _call("BoosterFree", booster)
+
+
+def _text(booster: c_void_p, rounds: int, room: int = 1 << 21) -> str:
+    buffer, length = ctypes.create_string_buffer(room), c_int64()
+    _call("BoosterSaveModelToString", booster, 0, rounds, SPLIT_IMPORTANCE, c_int64(room), byref(length), buffer)
+    return buffer.value.decode() if length.value <= room else _text(booster, rounds, length.value)
+
+
+class Forest:
+    """Trees read from their text.
+
+    Attributes:
+        rounds: How many rounds they have.
+        outputs: How many trees a round has: one for each class, if there are several.
+    """
+
+    def __init__(self, text: str) -> None:
+        self._handle, rounds, outputs = c_void_p(), c_int(), c_int()
+        _call("BoosterLoadModelFromString", text.encode(), byref(rounds), byref(self._handle))
+        weakref.finalize(self, _call, "BoosterFree", self._handle)
+        _call("BoosterNumModelPerIteration", self._handle, byref(outputs))
+        self.rounds, self.outputs = rounds.value, outputs.value
+
+    def raw_scores(self, x: Array, first_round: int = 0, rounds: int = -1, threads: int = 1) -> Array:
+        """[rows, outputs]: the sum of these rounds, or of all. With 0 `threads`, OpenMP decides how many."""
+        scores, settings = np.empty((len(x), self.outputs)), f"num_threads={threads} verbose=-1".encode()
+        what = (RAW_SCORE, first_round, rounds, settings)
+        _call("BoosterPredictForMat", self._handle, *_matrix(x), *what, byref(c_int64()), _pointer(scores))
+        return scores

@@ -1,0 +1,75 @@
+"""The unconstrained models that need no torch: our trees or a user's estimator, and a user's scores as they are."""
+
+import zlib
+from typing import Any
+
+from trainables.array_method import (
+    ArrayMethod,
+    Examples,
+    LabelledExamples,
+    estimator_bytes,
+    estimator_from_bytes,
+    estimator_outputs,
+)
+from trainables.base.arrays import Array
+from trainables.data.boosting import LabelTrees
+from trainables.methods.baselines.array_settings import ScoresSettings, TreesSettings
+
+
+class TreesMethod(ArrayMethod[TreesSettings]):
+    """Boosted trees that stop on the validation rows, or the estimator that the settings name."""
+
+    Settings = TreesSettings
+    model: Any
+
+    def fit(self, train: LabelledExamples, validation: LabelledExamples) -> None:
+        """An estimator gets the seed as its `random_state`, unless its settings give one."""
+        if self.settings.estimator is None:
+            task, outputs = self.shape.task, self.shape.outputs
+            self.model = LabelTrees.fit(train.x, train.y, validation.x, validation.y, task, outputs)
+            return
+        self.model = self.settings.new_estimator()
+        unset = [
+            key for key, value in self.model.get_params().items() if key.endswith("random_state") and value is None
+        ]
+        self.model.set_params(**dict.fromkeys(unset, self.seed))
+        self.model.fit(train.x, train.y)
+
+    def score(self, examples: Examples) -> Array:
+        """See `ArrayMethod.score`."""
+        if self.settings.estimator is None:
+            return self.model.logits(examples.x)
+        return estimator_outputs(self.model, examples.x)
+
+    def save(self) -> bytes:
+        """Our trees as compressed text, and an estimator in the format of skops."""
+        return estimator_bytes(self.model) if self.settings.estimator else zlib.compress(self.model.text.encode(), 1)
+
+    def load(self, saved: bytes) -> None:
+        """From what `save` gave."""
+        if self.settings.estimator:
+            package = type(self.settings.new_estimator()).__module__.partition(".")[0]
+            self.model = estimator_from_bytes(saved, package)
+        else:
+            self.model = LabelTrees(text=zlib.decompress(saved).decode())
+
+
+class ScoresMethod(ArrayMethod[ScoresSettings]):
+    """The column that `--scores` names. Nothing is learned but its calibration and its threshold."""
+
+    Settings = ScoresSettings
+
+    def fit(self, train: LabelledExamples, validation: LabelledExamples) -> None:
+        """There is nothing to fit."""
+
+    def score(self, examples: Examples) -> Array:
+        """The given scores."""
+        assert examples.given is not None
+        return examples.given
+
+    def save(self) -> bytes:
+        """There is nothing to save."""
+        return b""
+
+    def load(self, saved: bytes) -> None:
+        """There is nothing to load."""

@@ -1,0 +1,1 @@
+"""Other libraries' methods, run by their authors' own code. Each library is optional."""
