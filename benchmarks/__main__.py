@@ -3,7 +3,19 @@
 import sys
 from importlib import import_module
 
-NAMES = ("fairlearn", "recipe", "stock_tune", "search", "overhead", "driver", "seeds", "commands", "scale", "results")
+NAMES = (
+    "fairlearn",
+    "recipe",
+    "stock_tune",
+    "search",
+    "picking",
+    "overhead",
+    "driver",
+    "seeds",
+    "commands",
+    "scale",
+    "results",
+)
 
 for name in sys.argv[1:] or NAMES:
     if name not in NAMES:

@@ -1,6 +1,7 @@
 """`python -m platform.evaluate`: the group report on a new labelled cohort."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
     from platform.models.evaluation import Evaluation
     from platform.outputs import OutputFolder
     from trainables.data.graph.edge_objects import EdgesGiven
+
+_ON_THE_PAGE_ONLY = ("Model", "Precision", "Alert rate", "ECE")  # so that the groups fit a terminal's 80 columns
 
 
 def run(
@@ -88,7 +91,7 @@ def run(
         for note in scored.inputs.notes:
             console.err.print(f"Note: {note}")
         cohort = cohort_of_model(loaded.saved, scored, roles)
-    result = evaluate_cohort(cohort, [where] if isinstance(where, str) else list(where or ()))
+    result = evaluate_cohort(cohort, where)
     if output:
         _write(result, f"{cohort.name} on {Path(cohort.records.name).name}", output)
     else:
@@ -103,7 +106,10 @@ def _write(result: "Evaluation", heading: str, output: "OutputFolder") -> None:
     files = {name: text for table in result.tables for name, text in table.files().items()}
     output.write(files | {"report.html": render(heading, result.sentences, result.tables)})
     output.remove_outdated()
-    console.out.print(result.tables[-1].terminal())
+    groups = result.tables[-1]
+    shown = [place for place, name in enumerate(groups.header) if name not in _ON_THE_PAGE_ONLY]
+    rows = [[row[place] for place in shown] for row in groups.rows]
+    console.out.print(replace(groups, header=[groups.header[place] for place in shown], rows=rows).terminal())
     console.out.print("\n".join([*result.sentences, f"Report: {output.path / 'report.html'}"]))
 
 

@@ -6,10 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from platform import cli
-from platform.models.constraints import parse_constraints
-from trainables.base.errors import unknown
-from trainables.metrics.names import is_metric
+from platform import cli, console
+from platform.models.options import Overwrite, Where
 
 if TYPE_CHECKING:
     from platform.models.saved import SavedModel
@@ -17,52 +15,97 @@ if TYPE_CHECKING:
 
 def run(
     run: str | Path,
-    where: str | Iterable[str] = (),
+    where: str | Iterable[str] | None = None,
     *,
     out: str | Path,
     method: str | None = None,
     trial: str | None = None,
     best: str | None = None,
     upper_bound: bool = False,
+    dataset: str | None = None,
+    fold: int | None = None,
+    objectives: str | Iterable[str] | None = None,
+    threshold: str | float | None = None,
+    overwrite: bool = False,
 ) -> "SavedModel":
-    """Write the chosen model to `out`. The result has its `trial`, `settings` and `metrics`."""
-    from platform.models import choosing
-    from platform.models.export import export
+    """Choose a model on validation, write it to a folder, and print a verdict on each constraint from the test rows.
+
+    Nothing is trained. With no constraint and no `best`, the choice is the knee of the front.
+
+    Args:
+        run: A run folder, finished or not.
+        where: Constraints on any reported metric, such as `"eo_max<=0.05"` or `["sensitivity>=0.8", "dp<=0.1"]`.
+            If one of them judges decisions, the threshold may move.
+        out: The model's folder. An earlier model there is replaced.
+        method: Choose among this method's trials alone.
+        trial: Take this very trial.
+        best: The metric to rank by. By default it is the threshold rule's own if a constraint judges decisions,
+            and otherwise the first objective.
+        upper_bound: Require each constraint to hold at a 95% limit, which allows for the choice among many models.
+        dataset: Which data set, if the run has several.
+        fold: Which fold, if the run has several. By default the first.
+        objectives: Judge the trials by these, and not by the space's.
+        threshold: Set thresholds by this rule, such as `"sensitivity:0.8"`, and not by the space's.
+        overwrite: Write to a folder that holds something other than an earlier model.
+
+    Returns:
+        What `model.json` holds, such as `trial`, `settings`, `decider.threshold`, `verdicts`, and `metrics` by split.
+
+    Raises:
+        BadInput: If no useful model meets the constraints. The message says how near the nearest came.
+
+    Example:
+        >>> model = platform.pick.run("runs/mine", "fpr_gap.age<=0.03", out="model")
+        >>> value, low, high = model.metrics["test"]["fpr_gap.age"]
+    """
+    from platform.models.choosing import choose, eligible
+    from platform.models.export import export, model_folder
+    from platform.models.request import Request
+    from platform.models.study import fold_to_pick_from
     from platform.store.folder import Run
 
-    opened = Run.open(run)
-    trials = choosing.eligible(opened, method, trial)
-    metrics = list(filter(is_metric, trials[0].metrics)) if trials else opened.info.objectives
-    constraints = parse_constraints([where] if isinstance(where, str) else where, metrics)
-    if best is not None and best not in metrics:
-        raise unknown("metric", best, metrics)
-    chosen = choosing.choose(opened, trials, constraints, best, upper_bound)
-    reason = f"the best {best or opened.info.objectives[0]}" if constraints or best else "the knee"
-    reason += f" with {' and '.join(map(str, constraints))}{' at the 95% bound' * upper_bound}" * bool(constraints)
-    model = export(opened, chosen, "by name" if trial else reason, Path(out).expanduser())
-    for name in dict.fromkeys([*opened.info.objectives, *(constraint.metric for constraint in constraints)]):
-        (value, *_), (test, low, high) = model.metrics["val"][name], model.metrics["test"][name]
-        cli.out.print(f"{name}: {value:.4f} on validation, {test:.4f} ({low:.4f}, {high:.4f}) on test")
-    cli.out.print(
-        f"Picked {model.trial}{', which reads the attribute' * model.reads_attribute}. Card: {Path(out, 'CARD.md')}"
-    )
+    output = model_folder(Path(out).expanduser(), Path(run).expanduser(), overwrite)
+    study = Run.open(run, _names(objectives), threshold)
+    chosen_fold = fold_to_pick_from(study, dataset, fold, trial)
+    trials = eligible(chosen_fold, method, trial)
+    request = Request.parse(where, best, upper_bound, trial is not None, trials[0].metrics)
+    try:
+        choice = choose(chosen_fold, trials, request)
+    finally:
+        for name, cause in chosen_fold.damaged.items():
+            console.err.print(f"Warning: trial {name} is left out: {cause}")
+    model, sentences = export(chosen_fold, choice, request, output)
+    console.out.print("\n".join(sentences))
     return model
+
+
+def _names(objectives: str | Iterable[str] | None) -> list[str]:
+    texts = [objectives] if isinstance(objectives, str) else objectives or []
+    return [name.strip() for text in texts for name in text.strip("[]").split(",")]
 
 
 def pick_command(
     folder: Annotated[Path, typer.Argument(metavar="RUN", help="A run folder.")],
-    out: Annotated[Path, typer.Option(metavar="MODEL", help="A new folder for the model.")],
-    where: Annotated[list[str] | None, typer.Option(help="A constraint, such as 'eo<=0.05'. Repeatable.")] = None,
+    out: Annotated[Path, typer.Option(metavar="MODEL", help="A folder for the model.")],
+    where: Where = None,
     method: Annotated[str | None, typer.Option(help="Only this method's trials.")] = None,
     trial: Annotated[str | None, typer.Option(help="This very trial.")] = None,
-    best: Annotated[str | None, typer.Option(metavar="METRIC", help="By default, the first objective.")] = None,
-    upper_bound: Annotated[bool, typer.Option("--upper-bound", help="The whole 95% interval must comply.")] = False,
+    best: Annotated[str | None, typer.Option(metavar="METRIC", help="Rank by this metric.")] = None,
+    upper_bound: Annotated[
+        bool, typer.Option("--upper-bound", help="Comply at a 95% limit, not just in value.")
+    ] = False,
+    dataset: Annotated[str | None, typer.Option(metavar="NAME", help="Which data set of a study.")] = None,
+    fold: Annotated[int | None, typer.Option(help="Which fold of a study (0).")] = None,
+    objectives: Annotated[list[str] | None, typer.Option(metavar="A,B", help="In place of the space's.")] = None,
+    threshold: Annotated[str | None, typer.Option(metavar="RULE", help="In place of the space's rule.")] = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Choose the best model that meets the constraints on validation; with no constraint, the knee.
 
-    Example: `python -m platform.pick runs/mine --where 'eo<=0.05' --out model`
+    Example: `python -m platform.pick runs/mine --where 'eo_max<=0.05' --out model`
     """
-    run(folder, where or (), out=out, method=method, trial=trial, best=best, upper_bound=upper_bound)
+    options = {key: value for key, value in locals().items() if key != "folder"}
+    run(folder, **options)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from platform import pick, predict, report
+from platform import evaluate, pick, predict, report
 from platform.store.folder import Run
 from tests.helpers import ROOT
 from trainables.data.catalog import data_spec
@@ -33,3 +33,5 @@ def test_a_stored_run_and_model_open_whole(fixture, tmp_path):
         assert np.allclose(
             predict.run(model, nodes, edges=tmp_path / "edges.csv")["score"][stored.index], stored, atol=1e-4
         )
+    on_its_own_data = evaluate.run(folder / "model", nodes, edges=tmp_path / "edges.csv")
+    assert ("include training rows" if fixture == "format1" else "only its test rows") in on_its_own_data.sentences[1]

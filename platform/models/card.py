@@ -1,18 +1,20 @@
 """A model's card, and the table of metrics that it shares with `evaluate`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from platform.fronts.intervals import Interval
+from platform.models.choosing import Choice
 from platform.models.saved import SavedModel
 from platform.reporting.data_tables import shared_warnings
 from platform.reporting.table import Cell, Number, ReportTable, digits_for, markdown_text, setting_text
-from platform.store.records import RunInfo
+from platform.store.folder import Run
 from trainables.metrics.names import is_metric, title
 
 
 def metrics_table(
     columns: Mapping[str, Mapping[str, Interval]], floor: Mapping[str, float], caption: str
 ) -> ReportTable:
+    """A row for each metric: its interval in each of the named `columns`, and for a gap its noise floor."""
     rows: list[list[Cell]] = []
     for name in filter(is_metric, next(iter(columns.values()))):
         digits = digits_for([found[name].value for found in columns.values()])
@@ -21,32 +23,45 @@ def metrics_table(
     return ReportTable("metrics", "Metrics", caption, ["Metric", *columns, "Noise floor"], rows)
 
 
+def decision_text(model: SavedModel, run: Run, choice: Choice) -> str:
+    """How the model turns a score into a decision."""
+    decider, rule = model.decider, run.info.rule
+    if decider.threshold is None:
+        return "the likeliest class" if model.recipe.label.classes else "the predicted value"
+    if decider.mixtures:
+        by_lot = any(len(mixture.thresholds) > 1 for mixture in decider.mixtures)
+        kind = "BY LOT among several thresholds for each group" if by_lot else "one threshold for each group"
+        rest = decider.mixtures[-1].thresholds
+        unknown = f"{rest[0]:.4f}" if rest == [decider.threshold] else "the rule that was fitted to the small groups"
+        return f"{kind}, set by the rule {rule}. An unknown group gets {unknown}"
+    how = f"set by the rule {rule}"
+    if choice.candidate.moved:
+        how = "moved to meet the constraints"
+    elif bound := choice.candidate.bound:
+        how += f" within a gap of {bound.gap:.3g}"
+    return f"score ≥ {decider.threshold:.4f}, {how}"
+
+
 def model_card(
-    model: SavedModel, info: RunInfo, chosen_by: str, config: Mapping[str, object], tables: list[ReportTable]
+    model: SavedModel, run: Run, choice: Choice, rows: str, notes: Sequence[str], tables: Sequence[ReportTable]
 ) -> str:
-    label, data = model.recipe.label, info.data
-    target = f"{label.column} = {label.classes[1]}" if label.task == "binary" else label.column
-    rule = "the likeliest class" if label.classes else "the predicted value"
-    if model.decider.threshold is not None:
-        rule = (
-            "a mixture of thresholds for each group"
-            if model.decider.mixtures
-            else f"score ≥ {model.decider.threshold:.4f}"
-        )
-        rule += f", chosen on validation by {info.space['threshold']}"
+    """`CARD.md`. `rows` says which rows the model learned from. The card may be shared, so it has no small count."""
+    label, data = model.recipe.label, run.info.data
+    config = run.config(choice.candidate.trial)
+    reads = "read at prediction time" if model.reads_attribute else "not read at prediction time"
     facts = {
-        "Predicts": target,
+        "Predicts": f"{label.column} = {label.classes[1]}" if label.task == "binary" else label.column,
         "Method": f"{model.method}, the mean of {len(model.calibrations)} seeds",
         "Settings": ", ".join(f"{key}={setting_text(value)}" for key, value in config.items()) or "the defaults",
-        "Chosen on validation": chosen_by,
-        "Decision": rule,
-        "Data": f"{info.data_name}, {data['rows']:,} rows, fingerprint {data['fingerprint']}",
+        "Chosen on validation": choice.reason,
+        "Decision": decision_text(model, run, choice),
+        "Data": f"{run.info.data_name}, fingerprint {data['fingerprint']}",
+        "Rows": rows,
         "Inputs": ", ".join(feature.name for feature in model.recipe.features + model.recipe.channels),
-        "Sensitive attributes": ", ".join(data["attributes"])
-        + (" (read at prediction time)" if model.reads_attribute else " (not read at prediction time)"),
+        "Sensitive attributes": f"{', '.join(data['attributes'])} ({reads})",
         "Limits": "Validation chose this model, so its figures there flatter it: quote the test figures. They "
         "hold for people like these. Check a new cohort with python -m platform.evaluate",
     }
     lines = [f"- **{name}:** {markdown_text(text)}" for name, text in facts.items()]
-    lines += [f"- **Note:** {markdown_text(warning)}" for warning in shared_warnings(data)]
-    return "\n".join([f"# Model {model.trial}", "", *lines, "", *(table.markdown() for table in tables)])
+    lines += [f"- **Note:** {markdown_text(note)}" for note in [*notes, *shared_warnings(data)]]
+    return "\n".join([f"# Model {markdown_text(model.trial)}", "", *lines, "", *(table.markdown() for table in tables)])

@@ -5,6 +5,7 @@ import operator
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 from trainables.base.errors import BadInput, unknown
 
@@ -13,24 +14,29 @@ _COMPARISONS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": ope
 
 @dataclass(frozen=True)
 class Constraint:
+    """A bound on one metric, such as `eo_max<=0.05`."""
+
     metric: str
     comparison: str
     limit: float
 
-    def met(self, value: float) -> bool:
-        return _COMPARISONS[self.comparison](value, self.limit)
+    @property
+    def direction(self) -> int:
+        """1 if a higher value is worse, and −1 if a lower one is."""
+        return 1 if "<" in self.comparison else -1
 
-    def shortfall(self, value: float) -> float:
-        return 0.0 if self.met(value) else math.inf if math.isnan(value) else abs(value - self.limit)
+    def met(self, value: Any) -> Any:
+        """Whether a number complies, or each number of an array. NaN never does."""
+        return _COMPARISONS[self.comparison](value, self.limit)
 
     def __str__(self) -> str:
         return f"{self.metric}{self.comparison}{self.limit:g}"
 
 
-def parse_constraints(texts: Iterable[str], metrics: list[str]) -> list[Constraint]:
+def parse_constraints(texts: str | Iterable[str] | None, metrics: list[str]) -> list[Constraint]:
     """Each text is one comparison, or several joined by `,` or `and`."""
     found = []
-    for text in texts:
+    for text in [texts] if isinstance(texts, str) else texts or ():
         for part in re.split(r"(?<=[\d.]) ?(?:,|and |&&?) ?(?=[^\W\d])", " ".join(text.split())):
             match = re.fullmatch(r"(.+?) ?([<>]=?) ?([^<>=]+)", part.replace("≤", "<=").replace("≥", ">="))
             try:
@@ -38,7 +44,7 @@ def parse_constraints(texts: Iterable[str], metrics: list[str]) -> list[Constrai
             except ValueError:
                 limit = math.nan
             if match is None or not math.isfinite(limit):
-                raise BadInput(f"--where takes a comparison such as 'eo<=0.05', not '{part[:80]}'")
+                raise BadInput(f"--where takes a comparison such as 'eo_max<=0.05', not '{part[:80]}'")
             if (name := match[1].casefold()) not in metrics:
                 raise unknown("metric", name, metrics)
             found.append(Constraint(name, match[2], limit))

@@ -1,6 +1,6 @@
 """The group report on a labelled cohort, for a picked model or for anyone's scores."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -63,7 +63,7 @@ def column_scores(records: Records, column: str, label: Label, threshold: float 
     return Scores(score[:, None], (score >= (0.5 if threshold is None else threshold)).astype(np.int64))
 
 
-def evaluate_cohort(cohort: ScoredCohort, where: Sequence[str]) -> Evaluation:
+def evaluate_cohort(cohort: ScoredCohort, where: str | Iterable[str] | None) -> Evaluation:
     """Measure the labelled records, and judge the model's constraints and those of `where`."""
     panel, rows = _labelled(cohort)
     scores = Scores(cohort.scores.score[rows], cohort.scores.decision[rows])

@@ -1,64 +1,113 @@
 """Writes a chosen model as a folder that needs nothing else."""
 
+import zlib
 from pathlib import Path
+from typing import Any
 
 from platform.fronts.groups import group_performance
-from platform.models.card import metrics_table, model_card
-from platform.models.choosing import Candidate
+from platform.fronts.intervals import Interval
+from platform.models.card import decision_text, metrics_table, model_card
+from platform.models.choosing import Choice
+from platform.models.request import Request
 from platform.models.saved import CARD, CODE, MODEL, MODEL_TREES, SavedModel
+from platform.models.study import rows_sentence
+from platform.models.verdicts import judge_all, verdicts_table
+from platform.outputs import OutputFolder
 from platform.reporting.data_tables import groups_table
+from platform.reporting.table import Number
 from platform.store.folder import RECIPE, TREES, Run
+from platform.store.records import Trial
 from trainables.base.errors import BadInput
-from trainables.base.saving import write_folder, write_whole
 from trainables.base.user_code import UserCode, network_names
 from trainables.data.recipe import Recipe
+from trainables.data.spec import DataSpec
 from trainables.jobs.job import WEIGHTS
+from trainables.methods.registry import METHODS, MethodRef
 from trainables.metrics.floor import noise_floor
+from trainables.metrics.names import title
+
+LOPSIDED = 0.95  # a model that gives this share of people one decision is said to
 
 
-def export(run: Run, chosen: Candidate, chosen_by: str, out: Path) -> SavedModel:
-    trial, info = chosen.trial, run.info
-    method = info.methods[trial.method]
-    val, test = (run.split(trial.name, split) for split in ("val", "test"))
-    intervals = {"val": chosen.intervals(val), "test": chosen.intervals(test)}
+def model_folder(out: Path, run: Path, overwrite: bool) -> OutputFolder:
+    """Where a model is to go. Raises `BadInput` unless the folder is new, empty or an earlier model's."""
+    output = OutputFolder(out, "pick", [run], overwrite)
+    if out.is_dir() and any(out.iterdir()) and not output.was_written and not overwrite:
+        raise BadInput(f"{out} already exists and holds something else. Choose another --out, or pass --overwrite")
+    output.check([MODEL, WEIGHTS, CARD])
+    return output
+
+
+def export(run: Run, choice: Choice, request: Request, output: OutputFolder) -> tuple[SavedModel, list[str]]:
+    """Write the model and its card. Returns the model, and the lines that tell the user of it."""
+    chosen, info = choice.candidate, run.info
+    trial, parts = chosen.trial, _parts(run, chosen.trial)
+    val, test = run.split(trial.name, "val"), run.split(trial.name, "test")
+    on_val, on_test, scores = chosen.intervals(val), chosen.intervals(test), chosen.scores(test)
+    floor = noise_floor(test.panel, scores)
+    verdicts = judge_all(request.where, on_test, floor, len(test.rows))
     model = SavedModel(
         trial=trial.name,
-        method=method.method,
+        method=info.methods[trial.method].method,
         settings=trial.settings,
         reads_attribute=trial.reads_attribute,
         fingerprint=info.data["fingerprint"],
+        set_options=_set_options(info.space["data"]),
         min_group=info.min_group,
         shape=info.shape,
-        recipe=Recipe.model_validate_json((run.path / RECIPE).read_bytes()),
+        recipe=Recipe.model_validate_json(run.fitted(RECIPE).read_bytes()),
         calibrations=trial.calibrations,
         decider=chosen.decider,
-        metrics=intervals,
+        metrics={"val": on_val, "test": on_test},
+        constraints=request.where,
+        verdicts={str(verdict.constraint): verdict.text for verdict in verdicts},
+        checksums={name: zlib.crc32(content) for name, content in parts.items()},
     )
-    scores = chosen.scores(test)
-    columns = {"Validation": intervals["val"], "Test": intervals["test"]}
-    tables = [
-        metrics_table(columns, noise_floor(test.panel, scores), "Of this very model, with 95% intervals over rows."),
-        groups_table({trial.name: group_performance(test.panel, [scores], info.data["attributes"])}, "On test rows."),
-    ]
-    files: dict[str, bytes | str] = {
-        MODEL: model.model_dump_json(indent=1),
-        WEIGHTS: (run.folder(trial.name) / WEIGHTS).read_bytes(),
-        CARD: model_card(model, info, chosen_by, run.config(trial), tables),
-    }
-    if trial.settings.get("encoder") == "boosted":
-        files[MODEL_TREES] = (run.path / TREES).read_bytes()
-    if method.source:
-        files[CODE] = method.source
-    for name in network_names(trial.settings):
-        if source := method.networks[name]:
-            files[UserCode(name).network_file] = source
+    tables = [verdicts_table(verdicts, "On test rows.")] if verdicts else []
+    columns = {"Validation": on_val, "Test": on_test}
+    tables.append(metrics_table(columns, floor, "Of this model, with 95% intervals over people."))
+    groups = group_performance(test.panel, [scores], info.data["attributes"])
+    tables.append(groups_table({trial.name: groups}, "On test rows."))
+    rows = rows_sentence(info, len(trial.calibrations), len(val.rows), len(test.rows))
+    notes = choice.notes + _lopsided(on_val)
+    card = model_card(model, run, choice, rows, notes, tables)
+    output.write({**parts, CARD: card, MODEL: model.model_dump_json(indent=1)})
+    output.remove_outdated()
 
-    if (out / MODEL).is_file() and (out / MODEL).read_text("utf-8") == files[MODEL]:  # the same command again
-        for name, content in files.items():
-            write_whole(out / name, content)
-    elif out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise BadInput(f"{out} already exists and holds something else. Choose another --out")
-    else:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        write_folder(out.resolve(), files)
-    return model
+    reads = ", which reads the attribute" if model.reads_attribute else ""
+    lines = [f"Picked {trial.name}{reads}: {choice.reason}.", f"Decision: {decision_text(model, run, choice)}.", rows]
+    of_decisions = [info.rule.metric, "sensitivity", "specificity"] if info.shape.classes == 2 else []
+    for name in dict.fromkeys([*info.objectives, *of_decisions, *request.metrics]):
+        lines.append(f"  {title(name)}: {Number(on_val[name].value)} on validation, {Number(*on_test[name])} on test")
+    lines += [f"On test rows, {verdict.constraint}: {verdict.text}." for verdict in verdicts]
+    return model, [*lines, *(f"Note: {note}" for note in notes), f"Card: {output.path / CARD}"]
+
+
+def _set_options(block: dict[str, Any]) -> dict[str, Any]:
+    """What decides the rows and columns that a named set's reader gives. A file has no such options."""
+    if not block.get("name"):
+        return {}
+    return {key: value for key, value in block.items() if key in ("name", "label") or key not in DataSpec.model_fields}
+
+
+def _parts(run: Run, trial: Trial) -> dict[str, bytes]:
+    """The files that scoring needs beside `model.json`."""
+    method = run.info.methods[trial.method]
+    parts = {WEIGHTS: (run.folder(trial.name) / WEIGHTS).read_bytes()}
+    if method.method in METHODS:
+        uses_trees = MethodRef(method.method).settings(trial.settings).uses_trees
+    else:  # asking a user's own method would run its code
+        uses_trees = run.fitted(TREES).exists()
+    if uses_trees:
+        parts[MODEL_TREES] = run.fitted(TREES).read_bytes()
+    sources = {UserCode(name).network_file: method.networks.get(name) for name in network_names(trial.settings)}
+    return parts | {name: text.encode() for name, text in (sources | {CODE: method.source}).items() if text}
+
+
+def _lopsided(on_val: dict[str, Interval]) -> list[str]:
+    if "majority_share" not in on_val or on_val["majority_share"].value < LOPSIDED:
+        return []
+    return [
+        f"it gives {on_val['majority_share'].value:.0%} of people the same decision, which alone makes gaps in "
+        "decisions small. Check its sensitivity and specificity, or pick with another --threshold."
+    ]

@@ -41,6 +41,8 @@ class ModelInputs:
             self.features = {name: records.people.static(name, column) for name, column in self.features.items()}
             channels = {channel.name: self._read(channel) for channel in recipe.channels}
             self.series = Events.read(records.source.table, records.people, recipe.time, channels)
+        elif isinstance(self.series, Hourly):
+            self.series = _with_channels(self.series, [channel.name for channel in recipe.channels])
         self.groups = np.full((len(records.rows), len(recipe.attributes)), -1)
         if with_groups:
             self.groups = records.groups(recipe.attributes)
@@ -124,6 +126,14 @@ def _accepted_columns(recipe: Recipe, accept: Iterable[str]) -> set[str]:
     for name in sorted(accepted - set(known)):
         raise unknown("column to --accept", name, known)
     return accepted
+
+
+def _with_channels(hourly: Hourly, names: list[str]) -> Hourly:
+    """A small cohort in a named set's layout may never have measured some variable."""
+    if not (absent := [name for name in names if name not in hourly.channels]):
+        return hourly
+    values = np.pad(hourly.values, [(0, 0), (0, 0), (0, len(absent))], constant_values=np.nan)
+    return Hourly(values, [*hourly.channels, *absent])
 
 
 def _blank(feature: Feature, rows: int) -> Column:

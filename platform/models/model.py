@@ -46,8 +46,8 @@ class LoadedModel:
         self._trees: Trees | None = None
         try:
             if self._settings.uses_trees:
-                self._trees = Trees.model_validate_json((folder / MODEL_TREES).read_bytes())
-            self._seeds = Seeds(method, saved.settings, saved.shape, (folder / WEIGHTS).read_bytes())
+                self._trees = Trees.model_validate_json(saved.read(folder, MODEL_TREES))
+            self._seeds = Seeds(method, saved.settings, saved.shape, saved.read(folder, WEIGHTS))
         except (OSError, ValueError, SafetensorError) as error:
             raise BadInput(f"the model in {folder} is damaged: {str(error)[:200]}") from None
 
@@ -90,7 +90,7 @@ class LoadedModel:
     ) -> ScoredRecords:
         """Check the records against training, and score them."""
         saved = self.saved
-        records = Records.open(data, id_column).for_recipe(saved.recipe)
+        records = Records.open(data, id_column, saved.set_options).for_recipe(saved.recipe)
         inputs = ModelInputs(records, saved.recipe, saved.reads_attribute, accept)
         world = inputs.world()
         if self._settings.uses_edges:

@@ -1,8 +1,10 @@
 """New records, read as a model's preprocessing expects them."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,6 +16,7 @@ from trainables.data.catalog import data_spec, locate
 from trainables.data.cohort import linked, per_record
 from trainables.data.graph.edge_objects import EdgesGiven
 from trainables.data.labels import Label
+from trainables.data.layouts import holds_several_files, open_layout
 from trainables.data.recipe import Recipe
 from trainables.data.series import People, read_ids
 from trainables.data.source import Source, open_source, origin
@@ -30,11 +33,20 @@ class Records:
     people: People | None = None
 
     @classmethod
-    def open(cls, data: str | Path | pd.DataFrame, id_column: str | None = None) -> "Records":
-        """The rows of a file, a named data set, a frame or a `Data` object."""
-        named = isinstance(data, str | os.PathLike)
-        spec = data_spec(locate(str(data)) if named else {})
-        source = open_source(spec, None if named else data)
+    def open(
+        cls, data: str | Path | pd.DataFrame, id_column: str | None = None, options: Mapping[str, Any] | None = None
+    ) -> "Records":
+        """The rows of a file, a named data set, a folder or archive in such a set's layout, a frame or a `Data` object.
+
+        `options` are those with which the model's sweep read a named set, with its `name`.
+        """
+        named, options = isinstance(data, str | os.PathLike), dict(options or {})
+        block: Mapping[str, Any] = locate(str(data)) if named else {}
+        spec = data_spec(options if "name" in block and block["name"] == options.get("name") else block)
+        if spec.path and holds_several_files(path := Path(spec.path).expanduser()):
+            source = open_layout(path, options | {"name": None})
+        else:
+            source = open_source(spec, None if named else data)
         return cls(origin(spec), source, source.table.positions, source.table.key(id_column) if id_column else spec.id)
 
     def for_recipe(self, recipe: Recipe) -> "Records":

@@ -1,5 +1,6 @@
 """A model folder: JSON and safetensors, and no pickle."""
 
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +30,7 @@ class SavedModel(BaseModel):
     settings: dict[str, Any]
     reads_attribute: bool
     fingerprint: str
+    set_options: dict[str, Any] = {}  # with which a named data set was read, and its name
     min_group: int
     shape: Shape
     recipe: Recipe
@@ -36,6 +38,8 @@ class SavedModel(BaseModel):
     decider: Decider
     metrics: dict[str, dict[str, tuple[float | None, ...]]]  # by split: value, low, high
     constraints: list[Constraint] = []  # under which it was picked
+    verdicts: dict[str, str] = {}  # on each of them, from the test rows
+    checksums: dict[str, int] = {}  # the CRC-32 of the files that scoring needs
 
     @classmethod
     def open(cls, folder: Path) -> "SavedModel":
@@ -44,9 +48,17 @@ class SavedModel(BaseModel):
         try:
             if content["format"] == 1:
                 content["settings"] = migrated_settings(content["method"], content["settings"])
+                content["set_options"] = {"name": "bail", "published": True}  # the one set whose default has changed
             return cls(**content)
         except (ValueError, KeyError):
             raise BadInput(f"{folder / MODEL} is damaged") from None
+
+    def read(self, folder: Path, name: str) -> bytes:
+        """One of the model's other files. Raises `ValueError` if it is not what `pick` wrote."""
+        content = (folder / name).read_bytes()
+        if self.checksums.get(name, zlib.crc32(content)) != zlib.crc32(content):
+            raise ValueError(f"{name} has changed")
+        return content
 
     def method_in(self, folder: Path) -> MethodRef:
         """The model's method, with any code of a user's that its folder holds. Nothing is run yet."""

@@ -36,6 +36,8 @@ def migrated_trial(stored: dict[str, Any], info: RunInfo) -> dict[str, Any]:
     """The content of a `trial.json`. Its `format` stays 1, which says that newer metrics are still to be measured."""
     content = stored | {"format": 1, "dataset": info.data_name, "versions": info.versions}
     content["threshold"] = info.space["threshold"]
+    if stored.get("bound") and stored["bound"]["by_group"]:
+        content["bound"] = stored["bound"] | {"by_lot": True, "fit_unknown": True}
     if method := info.methods.get(stored["method"]):
         content["implementation"] = method.method
         content["code"] = MethodRef(method.method, method.source).code_digest({})

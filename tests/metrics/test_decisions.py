@@ -82,17 +82,43 @@ def test_a_rule_is_written_as_it_is_read(text):
 
 
 @pytest.mark.parametrize("rule", ["accuracy", "f1", "sensitivity:0.8", "alert_rate:0.3", "specificity:0.7", "0.5"])
-def test_group_thresholds_close_the_gap_of_every_attribute(unfair, rule):
+@pytest.mark.parametrize("by_lot", [False, True])
+def test_group_thresholds_close_the_gap_of_every_attribute(unfair, rule, by_lot):
     panel, score = unfair
 
     def measured(gap):
-        decision = Decider.fit(score, panel, Rule.parse(rule), gap and Bound(gap, True))(score, panel.groups)
-        return panel.measure(Scores(score, decision))
+        decider = Decider.fit(score, panel, Rule.parse(rule), gap and Bound(gap, True, by_lot))
+        assert by_lot or all(len(mixture.thresholds) == 1 for mixture in decider.mixtures)
+        return panel.measure(Scores(score, decider(score, panel.groups)))
 
     common, equalised = measured(None), measured(0.02)
     assert common["eo_max"] > 0.15
     assert equalised["eo_max"] < 0.035
     assert equalised["accuracy"] > common["accuracy"] - 0.02
+
+
+@pytest.mark.parametrize("gap", [0.02, 0.05, 0.15])
+def test_no_pair_of_thresholds_is_much_better_than_the_search_finds(unfair, gap):
+    panel, score = replace(unfair[0], groups=unfair[0].groups[:, :1], attributes=["a"]), unfair[1]
+    flagged = score >= np.quantile(score, np.arange(1, 200) / 200)
+    cells = [[flagged[(panel.y == y) & (panel.groups[:, 0] == g)] for g in (0, 1)] for y in (0, 1)]
+    within = np.all([np.abs(a.mean(0)[:, None] - b.mean(0)) <= gap for a, b in cells], 0)
+    right = [cells[1][g].sum(0) + (~cells[0][g]).sum(0) for g in (0, 1)]
+    decision = Decider.fit(score, panel, Rule("accuracy"), Bound(gap, True))(score, panel.groups)
+    assert equalized_odds_difference(panel.y, decision, sensitive_features=panel.groups[:, 0]) <= gap + 1e-9
+    assert (decision == panel.y).sum() >= (right[0][:, None] + right[1])[within].max() - 3
+
+
+@pytest.mark.parametrize("by_lot", [False, True])
+def test_an_unknown_group_gets_the_unconstrained_threshold(unfair, by_lot):
+    panel, score = unfair
+    panel.groups[:60, 0] = -1
+    common, by_group = (
+        Decider.fit(score, panel, Rule("accuracy"), bound) for bound in (None, Bound(0.02, True, by_lot))
+    )
+    unknown = np.full_like(panel.groups, -1)
+    assert np.array_equal(by_group(score, unknown), common(score, unknown))
+    assert np.array_equal(by_group(score, panel.groups)[:60], common(score, unknown)[:60])
 
 
 def test_the_noise_floor_is_the_mean_of_a_folded_normal(unfair):

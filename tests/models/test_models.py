@@ -8,6 +8,7 @@ from sklearn.metrics import roc_auc_score
 
 from platform import evaluate, pick, predict
 from tests.helpers import ROLES, ROOT, awkward_table, command, long_table, sweep_without_ray, table
+from tests.test_layout import loaded_by
 from trainables.base.errors import BadInput
 from trainables.methods.registry import METHODS
 
@@ -82,27 +83,71 @@ def test_numbers_get_intervals_and_classes_get_names(tmp_path):
     assert set(pd.read_csv(tmp_path / "classes.csv")["decision"]) <= set(fresh["city"].str.lower())
 
 
-def test_the_constraint_holds_for_the_very_model_and_it_is_the_best(model, table_run):
+def test_the_card_is_about_the_very_model(model, table_run):
     folder, saved = model
-    rows = stored(table_run, saved.trial, "val").index
-    val, decided = awkward_table().iloc[rows], predict.run(folder, awkward_table()).iloc[rows]
-    gap = equalized_odds_difference(val["outcome"] == "yes", decided["decision"], sensitive_features=val["sex"])
-    assert gap == pytest.approx(saved.metrics["val"]["eo_max.sex"][0]) and gap <= 0.15
-    assert "Noise floor" in (folder / "CARD.md").read_text("utf-8")
-    assert {path.suffix for path in folder.iterdir()} == {".json", ".md", ".safetensors"}
-
-
-def test_the_upper_bound_is_stricter_and_a_miss_says_how_near(table_run, tmp_path):
-    bounded = pick.run(table_run.path, "eo<=0.12", upper_bound=True, out=tmp_path / "a")
-    assert bounded.metrics["val"]["eo"][2] <= 0.12
+    rows = stored(table_run, saved.trial).index
+    test, decided = awkward_table().iloc[rows], predict.run(folder, awkward_table()).iloc[rows]
+    gap = equalized_odds_difference(test["outcome"] == "yes", decided["decision"], sensitive_features=test["sex"])
     assert (
-        bounded.metrics["val"]["auroc"][0]
-        <= pick.run(table_run.path, "eo<=0.12", out=tmp_path / "b").metrics["val"]["auroc"][0]
+        gap == pytest.approx(saved.metrics["test"]["eo_max.sex"][0]) and saved.metrics["val"]["eo_max.sex"][0] <= 0.15
     )
+    card = (folder / "CARD.md").read_text("utf-8")
+    assert "Noise floor" in card and saved.verdicts["eo_max.sex<=0.15"] in card and "the other 500 rows" in card
+    assert {path.suffix for path in folder.glob("[!.]*")} == {".json", ".md", ".safetensors"}
+
+
+def test_a_miss_says_how_near_and_writes_nothing(table_run, tmp_path):
     done = command("pick", table_run.path, "--where", "auroc>=0.999", "--out", tmp_path / "c")
     assert done.returncode == 2 and "The nearest is" in done.stderr and not (tmp_path / "c").exists()
+
+
+def test_pick_takes_another_rule_and_replaces_only_a_model(table_run, tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
     with pytest.raises(BadInput, match="holds something else"):
         pick.run(table_run.path, out=tmp_path)
+    pick.run(table_run.path, trial="cicfm-0000", out=tmp_path, overwrite=True)
+    again = pick.run(table_run.path, out=tmp_path, objectives="specificity, tpr_gap", threshold="sensitivity:0.9")
+    assert again.metrics["val"]["sensitivity"][0] == pytest.approx(0.9, abs=0.003) and not again.reads_attribute
+    assert (tmp_path / "notes.txt").read_text() == "mine"
+    assert "the knee of specificity and tpr" in (tmp_path / "CARD.md").read_text("utf-8")
+
+
+LEAST_SQUARES = """
+import numpy as np
+from trainables.array_method import ArrayMethod
+
+class Line(ArrayMethod):
+    def fit(self, train, validation):
+        self.slopes = np.linalg.lstsq(train.x.astype(float), train.y - 0.5)[0]
+    def score(self, examples):
+        return examples.x @ self.slopes
+    def save(self):
+        return self.slopes.tobytes()
+    def load(self, saved):
+        self.slopes = np.frombuffer(saved)
+"""
+
+
+def test_a_model_of_a_study_is_one_folds_and_needs_no_torch(tmp_path):
+    frames = {name: table(800, seed).assign(site=name) for seed, name in enumerate(["north", "south"])}
+    frames["south"].loc[7, "sex"] = "Nonbinary"
+    for name, frame in frames.items():
+        frame.to_csv(tmp_path / f"{name}.csv", index=False)
+    data = [ROLES | {"path": str(tmp_path / f"{name}.csv")} for name in frames]
+    (tmp_path / "line.py").write_text(LEAST_SQUARES)
+    methods = {"line": {"method": f"{tmp_path}/line.py:Line"}}
+    run = sweep_without_ray({"data": data, "folds": 2, "methods": methods}, tmp_path / "run")
+    with pytest.raises(BadInput, match="--dataset"):
+        pick.run(run.path, out=tmp_path / "model")
+    for fold in (0, 1):
+        saved = pick.run(run.path, dataset=list(run.datasets)[1], fold=fold, out=tmp_path / "model")
+        found = evaluate.run(tmp_path / "model", frames["south"], tmp_path / "audit", trust_code=True)
+        assert found.metrics.loc["auroc", "value"] == pytest.approx(saved.metrics["test"]["auroc"][0], abs=1e-4)
+        card, groups = (tmp_path / "model/CARD.md").read_text("utf-8"), pd.read_csv(tmp_path / "audit/groups.csv")
+        assert f"(fold {fold} of 2" in card and "| nonbinary | 1 |" not in card
+        assert not groups["Rows"].astype(str).eq("1").any()
+    code = f"import platform.predict as p; p.run({str(tmp_path / 'model')!r}, {data[1]['path']!r}, trust_code=True)"
+    assert "torch" not in loaded_by(code)
 
 
 def test_unseen_categories_and_missing_values_are_scored(model, tmp_path):

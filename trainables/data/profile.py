@@ -64,7 +64,7 @@ class NumberProfile(BaseModel):
     blank: float | None = None  # the share of records with no value
     zeros: float = 0.0  # the share of values that are 0, if that is common. Zero looks the same in any unit
     limits: tuple[float, float] | None = None  # nearly all other values lie between these
-    outside: float = 0.0  # the share that does not
+    outside: float = 0.0  # the share that may be expected not to
     extremes: tuple[float, float] | None = None  # no value came near these
     typical: float | None = None  # their median size
 
@@ -83,7 +83,7 @@ class NumberProfile(BaseModel):
         low, high = np.quantile(values, [tail, 1 - tail]).tolist()
         margin = max(0.1 * (high - low), 0.05 * abs(low), 0.05 * abs(high))
         profile.limits = (max(low - margin, 0.8 * low) if low > 0 else low - margin, high + margin)
-        profile.outside = float(((values < profile.limits[0]) | (values > profile.limits[1])).mean())
+        profile.outside = max(float(((values < profile.limits[0]) | (values > profile.limits[1])).mean()), tail)
         lowest, highest, width = float(values.min()), float(values.max()), high - low
         floor = lowest - width
         if lowest > 0:  # a value near 0 is odd only in a column that keeps well away from it
@@ -111,8 +111,12 @@ class NumberProfile(BaseModel):
         outside = judged & ((values < low) | (values > high))
         records, odd_records = cells.records_with(judged), cells.records_with(outside)
         share = outside.sum() / judged.sum()
-        known = "the dates seen in training" if dates else f"the training range of about {low:.4g} to {high:.4g}"
-        median = "" if dates else f" (their median is {np.median(values[judged]):.4g})"
+        known = (
+            "the dates seen in training"
+            if dates
+            else f"the training range of about {_roughly(low)} to {_roughly(high)}"
+        )
+        median = "" if dates else f" (their median is {_roughly(np.median(values[judged]))})"
         if share >= MOST_OUTSIDE and _surely_more(share, records, max(self.outside, 0.05)):
             return [Finding(f"has {share:.0%} of its values outside {known}{median}", changed=True)]
         if self.zeros >= 0.2 and odd_records >= FEWEST_RECORDS and not (values == 0).any():
@@ -120,7 +124,7 @@ class NumberProfile(BaseModel):
         if self.typical and not dates:
             small = float((np.abs(values[judged]) < self.typical / SHRUNKEN).mean())
             if small >= 0.9 and _surely_more(small, records, 0.3):
-                text = f"has far smaller values{median} than in training (about {self.typical:.4g})"
+                text = f"has far smaller values{median} than in training (about {_roughly(self.typical)})"
                 return [Finding(text, changed=True)]
         lowest, highest = self.extremes or (low - 2 * (high - low), high + 2 * (high - low))
         extreme = outside & ((values < lowest) | (values > highest))
@@ -226,6 +230,10 @@ def _surely_more(share: float, records: int, rate: float) -> bool:
 
 def _some_records(count: int, cells: Cells) -> str:
     return "the record" if cells.records == 1 else f"{count:,} of {cells.records:,} records"
+
+
+def _roughly(value: float) -> str:
+    return np.format_float_positional(value, precision=4 if abs(value) >= 1000 else 3, fractional=False, trim="-")
 
 
 def _is_number(text: str) -> bool:

@@ -85,13 +85,21 @@ class Panel:
 
         `score` is [rows]. This is for two classes, on a panel without bootstrap weights.
         """
+        return self.table_metrics([table[..., 0] for table in self.threshold_tables(score, thresholds)])
+
+    def threshold_tables(self, score: Array, thresholds: Array) -> list[Array]:
+        """Counts [label, group, decision, threshold, replicate] for each attribute, and then for their intersection."""
         levels, places = np.unique(np.asarray(thresholds, np.float64), return_inverse=True)
         passed = np.searchsorted(levels, score.astype(np.float64), side="right")
         tables = []
         for groups in self._groups[0]:
-            at_most = groups.table(passed, len(levels) + 1)[..., 0].cumsum(2)
+            at_most = groups.table(passed, len(levels) + 1).cumsum(2)
             below = at_most[:, :, places]
             tables.append(np.stack([below, at_most[:, :, -1:] - below], 2))
+        return tables
+
+    def table_metrics(self, tables: list[Array]) -> dict[str, Array]:
+        """The decision metrics of two classes, from `threshold_tables` with one last axis in place of two."""
         return self._from_counts(0, tables)
 
     def group_metrics(self, scores: Scores) -> list[dict[str, Array]]:

@@ -1,7 +1,8 @@
-"""Per-group thresholds under relaxed equalised odds (Cruz and Hardt, ICLR 2024), by a linear programme.
+"""A threshold for each group, such that the groups' rates stay within a gap (relaxed equalised odds).
 
-Each group's decision rule is a mixture of thresholds, so it can reach any point under its ROC curve.
-With several attributes the rules are per intersection, and the gaps are bounded per attribute.
+With several attributes the thresholds are per intersection, and the gaps are bounded per attribute. By default each
+intersection has one threshold, found by a search. By lot, each has a mixture of thresholds and can reach any point
+under its ROC curve, which a linear programme solves exactly (Cruz and Hardt, ICLR 2024).
 """
 
 import numpy as np
@@ -9,13 +10,18 @@ from pydantic import BaseModel
 
 from trainables.base.arrays import Array
 from trainables.metrics.panel import Panel
-from trainables.scoring.rule import Rule
+from trainables.scoring.rule import Bound, Rule
 
-CANDIDATES = 200
+CANDIDATES = 200  # thresholds, at evenly spaced quantiles of the scores
+STARTS = 100  # of each kind, for the search
+DESCENTS = 6  # the best starts, which the search improves
+PENALTY = 1000  # on leaving the gap or the rule's level, so that no gain in merit can pay for it
 
 
 class ThresholdMixture(BaseModel):
-    group: list[int] | None  # None stands for every combination too small for a rule of its own
+    """One intersection's thresholds, and the share of its rows that each decides. One threshold is no lottery."""
+
+    group: list[int] | None  # None stands for unknown groups, and for those too small for a rule of their own
     thresholds: list[float]
     shares: list[float]
 
@@ -27,61 +33,150 @@ def _membership(combinations: list[list[int] | None], groups: Array) -> Array:
     return cell
 
 
-def fit_mixtures(score: Array, val: Panel, rule: Rule, gap: float, common: float) -> list[ThresholdMixture]:
-    """`common` is the one threshold for all, which serves groups that validation has not seen."""
+class _Choices:
+    """What each cell would add to every rate, at each candidate threshold. Arrays end in [cells, cuts]."""
+
+    def __init__(self, score: Array, val: Panel, common: float, fit_unknown: bool) -> None:
+        y, groups, fewest = val.y, val.groups, val.min_group
+        distinct, index, sizes = np.unique(groups, axis=0, return_inverse=True, return_counts=True)
+        positives = np.bincount(index.ravel(), y)
+        own = (distinct >= 0).all(1) & (np.maximum(positives, sizes - positives) >= fewest)
+        self.combinations = [*distinct[sizes >= 4 * fewest if fit_unknown else own].tolist(), None]
+        cell, cells = _membership(self.combinations, groups), len(self.combinations)
+        self.cuts = np.unique(np.r_[-1.0, np.quantile(score, np.arange(1, CANDIDATES) / CANDIDATES), common, 2.0])
+        self.common = int(np.searchsorted(self.cuts, common))
+        self.rest_is_fitted = fit_unknown and bool((cell == cells - 1).any())
+        last = np.searchsorted(self.cuts, score, side="right") - 1  # the highest threshold that a row passes
+
+        def alerts(rows: Array) -> Array:
+            counts = np.bincount(cell[rows] * len(self.cuts) + last[rows], minlength=cells * len(self.cuts))
+            return counts.reshape(cells, -1)[:, ::-1].cumsum(1)[:, ::-1]
+
+        self.positive_share = float(y.mean())
+        self.hits, self.false_alerts = (alerts(y == label) / len(y) for label in (1, 0))
+        self.windows: list[Array] = []  # for each attribute and label, [measurable groups, cells, cuts]
+        for column in groups.T:
+            for label in (0, 1):
+                members = [(column == group) & (y == label) for group in range(column.max() + 1)]
+                rates = [alerts(rows) / rows.sum() for rows in members if rows.sum() >= fewest]
+                self.windows.append(np.reshape(rates, (-1, cells, len(self.cuts))))
+
+
+def fit_mixtures(score: Array, val: Panel, rule: Rule, bound: Bound, common: float) -> list[ThresholdMixture]:
+    """Each intersection's rule, chosen on validation.
+
+    Args:
+        score: [rows].
+        val: Their labels and groups.
+        rule: What the thresholds are to serve.
+        bound: The gap to keep, and whether lots may be drawn.
+        common: The unconstrained threshold. It serves unknown groups, and those too small to measure.
+    """
+    choices = _Choices(score, val, common, bound.fit_unknown)
+    shares = _by_lot(choices, rule, bound.gap) if bound.by_lot else None
+    if shares is None:
+        shares = np.eye(len(choices.cuts))[_Search(choices, rule, bound.gap).best()]
+    if not choices.rest_is_fitted:
+        shares[-1] = choices.cuts == common
+    return [
+        ThresholdMixture(group=group, thresholds=choices.cuts[row > 1e-9].tolist(), shares=row[row > 1e-9].tolist())
+        for group, row in zip(choices.combinations, shares, strict=True)
+    ]
+
+
+class _Search:
+    """One threshold for each cell. It starts where the cells' rates agree, and then improves one cell at a time."""
+
+    def __init__(self, choices: _Choices, rule: Rule, gap: float) -> None:
+        self._choices, self._rule, self._gap = choices, rule, gap
+        share = choices.positive_share
+        windows = [window for window in choices.windows if len(window) > 1]
+        self._rates = np.concatenate([[choices.hits / share, choices.false_alerts / (1 - share)], *windows])
+        self._window_starts = 2 + np.cumsum([0, *map(len, windows)])[:-1]
+        self._cells = np.arange(len(choices.combinations))
+        self._free = self._cells if choices.rest_is_fitted else self._cells[:-1]
+
+    def best(self) -> Array:
+        """For each cell, the place of its threshold."""
+        starts = self._starts()
+        promising = np.argsort(-self._value(self._rates[:, self._cells, starts].sum(2)), kind="stable")[:DESCENTS]
+        ends = np.array([self._improved(start) for start in starts[promising]])
+        return ends[self._value(self._rates[:, self._cells, ends].sum(2)).argmax()]
+
+    def _starts(self) -> Array:
+        """[starts, cells]: one threshold for all; then one TPR, one FPR, and one mean of the two, for all."""
+        cuts, levels = len(self._choices.cuts), np.linspace(0, 1, STARTS + 1)
+        shared = np.repeat(np.r_[self._choices.common, np.arange(cuts)][:, None], len(self._cells), 1)
+        tpr, fpr = self._rates[:2] / np.maximum(self._rates[:2, :, :1], 1e-12)
+        matched = [np.abs(rates - levels[:, None, None]).argmin(2) for rates in (tpr, fpr, (tpr + fpr) / 2)]
+        starts = np.concatenate([shared, *matched])
+        starts[:, len(self._free) :] = self._choices.common
+        return starts
+
+    def _improved(self, start: Array) -> Array:
+        places, improving = start.copy(), True
+        while improving:
+            improving = False
+            totals = self._rates[:, self._cells, places].sum(1)
+            for cell in self._free:
+                others = totals - self._rates[:, cell, places[cell]]
+                values = self._value(others[:, None] + self._rates[:, cell])
+                if values.max() > values[places[cell]] + 1e-12:
+                    places[cell], improving = values.argmax(), True
+                totals = others + self._rates[:, cell, places[cell]]
+        return places
+
+    def _value(self, rates: Array) -> Array:
+        """From [rates, any]: the rule's merit, less a penalty for what is not kept."""
+        overall = (rates[0], rates[1], self._choices.positive_share)
+        excess = self._rule.shortfall(*overall)
+        if len(self._window_starts):
+            gaps = np.maximum.reduceat(rates, self._window_starts) - np.minimum.reduceat(rates, self._window_starts)
+            excess = excess + (gaps - self._gap).clip(0).sum(0)
+        return self._rule.merit(*overall) - PENALTY * excess - (excess > 1e-12)
+
+
+def _by_lot(choices: _Choices, rule: Rule, gap: float) -> Array | None:
+    """[cells, cuts]: the share of each cell's rows that each threshold decides. None if no shares keep the gap."""
     from scipy.optimize import linprog
 
-    y, groups, fewest = val.y, val.groups, val.min_group
-    distinct, sizes = np.unique(groups, axis=0, return_counts=True)
-    combinations = [*distinct[sizes >= 4 * fewest].tolist(), None]
-    cell, cells = _membership(combinations, groups), len(combinations)
-    cuts = np.unique(np.r_[-1.0, np.quantile(score, np.arange(1, CANDIDATES) / CANDIDATES), common, 2.0])
-    last = np.searchsorted(cuts, score, side="right") - 1  # the highest threshold that a row passes
-
-    def alerts(rows: Array) -> Array:
-        """How many of these rows each (cell, threshold) variable would flag."""
-        counts = np.bincount(cell[rows] * len(cuts) + last[rows], minlength=cells * len(cuts))
-        return counts.reshape(cells, -1)[:, ::-1].cumsum(1)[:, ::-1].ravel()
-
+    (cells, cuts), windows, share = choices.hits.shape, len(choices.windows), choices.positive_share
     # Each attribute and label has one more variable: the low end of a window that holds all its rates.
-    windows = [(column, label) for column in groups.T for label in (0, 1)]
     rows, limits = [], []
-    for window, (column, label) in zip(np.eye(len(windows)), windows, strict=True):
-        for group in range(column.max() + 1):
-            if (members := (column == group) & (y == label)).sum() >= fewest:
-                above = np.r_[alerts(members) / members.sum(), -window]
-                rows += [above, -above]
-                limits += [gap, 0.0]
-    tp, fp = (np.r_[alerts(y == label), np.zeros(len(windows))] / len(y) for label in (1, 0))
+    for low_end, window in zip(np.eye(windows), choices.windows, strict=True):
+        for rates in window:
+            above = np.r_[rates.ravel(), -low_end]
+            rows += [above, -above]
+            limits += [gap, 0.0]
+    tp, fp = (np.r_[found.ravel(), np.zeros(windows)] for found in (choices.hits, choices.false_alerts))
     held = {
-        "sensitivity": (-tp, -rule.level * y.mean()),
-        "specificity": (fp, (1 - rule.level) * (1 - y.mean())),
+        "sensitivity": (-tp, -rule.level * share),
+        "specificity": (fp, (1 - rule.level) * (1 - share)),
         "alert_rate": (tp + fp, rule.level),
     }
     if rule.goal in held:
         rows.append(held[rule.goal][0])
         limits.append(held[rule.goal][1])
-    sums = np.hstack([np.kron(np.eye(cells), np.ones(len(cuts))), np.zeros((cells, len(windows)))])
+    sums = np.hstack([np.kron(np.eye(cells), np.ones(cuts)), np.zeros((cells, windows))])
+    ranges = np.tile([0, np.inf], (len(tp), 1))
+    if not choices.rest_is_fitted and (choices.hits[-1] + choices.false_alerts[-1]).any():
+        ranges[(cells - 1) * cuts + choices.common, 0] = 1
 
     f1 = 0.5
     for _ in range(4 if rule.goal == "f1" else 1):  # F1 is a ratio: Dinkelbach's iteration
-        if costs := rule.error_costs(y.mean()):
+        if costs := rule.error_costs(share):
             cost = costs[1] * fp - costs[0] * tp
         else:
             cost = {"sensitivity": fp, "specificity": -tp, "alert_rate": -tp, "f1": f1 * (tp + fp) - 2 * tp}[rule.goal]
-        shares = linprog(cost, np.array(rows), limits, sums, np.ones(cells)).x
-        f1 = 2 * (tp @ shares) / ((tp + fp) @ shares + y.mean())
-    shares = shares[: cells * len(cuts)].reshape(cells, -1)
-    if not (cell == cells - 1).any():
-        shares[-1] = cuts == common
-    return [
-        ThresholdMixture(group=group, thresholds=cuts[row > 1e-9].tolist(), shares=row[row > 1e-9].tolist())
-        for group, row in zip(combinations, shares, strict=True)
-    ]
+        shares = linprog(cost, np.array(rows), limits, sums, np.ones(cells), ranges).x
+        if shares is None:
+            return None
+        f1 = 2 * (tp @ shares) / ((tp + fp) @ shares + share)
+    return shares[: cells * cuts].reshape(cells, -1)
 
 
 def apply_mixtures(mixtures: list[ThresholdMixture], score: Array, groups: Array) -> Array:
-    """The draw among thresholds comes from the score's own third and later decimals, so it is repeatable."""
+    """Each row's decision. A draw among thresholds comes from the score's third and later decimals, so it repeats."""
     cell, draw = _membership([mixture.group for mixture in mixtures], groups), score * 500 % 1
     decision = np.zeros(len(score), np.int64)
     for place, mixture in enumerate(mixtures):

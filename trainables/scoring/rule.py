@@ -2,8 +2,12 @@
 
 import math
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from trainables.base.errors import BadInput
+
+if TYPE_CHECKING:  # a space is checked without NumPy
+    from trainables.base.arrays import Array
 
 _MAXIMISED = ("balanced_accuracy", "accuracy", "f1")
 _HELD_AT_A_SHARE = ("sensitivity", "specificity", "alert_rate")
@@ -66,6 +70,33 @@ class Rule:
         others = {"sensitivity": "specificity", "specificity": "sensitivity", "alert_rate": "sensitivity"}
         return self.goal if self.goal in _MAXIMISED else others.get(self.goal, "balanced_accuracy")
 
+    @property
+    def aim(self) -> str:
+        """What `merit` ranks by, in words."""
+        if self.goal in _MAXIMISED:
+            return f"best {self.goal.replace('_', ' ')}"
+        return (
+            f"best {self.metric} at {self}" if self.goal in _HELD_AT_A_SHARE else f"lowest cost under the rule {self}"
+        )
+
+    def merit(self, tpr: "Array", fpr: "Array", positive_share: float) -> "Array":
+        """How well decisions with these rates serve the rule, if they keep its level. Higher is better."""
+        hits, false_alerts = tpr * positive_share, fpr * (1 - positive_share)
+        if costs := self.error_costs(positive_share):
+            return (costs[0] * hits - costs[1] * false_alerts) / sum(costs)
+        if self.goal == "f1":
+            return 2 * hits / (hits + false_alerts + positive_share)
+        return -fpr if self.goal == "sensitivity" else tpr
+
+    def shortfall(self, tpr: "Array", fpr: "Array", positive_share: float) -> "Array":
+        """By how much decisions with these rates miss the rule's level; 0 if they keep it, or if it has none."""
+        missed = {
+            "sensitivity": self.level - tpr,
+            "specificity": self.level - (1 - fpr),
+            "alert_rate": tpr * positive_share + fpr * (1 - positive_share) - self.level,
+        }.get(self.goal, 0 * tpr)
+        return (missed - 1e-9).clip(0)
+
 
 DEFAULT_RULE = Rule("balanced_accuracy")
 
@@ -76,3 +107,5 @@ class Bound:
 
     gap: float
     by_group: bool = False
+    by_lot: bool = False  # a group's rows may be shared out among several thresholds
+    fit_unknown: bool = False  # unknown and small groups get a fitted rule, not the unconstrained threshold

@@ -64,7 +64,7 @@ class Decider(BaseModel):
             return cls(regression=not val.classes)
         if bound and bound.by_group:
             common = best_threshold(score[:, 0], val, rule)
-            return cls(threshold=common, mixtures=fit_mixtures(score[:, 0], val, rule, bound.gap, common))
+            return cls(threshold=common, mixtures=fit_mixtures(score[:, 0], val, rule, bound, common))
         return cls(threshold=best_threshold(score[:, 0], val, rule, bound.gap if bound else None))
 
     def __call__(self, score: Array, groups: Array) -> Array:

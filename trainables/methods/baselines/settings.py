@@ -1,6 +1,6 @@
 """The baselines' settings."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 from pydantic import Field
 
@@ -17,8 +17,11 @@ class PlainSettings(EncoderSettings):
 
 class ThresholdsSettings(EncoderSettings):
     gap: float = Field(0.05, ge=0, le=1, description="The largest TPR or FPR gap allowed on validation.")
+    by_lot: bool = Field(False, description="Let a lot choose among several thresholds for each group.")
+    fit_unknown: bool = Field(False, description="Fit a rule for unknown groups, who else get the common threshold.")
 
     fairer_when_lower = ("gap",)
+    format1_values: ClassVar[dict[str, Any]] = {"by_lot": True, "fit_unknown": True}
 
     @property
     def reads_attribute(self) -> bool:
@@ -26,7 +29,7 @@ class ThresholdsSettings(EncoderSettings):
 
     @property
     def bound(self) -> Bound:
-        return Bound(self.gap, by_group=True)
+        return Bound(self.gap, by_group=True, by_lot=self.by_lot, fit_unknown=self.fit_unknown)
 
     def parent(self) -> tuple[str, dict[str, Any]]:
         return "plain", self.part(EncoderSettings)

@@ -1,0 +1,100 @@
+"""The limits behind `--upper-bound`: 95% limits that hold for all the candidates of a run at once.
+
+The candidate that is picked is the one that looks best on validation, so its own 95% interval would be too hopeful.
+Every candidate is therefore measured on the same resamples of people. In each resample the luckiest candidate is
+found, and the limits reach as many standard errors as that luck does in 95% of the resamples (a max-t bound).
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import ndtri
+
+from platform.fronts.intervals import ALPHA, Bootstrap
+from platform.models.candidates import CandidateFamily, needs_dependence
+from platform.models.constraints import Constraint
+from trainables.base.arrays import Array, ratio
+from trainables.metrics.names import metric
+
+ONE_SIDED = float(ndtri(1 - ALPHA))  # standard errors, for one model that was fixed in advance
+# The least that is allowed for. The search, the stopping and a method's own thresholds also saw these rows, and
+# they tried more models than the run holds.
+LEAST_REACH = float(ndtri(0.99))
+IN_DOUBT = 3  # a candidate further than this many standard errors from a bound cannot pass or fail by luck
+
+
+def simultaneous_limits(families: Sequence[CandidateFamily], where: Sequence[Constraint]) -> list[Array]:
+    """For each family, [constraints, candidates]: the worst value of each constraint's metric that is plausible."""
+    bootstrap = Bootstrap(families[0].val.panel, families[0].val.person)
+    resampled = [_Resampled(family, bootstrap, where) for family in families]
+    luckiest = np.max([each.luck() for each in resampled], 0)
+    reach = max(float(np.quantile(luckiest, 1 - ALPHA)), LEAST_REACH)
+    return [each.limits(reach) for each in resampled]
+
+
+class _Resampled:
+    """One family's metrics on every resample."""
+
+    def __init__(self, family: CandidateFamily, bootstrap: Bootstrap, where: Sequence[Constraint]) -> None:
+        self._family, self._where, self._panel = family, where, bootstrap.resampled
+        names, scores = [constraint.metric for constraint in where], family.own_scores
+        self._counted = [n for n in names if self._panel.classes == 2 and metric(n).judges == "decisions"]
+        self._others: dict[str, Array] = {}
+        if others := [name for name in names if name not in self._counted]:
+            measured = self._panel.measure(scores, needs_dependence(others))
+            self._others = {
+                name: np.broadcast_to(measured[name][1:], (len(family), len(measured[name]) - 1)) for name in others
+            }
+
+    def luck(self) -> Array:
+        """For each resample, the most standard errors by which a candidate in doubt looks better than it is."""
+        replicates = self._others | self._from_counts(stretch=1)
+        found = []
+        for constraint in self._where:
+            each = replicates[constraint.metric]
+            error = _spread(each)
+            in_doubt = np.abs(self._family.values[constraint.metric] - constraint.limit) <= IN_DOUBT * error
+            deviations = ratio(_centred(each), error[:, None]) * -constraint.direction
+            found.append(np.nan_to_num(deviations[in_doubt]).max(0, initial=0))
+        return np.max(found, 0)
+
+    def limits(self, reach: float) -> Array:
+        """[constraints, candidates], `reach` standard errors from the values."""
+        stretched, found = self._from_counts(stretch=reach / ONE_SIDED), []
+        for constraint in self._where:
+            direction, value = constraint.direction, self._family.values[constraint.metric]
+            if constraint.metric in stretched:
+                # A gap is the largest of several differences. Its standard error would hide a noisy one among them
+                # that happens to look small, and this quantile does not.
+                worst = np.nan_to_num(direction * stretched[constraint.metric], nan=np.inf)
+                limit = np.quantile(worst, 1 - ALPHA, axis=1, method="higher")
+                found.append(direction * np.maximum(limit, direction * value))
+            else:
+                found.append(value + direction * reach * _spread(self._others[constraint.metric]))
+        return np.array(found)
+
+    def _from_counts(self, stretch: float) -> dict[str, Array]:
+        """[candidates, resamples] for the metrics of decisions, with each count's deviation stretched."""
+        if not self._counted:
+            return {}
+        family, rng = self._family, np.random.default_rng(0)
+        tables = self._panel.threshold_tables(family.own_scores.decision, np.array([0.5]))
+        if len(family.thresholds):
+            moved = self._panel.threshold_tables(family.own_scores.score[:, 0], family.thresholds)
+            tables = [np.concatenate(pair, 3) for pair in zip(tables, moved, strict=True)]
+        widened = []
+        for table in tables:
+            # One more person in every cell, as Agresti and Caffo add, or a rate of 0 or 1 would seem certain.
+            extra = rng.choice([-1.0, 1.0], (*table.shape[:3], 1, table.shape[4] - 1))
+            counts = table[..., :1] + 1 + stretch * (table[..., 1:] - table[..., :1] + extra)
+            widened.append(counts.clip(0).reshape(*table.shape[:3], -1))
+        measured = self._panel.table_metrics(widened)
+        return {name: measured[name].reshape(len(family), -1) for name in self._counted}
+
+
+def _centred(replicates: Array) -> Array:
+    return replicates - np.ma.masked_invalid(replicates).mean(1).filled(np.nan)[:, None]
+
+
+def _spread(replicates: Array) -> Array:
+    return np.ma.masked_invalid(replicates).std(1).filled(np.nan)

@@ -1,0 +1,48 @@
+"""Which fold of a study a model is picked from, and what that means for its figures."""
+
+from platform.store.folder import Run
+from platform.store.records import RunInfo
+from trainables.base.errors import BadInput, listing, unknown
+
+
+def fold_to_pick_from(study: Run, dataset: str | None, fold: int | None, trial: str | None) -> Run:
+    """The named trial's fold; or else the given fold of the given data set, by default the first.
+
+    Folds are never compared: each one's validation rows are the test rows of the others.
+    """
+    if trial in study.trials:
+        named = study.trials[trial]
+        if dataset not in (None, named.dataset) or fold not in (None, named.fold):
+            raise BadInput(f"trial {trial} belongs to fold {named.fold} of {named.dataset}")
+        dataset, fold = named.dataset, named.fold
+    elif trial is not None and trial not in study.damaged:
+        raise unknown("finished trial", trial, study.trials)
+    if dataset is None and len(study.datasets) > 1:
+        raise BadInput(f"{study.path} has several data sets. Name one with --dataset: {listing(study.datasets)}")
+    folds = study.dataset(dataset or study.info.data_name)
+    if not 0 <= (fold or 0) < len(folds):
+        raise BadInput(f"--fold counts from 0, and this run's last fold is {len(folds) - 1}")
+    return folds[fold or 0]
+
+
+def rows_sentence(info: RunInfo, seeds: int, validation_rows: int, test_rows: int) -> str:
+    """Which rows the model learned from, which chose it, and which its quoted figures come from."""
+    data = info.data_name
+    if folds := info.space.get("folds"):
+        data += f" (fold {info.fold} of {folds}, counted from 0)"
+    if info.shape.cross_fitted:
+        learned = info.data["rows"] - test_rows
+        held_out = f"Its {seeds} seeds each held out a part" if seeds > 1 else "Its one seed held out a part"
+        sentence = (
+            f"It learned from the {learned:,} rows of {data} that are not test rows. "
+            f"{held_out}, and those {validation_rows:,} held-out scores chose it."
+        )
+    else:
+        learned = info.data["splits"]["train"]
+        sentence = (
+            f"It learned from {learned:,} training rows of {data}, and {validation_rows:,} validation rows chose it."
+        )
+    sentence += f" Its test figures come from the other {test_rows:,} rows, which had no say."
+    if folds:
+        sentence += " The study's report pools all folds, so its figures are the method's, and these are this model's."
+    return sentence
