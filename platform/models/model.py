@@ -29,6 +29,7 @@ class ScoredRecords:
     """Some records, what the model read of them, and its scores."""
 
     records: Records
+    edges: EdgesGiven
     inputs: ModelInputs
     world: World
     scores: Scores
@@ -100,7 +101,7 @@ class LoadedModel:
         if self._trees:
             world = self._trees.scored(world)
         score = self._calibrated_mean(self._seeds.scores(world))
-        return ScoredRecords(records, inputs, world, Scores(score, saved.decider(score, world.groups)))
+        return ScoredRecords(records, edges, inputs, world, Scores(score, saved.decider(score, world.groups)))
 
     def predictions(self, scored: ScoredRecords, interval: float | None) -> pd.DataFrame:
         """The frame that `predict` returns."""

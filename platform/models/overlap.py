@@ -28,7 +28,7 @@ def find_overlap(saved: SavedModel, scored: ScoredRecords) -> Overlap | None:
     learned = saved.recipe.learned
     if learned is None:
         if not _has_fingerprint(saved, scored):
-            return None
+            return Overlap("These records are taken to be new. A model of format 1 recognises only its whole data.")
         return Overlap(
             "This is the data that the model was trained on. A model of format 1 does not know its split, so these "
             "figures include training rows, and are too good. Its card has the figures on test rows."
@@ -68,5 +68,5 @@ def _has_fingerprint(saved: SavedModel, scored: ScoredRecords) -> bool:
         edges=None,
     )
     # The fingerprint covers the edges if they came with the data, and not if they link nearest neighbours.
-    possible_edges = (None, scored.world.edges, linked(records.source, None, None))
+    possible_edges = (None, linked(records.source, scored.edges, records.id_column))
     return any(replace(cohort, edges=edges).fingerprint() == saved.fingerprint for edges in possible_edges)
