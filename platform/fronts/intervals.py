@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -82,8 +83,19 @@ class Bootstrap:
     """Resamples people. Every model on these rows sees the same replicates, so differences are paired."""
 
     def __init__(self, panel: Panel, person: Array, seed: int = 0) -> None:
-        self.panel = panel
-        self.resampled = replace(panel, tally=Tally(person_weights(person, seed)))
+        self.panel, self.weights = panel, person_weights(person, seed)
+
+    @classmethod
+    def with_weights(cls, panel: Panel, weights: Array) -> "Bootstrap":
+        """From `person_weights` that were drawn already."""
+        bootstrap = cls(panel, np.zeros(0, int))
+        bootstrap.weights = weights
+        return bootstrap
+
+    @cached_property
+    def resampled(self) -> Panel:
+        """The panel that measures every replicate at once."""
+        return replace(self.panel, tally=Tally(self.weights))
 
     def samples(
         self, seeds: Iterable[Scores], exact: Sequence[Mapping[str, float]] | None = None, dependence: bool = True
@@ -126,32 +138,39 @@ def interval(samples: Array, statistic: Callable[[Array], Array] = lambda mean: 
 
 def metric_interval(name: str, samples: Array) -> Interval:
     """The 95% interval of one metric, from its `samples` [seeds, 1 + replicates]. It stays in the metric's range."""
-    found = estimate(samples)
-    value, low, high = found.interval
-    if not is_metric(name):
-        return Interval(value, max(low, 0), high if value > 1 else min(high, 1))
-    if metric(name).kind in ("group", "dependence") or name == "ece":
-        low, high = _gap_limits(name, found, samples.mean(0)[1:])
-    elif metric(name).bounded and 0 < value < 1:  # near an end of its range, a share varies less towards that end
+    if is_metric(name) and (metric(name).kind in ("group", "dependence") or name == "ece"):
+        value, low, high = _ks_interval(samples) if name.startswith("eo_ks") else gap_interval(samples)
+        return Interval(value, low, min(high, 1) if metric(name).bounded else high)
+    value, low, high = interval(samples)
+    bounded = metric(name).bounded if is_metric(name) else value <= 1
+    if bounded and 1e-6 < value < 1 - 1e-6:  # near an end of its range, a share varies less towards that end
         reach = (high - value) / (value * (1 - value))
-        low, high = float(expit(logit(value) - reach)), float(expit(logit(value) + reach))
-    return Interval(value, max(low, 0), min(high, 1) if metric(name).bounded else high)
+        return Interval(
+            value, min(float(expit(logit(value) - reach)), value), max(float(expit(logit(value) + reach)), value)
+        )
+    return Interval(value, max(low, 0), min(high, 1) if bounded else high)
 
 
-def _gap_limits(name: str, gap: Estimate, replicates: Array) -> tuple[float, float]:
-    """A gap is the length of a vector of differences, which noise inflates, and which cannot fall below zero.
+def gap_interval(samples: Array) -> Interval:
+    """The 95% interval of a gap: the length of a vector of differences, which noise inflates.
 
     Noise adds to the squared gap what resampling adds to it again, so that much comes off the lower limit, which
     then holds for a true gap of zero too. Near zero the replicates fold over, and their spread understates the
     error, so the upper limit goes by their upper half, and by how far they have moved up.
     """
+    gap, replicates = estimate(samples), samples.mean(0)[1:]
     inflation = max(float(mean_defined(replicates**2)) - gap.value**2, 0)
-    if name.startswith("eo_ks"):  # of the bias of a maximum along a curve, resampling shows about half
-        inflation *= 2
     center = float(mean_defined(replicates))
     upward = math.sqrt(2 * float(mean_defined((replicates - center).clip(0) ** 2)))
     reach = gap.quantile * math.hypot(max(gap.error, upward), max(center - gap.value, 0))
-    return math.sqrt(max(max(gap.interval.low, 0) ** 2 - inflation, 0)), gap.value + reach
+    return Interval(gap.value, math.sqrt(max(max(gap.interval.low, 0) ** 2 - inflation, 0)), gap.value + reach)
+
+
+def _ks_interval(samples: Array) -> Interval:
+    """`eo_ks` is a maximum along a curve, so noise inflates even a large one. Resampling shows about half of that."""
+    value, low, high = interval(samples)
+    bias = 2 * max(float(mean_defined(samples.mean(0)[1:])) - value, 0)
+    return Interval(value, min(max(low - bias, 0), gap_interval(samples).low), high)
 
 
 def difference(a: Array, b: Array) -> Estimate:

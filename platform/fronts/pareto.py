@@ -8,9 +8,10 @@ import numpy as np
 
 from platform.store.records import Trial
 from trainables.base.arrays import Array
-from trainables.metrics.names import metric, sign
+from trainables.metrics.names import is_mixed, metric, sign
 
 SLACK = 1.1  # the fairness reference is this many times the unconstrained model's gap
+TAIL = 0.1  # a front's tail begins once the gap is within this share of its range from its lowest
 
 
 def non_dominated(costs: Array) -> Array:
@@ -23,13 +24,23 @@ def non_dominated(costs: Array) -> Array:
 
 
 def costs(trials: Sequence[Trial], objectives: Sequence[str], split: str = "val") -> Array:
+    """[trials, objectives]: each trial's mean over seeds, with its sign turned where more is better."""
     means = [[sign(name) * trial.mean(split, name) for name in objectives] for trial in trials]
     return np.reshape(means, (len(trials), len(objectives)))
 
 
+def gains_unseen(trial: Trial, objectives: Sequence[str]) -> bool:
+    """Whether the trial closes its gap by moving its threshold, at a cost that these mixed objectives cannot see."""
+    return trial.bound is not None and is_mixed(objectives)
+
+
 def front(trials: Iterable[Trial], objectives: Sequence[str]) -> list[Trial]:
-    """Chosen on validation, and ordered from the most accurate."""
+    """Chosen on validation, and ordered from the most accurate.
+
+    Under mixed objectives, trials that move their threshold are passed over if there are others.
+    """
     trials = sorted((trial for trial in trials if trial.searched), key=lambda trial: trial.name)
+    trials = [trial for trial in trials if not gains_unseen(trial, objectives)] or trials
     points = costs(trials, objectives)
     kept = np.flatnonzero(non_dominated(points))
     return [trials[place] for place in kept[np.argsort(points[kept, 0], kind="stable")]]
@@ -39,15 +50,21 @@ def knee(trials: Iterable[Trial], objectives: Sequence[str]) -> Trial | None:
     """The front's point with the lowest sum of costs, each scaled to the front's range.
 
     Accuracy weighs as much as all the fairness objectives together, and a tie goes to the fairer point.
-    Trials that only predict the majority are passed over if there are others.
+    Trials that only predict the majority are passed over if there are others. So is the front's tail, where the gap
+    has all but stopped falling: how far a search strays there would otherwise set the scale of accuracy.
     """
     points = front(trials, objectives)
     points = [trial for trial in points if not trial.majority] or points
     if not points:
         return None
     values = costs(points, objectives)
-    scaled = (values - values.min(0)) / np.maximum(np.ptp(values, axis=0), 1e-12)
-    return points[int(np.argmin(scaled[:, 0] + (1 + 1e-9) * scaled[:, 1:].mean(1)))]
+    others = _scaled(values[:, 1:]).mean(1)
+    end = int(np.argmax(others <= others.min() + TAIL * np.ptp(others))) + 1
+    return points[int(np.argmin(_scaled(values[:end, 0]) + (1 + 1e-9) * _scaled(values[:end, 1:]).mean(1)))]
+
+
+def _scaled(values: Array) -> Array:
+    return (values - values.min(0)) / np.maximum(np.ptp(values, axis=0), 1e-12)
 
 
 @dataclass(frozen=True)
@@ -59,14 +76,31 @@ class Box:
 
     @classmethod
     def between(cls, constant: Trial, unconstrained: Trial, objectives: Sequence[str]) -> "Box":
+        """From the two trials' validation figures."""
         worst, unfair = costs([constant, unconstrained], objectives)
+        return cls.from_costs(worst, unfair, objectives)
+
+    @classmethod
+    def from_costs(cls, constant: Array, unconstrained: Array, objectives: Sequence[str]) -> "Box":
+        """The reference has the constant predictor's accuracy, and SLACK times the unconstrained model's gaps."""
         accuracy = np.array([metric(name).kind == "accuracy" for name in objectives])
         ideal = np.array([-1.0 if metric(name).maximise else 0.0 for name in objectives])
-        return cls(np.where(accuracy, worst, SLACK * unfair), ideal)
+        # A constant predictor has no precision, and is perfect in one of sensitivity, specificity and alert rate.
+        worst = np.where(constant > ideal, constant, ideal + 1)
+        return cls(np.where(accuracy, worst, SLACK * unconstrained), ideal)
+
+    def best_points(self, points: Array, count: int) -> list[int]:
+        """The places of `count` of the points, each added where it adds most to the volume."""
+        chosen: list[int] = []
+        for _ in range(min(count, len(points))):
+            left = [place for place in range(len(points)) if place not in chosen]
+            chosen.append(max(left, key=lambda place: self.volume(points[[*chosen, place]])))
+        return chosen
 
     def volume(self, points: Array) -> float:
+        """The share of the box that `points` [points, objectives] dominate."""
         inside = points[(points < self.reference).all(1)]
-        if not len(inside):
+        if not len(inside) or not (self.reference > self.ideal).all():
             return 0.0
         return float(moocore.hypervolume(inside, self.reference) / np.prod(self.reference - self.ideal))
 

@@ -42,7 +42,8 @@ def counts_table(described: Mapping[str, Any], min_group: int) -> ReportTable:
     caption = "A group with too few rows is left out of that rate."
     if any(isinstance(cell, str) for row in rows for cell in row[3:-1]):
         caption += f" {CEILINGS}"
-    header = ["Attribute", "Group", "Label", *(SPLIT_TITLES[split] for split in splits), "Note"]
+    titles = SPLIT_TITLES if "val" in splits else SPLIT_TITLES | {"train": "Train and validation"}
+    header = ["Attribute", "Group", "Label", *(titles[split] for split in splits), "Note"]
     return ReportTable("counts", "Rows by group and label", caption, header, rows)
 
 

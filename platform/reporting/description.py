@@ -8,7 +8,9 @@ from platform.reporting.table import Cell, Number, ReportTable
 
 
 def print_description(found: dict[str, Any]) -> None:
-    splits = ", ".join(f"{count:,} {name}" for name, count in found["splits"].items())
+    """Print what `describe` found. It is for the data's owner, so small counts are shown too."""
+    names = {"train": "train" if found["splits"]["val"] else "to train and validate in turn"}
+    splits = ", ".join(f"{count:,} {names.get(name, name)}" for name, count in found["splits"].items() if count)
     out.print(f"{found['rows']:,} rows ({splits}). Fingerprint {found['fingerprint']}")
     classes = found["classes"]
     about = f"positive: {classes[1]}" if found["task"] == "binary" else ", ".join(classes) or "a number"

@@ -6,13 +6,12 @@ import numpy as np
 
 from platform.fronts import pareto
 from platform.fronts.analysis import Analysis, MethodFront
-from platform.fronts.importance import importance
+from platform.fronts.effects import is_balanced, setting_effects
 from platform.reporting.canvas import Canvas, Picture, look, styled
+from platform.reporting.table import setting_text
 from platform.reporting.tradeoff import tradeoff
 from search_spaces.schema import slug
 from trainables.metrics.names import title
-
-FEWEST_FOR_IMPORTANCE = 8
 
 
 def all_figures(analysis: Analysis) -> list[Picture]:
@@ -53,6 +52,8 @@ def by_attribute(analysis: Analysis) -> Iterator[Picture]:
 def by_sigma(analysis: Analysis, entry: MethodFront) -> Iterator[Picture]:
     if "sigma" not in entry.searched or not analysis.info.shape.graph:
         return
+    if not is_balanced(entry.trials, "sigma", entry.searched):  # σ would get the credit for other settings
+        return
     schedules = sorted({trial.settings["sigma"] for trial in entry.trials})
     canvas = Canvas([*(f"σ {name}" for name in schedules), analysis.baseline[0].name, "constant"])
     for place, name in enumerate(schedules):
@@ -78,19 +79,21 @@ def along_transport(entry: MethodFront) -> Iterator[Picture]:
 
 
 def settings_that_matter(analysis: Analysis, entry: MethodFront) -> Iterator[Picture]:
-    keys, objectives = entry.searched, analysis.objectives
-    if len(keys) < 2 or len(entry.trials) < FEWEST_FOR_IMPORTANCE:
+    """Each setting's largest effect on the first gap, if the trials can tell the settings apart."""
+    gap = analysis.fairness_metrics[0]
+    effects = sorted(setting_effects(entry.trials, entry.searched, gap), key=lambda effect: abs(effect.change.value))
+    largest = sorted({effect.key: effect for effect in effects}.values(), key=effects.index)
+    if len(largest) < 2:
         return
-    shares = np.array([[importance(entry.trials, key, name) for name in objectives] for key in keys])
-    order, thickness = shares.sum(1).argsort(), 0.8 / len(objectives)
-    canvas = Canvas([title(name) for name in objectives], 0.3 + 0.3 * len(keys), 0.2 + 0.056 * max(map(len, keys)))
-    for place, hatch in enumerate(("", "////", "....")[: len(objectives)]):
-        y = np.arange(len(keys)) + 0.4 - (place + 0.5) * thickness
-        style = {"color": look(place)["color"], "hatch": hatch, "edgecolor": "w", "lw": 0}
-        canvas.handles.append(canvas.axes.barh(y, shares[order, place], thickness, **style))
-    canvas.axes.set_yticks(range(len(keys)), [keys[place] for place in order])
-    canvas.axes.set(xlabel="Share of variance explained alone", xlim=(0, 1))
-    caption = f"Which settings of {entry.name} matter, on validation. The search's own choices can confound them."
+    labels = [f"{effect.key}\n{setting_text(effect.start)} to {setting_text(effect.end)}" for effect in largest]
+    longest = max(len(line) for label in labels for line in label.splitlines())
+    canvas = Canvas([], 0.3 + 0.35 * len(largest), 0.2 + 0.056 * longest)
+    value, low, _ = np.transpose([effect.change.interval for effect in largest])
+    canvas.axes.errorbar(value, range(len(largest)), xerr=value - low, fmt="o", color=look(0)["color"])
+    canvas.axes.axvline(0, color="0.6", lw=0.5)
+    canvas.axes.set_yticks(range(len(largest)), labels)
+    canvas.axes.set(xlabel=f"Change in {title(gap)} (validation)", ymargin=0.15)
+    caption = f"What each setting of {entry.name} does with the others held fixed, with 95% intervals."
     yield canvas.picture(f"importance_{slug(entry.name)}", caption)
 
 

@@ -6,7 +6,7 @@ from scipy.special import expit
 from scipy.stats import norm
 
 from platform.fronts import pareto
-from platform.fronts.importance import importance
+from platform.fronts.effects import setting_effects
 from platform.fronts.intervals import Bootstrap, interval, metric_interval, paired
 from platform.store.records import Trial
 from trainables.metrics.panel import Panel, Scores
@@ -62,10 +62,16 @@ def test_attainment():
     assert (best.tolist(), every.tolist()) == ([[1, 3], [2, 2], [3, 1]], [[2, 3], [3, 2]])
 
 
-def test_importance_finds_the_setting_that_matters():
-    values = np.random.default_rng(0).random((60, 2)).tolist()
-    trials = [trial(str(n), (a - 0.5) ** 2, 0, a=a, b=b) for n, (a, b) in enumerate(values)]
-    assert importance(trials, "a", "auroc") > 0.8 > 0.2 > importance(trials, "b", "auroc")
+def test_a_setting_gets_no_credit_for_one_that_moved_with_it():
+    rng = np.random.default_rng(0)
+    weight = np.linspace(0, 1, 40)
+    schedule = np.where(weight + rng.normal(0, 0.2, 40) > 0.5, "cosine", "constant").tolist()
+    gaps = 0.3 - 0.2 * weight + rng.normal(0, 0.005, 40)
+    trials = [trial(str(n), 0.8, gaps[n], weight=float(weight[n]), schedule=schedule[n]) for n in range(40)]
+    halfway, whole, idle = setting_effects(trials, ["weight", "schedule"], "eo")
+    assert [halfway.change.value, whole.change.value] == pytest.approx([-0.2 * halfway.end, -0.2], abs=0.01)
+    assert whole.change.p < 1e-6 and idle.change.p > 0.05 and abs(idle.change.value) < 0.01
+    assert setting_effects(trials[::6], ["weight", "schedule"], "eo") == []
 
 
 ROWS, SEEDS, SEED_SPREAD = 1000, 5, 0.08
@@ -109,7 +115,7 @@ def coverage(repeats, copies=1, shift=0.5):
 
     for _ in range(repeats):
         panel, shared, bootstrap = world(rng, copies)
-        a, b = (bootstrap.samples(method(rng, panel, shared, shift)) for _ in range(2))
+        a, b = (bootstrap.samples(method(rng, panel, shared, shift), dependence=False) for _ in range(2))
         found = {name: metric_interval(name, a[name]) for name in truth(shift)}
         both = np.stack([-a["auroc"], a["eo"], -b["auroc"], b["eo"]], -1)
         different = {"auroc differs": paired(a["auroc"], b["auroc"]), "volume differs": interval(both, lead)}
@@ -120,12 +126,34 @@ def coverage(repeats, copies=1, shift=0.5):
     return {name: np.mean([hit[name] for hit in hits]) for name in hits[0]}
 
 
-@pytest.mark.parametrize(
-    ("repeats", "copies", "slack"),
-    [(150, 4, 0.03), pytest.param(500, 1, 0, marks=pytest.mark.slow)],
-)
-def test_intervals_cover_the_truth(repeats, copies, slack):
-    found = coverage(repeats, copies)
+@pytest.mark.slow
+@pytest.mark.parametrize("copies", [1, 4])
+def test_intervals_cover_the_truth(copies):
+    found = coverage(500, copies)
     print(found)
-    assert all(0.92 - slack <= found[name] <= 0.98 + slack / 2 for name in ("auroc", "accuracy", "eo")), found
-    assert max(found["auroc differs"], found["volume differs"]) <= 0.06 + slack, found
+    assert all(0.93 <= found[name] <= 0.985 for name in ("auroc", "accuracy", "eo")), found
+    assert max(found["auroc differs"], found["volume differs"]) <= 0.06, found
+
+
+@pytest.mark.parametrize("repeats", [300, pytest.param(2000, marks=pytest.mark.slow)])
+def test_intervals_of_decisions_cover_the_truth_when_people_repeat(repeats):
+    rng, hits = np.random.default_rng(0), []
+    expected = {name: truth(0.5)["accuracy" if name == "accuracy" else "eo"] for name in ("accuracy", "eo", "tpr_gap")}
+    for _ in range(repeats):
+        panel, shared, bootstrap = world(rng, copies=4)
+        seeds = [bootstrap.resampled.decision_metrics(s.decision) for s in method(rng, panel, shared, 0.5)]
+        found = {name: metric_interval(name, np.array([seed[name] for seed in seeds])) for name in expected}
+        hits.append([found[name].low <= value <= found[name].high for name, value in expected.items()])
+    print(dict(zip(expected, np.mean(hits, 0), strict=True)))
+    assert np.mean(hits, 0).min() >= 0.95 - 3 * np.sqrt(0.05 * 0.95 / repeats)
+
+
+def test_a_fair_models_lower_limits_are_zero_also_with_many_groups():
+    rng, above = np.random.default_rng(0), []
+    for seed in range(40):
+        panel = Panel(rng.integers(0, 2, 600), rng.integers(0, 6, (600, 1)), ["a"], 2, np.zeros((600, 0)), 10)
+        logit = panel.y - 0.5 + rng.normal(size=600)
+        scores = Scores(expit(logit)[:, None], (logit > 0).astype(int))
+        samples = Bootstrap(panel, np.arange(600), seed).samples([scores], dependence=False)
+        above.append([metric_interval(name, samples[name]).low > 0 for name in ("eo_max", "eo", "eo_ks")])
+    assert np.sum(above, 0).max() <= 4

@@ -1,4 +1,5 @@
 import csv
+import html
 import json
 import re
 import shutil
@@ -8,7 +9,8 @@ import pandas as pd
 import pytest
 
 from platform import report
-from tests.helpers import ROLES, TINY_GRAPH, awkward_table, command, sweep_without_ray, table
+from platform.reporting.table import latex_text
+from tests.helpers import ROLES, TINY_GRAPH, awkward_table, command, planned, sweep_without_ray, table
 from trainables.base.errors import BadInput
 
 pytestmark = pytest.mark.xdist_group("table_run")
@@ -27,9 +29,11 @@ def copy(table_run, tmp_path):
 
 def test_the_front_is_chosen_on_validation_and_reported_on_test(built, table_run):
     front, results = built[1], table_run.results().query("status == 'ok' and variant == ''")
-    means = results.groupby(["split", "method", "trial"])[["auroc", "eo", "eo.unit"]].mean()
+    means = results.groupby(["split", "method", "trial"])[["auroc", "eo_ks", "eo.unit"]].mean()
     val = means.loc["val", "cicfm"]
-    best = [name for name, p in val.iterrows() if not ((val["auroc"] > p["auroc"]) & (val["eo"] <= p["eo"])).any()]
+    best = [
+        name for name, p in val.iterrows() if not ((val["auroc"] > p["auroc"]) & (val["eo_ks"] <= p["eo_ks"])).any()
+    ]
     assert sorted(front.query("method == 'cicfm'")["trial"]) == best
     for _, row in front.iterrows():
         assert row["test_eo.unit"] == pytest.approx(means.loc[("test", row["method"], row["trial"]), "eo.unit"])
@@ -50,6 +54,16 @@ def test_an_ablation_is_a_paired_difference_from_the_knee(built, table_run):
     assert widths[1] < widths[0]
 
 
+def test_other_objectives_and_another_rule_need_no_training(built, table_run, tmp_path, capsys):
+    front = report.run(table_run.path, out=tmp_path, objectives="specificity,eo_max", threshold="sensitivity:0.9")
+    fitted = front.query("method == 'cicfm'")
+    assert fitted["val_sensitivity"].between(0.9, 0.92).all() and set(front["fold"]) == {0}
+    assert fitted["val_eo_max"].is_monotonic_decreasing
+    first = html.unescape(re.search('<p id="answer">(.*)</p>', (tmp_path / "report.html").read_text("utf-8"))[1])
+    assert "largest EO gap" in first and first in " ".join(capsys.readouterr().out.split())
+    assert (tmp_path / "tables/ablation_cicfm.csv").exists()
+
+
 def test_names_stay_text(built):
     page = (built[0] / "report.html").read_text("utf-8")
     assert "R&amp;D_50% &lt;b&gt;" in page and "</script> λ" not in page and "<td><b>" not in page
@@ -61,7 +75,7 @@ def test_names_stay_text(built):
 
 def test_every_figure_is_a_png_and_a_pdf(built):
     names = {path.name for path in (built[0] / "figures").iterdir()}
-    for stem in ("tradeoff_eo", "tradeoff_eo_joint", "tradeoff_dp", "radar", "importance_cicfm", "hypervolume_time"):
+    for stem in ("tradeoff_eo", "tradeoff_eo_joint", "tradeoff_dp", "radar", "hypervolume_time"):
         assert {f"{stem}.png", f"{stem}.pdf"} <= names
     assert b"Type3" not in (built[0] / "figures/radar.pdf").read_bytes()
 
@@ -69,6 +83,7 @@ def test_every_figure_is_a_png_and_a_pdf(built):
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_the_tables_compile_and_fit_the_line(built, tmp_path):
     inputs = "".join(path.read_text("utf-8") + r"\clearpage" for path in sorted((built[0] / "tables").glob("*.tex")))
+    inputs += latex_text("".join(map(chr, range(1, 0x2300)))).replace("]", "] ") + r"\raggedright\par"
     source = (
         r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}" + f"\n{inputs}\n" + r"\end{document}"
     )
@@ -77,7 +92,7 @@ def test_the_tables_compile_and_fit_the_line(built, tmp_path):
         ["pdflatex", "-halt-on-error", "paper"], cwd=tmp_path, capture_output=True, stdin=subprocess.DEVNULL
     )
     assert done.returncode == 0 and b"Overfull \\hbox" not in done.stdout, done.stdout[-1500:]
-    assert r"\textbf{" in inputs and r"\underline{" in inputs
+    assert r"\textbf{" in inputs
 
 
 @pytest.mark.parametrize("damage", ["flipped bytes", "cut short", "no record"])
@@ -102,18 +117,20 @@ def test_what_is_no_run_or_too_new_is_named(copy, tmp_path):
 
 
 def test_runs_are_compared_only_on_the_same_data_and_split(table_run, tmp_path):
-    def other(name, frame, **data):
+    def other(name, frame, threshold="balanced_accuracy", **data):
         space = {
             "data": table_run.info.space["data"] | data,
             "trials": 1,
             "seeds": 3,
+            "threshold": threshold,
             "audit": False,
             "methods": {"cicfm": {}},
         }
         return sweep_without_ray(space, tmp_path / name, frame).path
 
-    front = report.run(table_run.path, other("b", awkward_table()), out=tmp_path / "both")
+    front = report.run(table_run.path, other("b", awkward_table(), "alert_rate:0.05"), out=tmp_path / "both")
     assert {"cicfm (b)", f"cicfm ({table_run.path.name})"} <= set(front["method"])
+    assert front.query("method == 'cicfm (b)'")["test_alert_rate"].item() > 0.3  # decided by the first run's rule
     with pytest.raises(BadInput, match="different splits"):
         report.run(table_run.path, other("c", awkward_table(), split_seed=1), out=tmp_path / "no")
     with pytest.raises(BadInput, match="different data"):
@@ -143,7 +160,8 @@ def test_numeric_and_multi_class_labels_are_reported(label, tmp_path):
 
 
 def test_a_run_with_no_finished_trial_still_has_a_page(tmp_path):
-    sweep_without_ray({"data": ROLES, "methods": {"plain": {}}}, tmp_path, table(), jobs=0)
+    with planned({"data": ROLES, "methods": {"plain": {"encoder": "mlp"}}}, tmp_path, table()):
+        pass
     report.run(tmp_path)
     assert "No trial has finished" in (tmp_path / "report.html").read_text("utf-8")
 

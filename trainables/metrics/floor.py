@@ -1,4 +1,4 @@
-"""The noise floor: the gaps that a perfectly fair model would show on this many rows."""
+"""What noise adds to a gap: for a perfectly fair model on this many rows, and for any model on fewer."""
 
 from dataclasses import replace
 
@@ -7,6 +7,7 @@ import numpy as np
 from trainables.base.arrays import Array, mean_defined, quantile_bins
 from trainables.metrics.names import is_metric, metric
 from trainables.metrics.panel import Panel, Scores
+from trainables.metrics.tally import Tally
 
 NEAR_LABELS = 10  # rows in each bin of a numeric label
 
@@ -19,13 +20,20 @@ def shuffle_within_labels(y: Array, classes: int, rng: np.random.Generator) -> A
     return order
 
 
-def noise_floor(panel: Panel, scores: Scores, rounds: int = 30) -> dict[str, float]:
+def noise_floor(panel: Panel, scores: Scores, rounds: int = 30, dependence: bool = True) -> dict[str, float]:
     """Each gap's mean when scores are dealt out afresh within labels, which is to permute the groups."""
     rng, found = np.random.default_rng(0), []
     for _ in range(rounds):
         order = shuffle_within_labels(panel.y, panel.classes, rng)
-        found.append(
-            panel.measure(replace(scores, score=scores.score[order], decision=scores.decision[order], changes={}))
-        )
+        dealt = Scores(scores.score[order], scores.decision[order])
+        found.append(panel.measure(dealt, dependence))
     gaps = [name for name in found[0] if is_metric(name) and metric(name).kind != "accuracy"]
     return {name: float(mean_defined([values[name] for values in found])[0]) for name in gaps}
+
+
+def on_fewer_people(panel: Panel, person: Array, scores: Scores, share: float, rounds: int = 64) -> dict[str, float]:
+    """Each metric's mean over random samples of this `share` of the people, on which noise inflates a gap more."""
+    people, index = np.unique(person, return_inverse=True)
+    drawn = np.random.default_rng(0).random((len(people), rounds), np.float32) < share
+    smaller = replace(panel, min_group=round(panel.min_group / share), tally=Tally(drawn[index].astype(np.float32)))
+    return {name: float(mean_defined(values)) for name, values in smaller.measure(scores).items()}

@@ -1,0 +1,98 @@
+"""The folds of one data set, pooled. Each fold chooses on its own rows, and their test rows are then measured together.
+
+A gap is taken from the summed counts, since a mean of the folds' gaps would keep all their noise as bias.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from platform.fronts.intervals import Bootstrap, Estimate, Samples, difference
+from trainables.base.arrays import Array, mean_defined
+from trainables.metrics.names import is_metric, metric
+from trainables.metrics.panel import Panel, Scores
+from trainables.metrics.tally import Tally
+from trainables.scoring.predictions import Split
+
+
+def is_mean_over_folds(name: str) -> bool:
+    """Whether a metric is averaged, and not pooled: it ranks the rows of one model, or it has no noise floor."""
+    return name in ("auroc", "auprc") or (is_metric(name) and metric(name).kind == "graph")
+
+
+@dataclass(frozen=True)
+class Pooled:
+    """The test figures of one model from each fold."""
+
+    samples: Samples
+    by_fold: dict[str, Array]  # [folds]: each fold's own value
+    without_fold: dict[str, Array]  # [folds]: the pooled value when that fold is left out
+
+    def value(self, name: str) -> float:
+        """The pooled value, averaged over seeds."""
+        return float(self.samples[name][:, 0].mean())
+
+    def spread(self, name: str) -> float:
+        """The standard deviation of the folds' own values; NaN with one fold."""
+        values = self.by_fold[name]
+        return float(values.std(ddof=1)) if len(values) > 1 else math.nan
+
+
+class FoldPool:
+    """The test rows of several folds as one set of rows, on which people are resampled as their own fold does."""
+
+    def __init__(self, bootstraps: Sequence[Bootstrap], test_share: float) -> None:
+        """`test_share` is the share of all the rows that one fold tests."""
+        panels = [bootstrap.panel for bootstrap in bootstraps]
+        self.folds, self.test_share = len(panels), test_share
+        panel = replace(
+            panels[0],
+            y=np.concatenate([own.y for own in panels]),
+            groups=np.concatenate([own.groups for own in panels]),
+            covariates=np.concatenate([own.covariates for own in panels]),
+        )
+        self.bootstrap = Bootstrap.with_weights(panel, np.concatenate([each.weights for each in bootstraps]))
+        fold = np.repeat(np.arange(self.folds), [len(own.y) for own in panels])
+        kept = fold[:, None] != np.arange(-1, self.folds)  # all the rows, and then all but each fold's
+        self._leaving_out = replace(panel, tally=Tally(kept.astype(np.float32)))
+
+    @property
+    def panel(self) -> Panel:
+        """All the test rows."""
+        return self.bootstrap.panel
+
+    @staticmethod
+    def scores(splits: Sequence[Split]) -> list[Scores]:
+        """For each seed, its output on all the test rows, from each fold's test split."""
+        return [
+            Scores(np.concatenate([own.score for own in seed]), np.concatenate([own.decision for own in seed]))
+            for seed in zip(*(split.seeds.values() for split in splits), strict=False)
+        ]
+
+    def pool(self, splits: Sequence[Split], samples: Sequence[Samples], dependence: bool = True) -> Pooled:
+        """From each fold's test split, and its own samples of it. `dependence` is as in `Panel.measure`."""
+        by_fold = {name: np.array([own[name][:, 0].mean() for own in samples]) for name in samples[0]}
+        if self.folds == 1:
+            return Pooled(samples[0], by_fold, {})
+        seeds = self.scores(splits)
+        pooled = self.bootstrap.samples(seeds, dependence=dependence)
+        measured = [self._leaving_out.measure(scores, dependence) for scores in seeds]
+        without_fold = {name: np.mean([found[name][1:] for found in measured], 0) for name in pooled}
+        for name in filter(is_mean_over_folds, by_fold):
+            pooled[name] = mean_defined([own[name][: len(seeds)] for own in samples])
+            without_fold[name] = (by_fold[name].sum() - by_fold[name]) / (self.folds - 1)
+        return Pooled(pooled, by_fold, without_fold)
+
+    def difference(self, a: Pooled, b: Pooled, name: str) -> Estimate:
+        """a − b, with the error of Nadeau and Bengio's corrected t-test; or the bootstrap's, with one fold.
+
+        Folds share training rows, so the variance of their mean is not 1/k of theirs, but about 1/k + test/train of
+        it. What a fold adds to a pooled figure is its jackknife pseudo-value, which for a mean is its own value.
+        """
+        if self.folds == 1:
+            return difference(a.samples[name], b.samples[name])
+        pseudo_spread = (self.folds - 1) * (a.without_fold[name] - b.without_fold[name]).std(ddof=1)
+        factor = 1 / self.folds + self.test_share / (1 - self.test_share)
+        return Estimate(a.value(name) - b.value(name), float(pseudo_spread * math.sqrt(factor)), self.folds - 1)

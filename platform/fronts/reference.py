@@ -1,0 +1,33 @@
+"""The model that a fair one is compared with: as far as the run has it, the same model without the penalty."""
+
+from collections.abc import Sequence
+
+from platform.store.records import RunInfo, Trial
+from trainables.methods.registry import METHODS, MethodRef
+
+ARCHITECTURE = ("encoder", "backbone")  # compared even when the space leaves them at their defaults
+
+
+def unlike_settings(trial: Trial, other: Trial, named: Sequence[str]) -> list[str]:
+    """The settings in which two methods' trials differ.
+
+    Only the architecture counts, and what both methods have and the space has `named`: a method's own default for
+    `steps` or `lr` is part of that method.
+    """
+    shared = [key for key in named if key in trial.settings and key in other.settings]
+    return [
+        key for key in dict.fromkeys([*ARCHITECTURE, *shared]) if trial.settings.get(key) != other.settings.get(key)
+    ]
+
+
+def penalty_settings(info: RunInfo, trial: Trial) -> tuple[str, ...]:
+    """The weights of the trial's fairness penalty. A user's own method has none, since a report runs no user code."""
+    name = info.methods[trial.method].method
+    return MethodRef(name).settings_class.fairer_when_higher if name in METHODS else ()
+
+
+def is_twin(info: RunInfo, trial: Trial, other: Trial) -> bool:
+    """Whether `other` is `trial` with its penalty switched off, and nothing else changed."""
+    weights = penalty_settings(info, trial)
+    switched_off = trial.settings | dict.fromkeys(weights, 0)
+    return other.method == trial.method and other.bound is None and bool(weights) and other.settings == switched_off

@@ -1,0 +1,88 @@
+"""What the tables of a report have in common: their metrics, headers, decimals, marks and ranks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from platform.reporting.table import BOLD, Cell, Number, ReportTable, digits_for
+from platform.store.records import RunInfo
+from trainables.base.arrays import Array
+from trainables.metrics.names import metric, title
+
+MARKS = {
+    "*": "* Reads the attribute at prediction time, and is ranked only among such methods.",
+    "†": "† Only predicts the majority.",
+    "‡": "‡ Moves its threshold at a cost that these mixed objectives cannot show, so it is not ranked.",
+}
+
+
+def headline_metrics(info: RunInfo) -> list[str]:
+    """The columns of the two papers' tables, the accuracy of decisions, and the objectives."""
+    usual = ["auroc", "auprc", "f1", "accuracy", "balanced_accuracy", "eo", "eddi"]
+    if info.shape.graph:
+        usual = ["auroc", "accuracy", "macro_f1", "snd", "cpd", "sakl"]
+    elif info.shape.task == "regression":
+        usual = ["rmse", "mae", "eddi_cont", "partial_corr", "hsic"]
+    return accuracy_first(usual + info.objectives)
+
+
+def accuracy_first(names: Sequence[str]) -> list[str]:
+    """The distinct metrics, with those of accuracy before the gaps."""
+    return sorted(dict.fromkeys(names), key=lambda name: metric(name).kind != "accuracy")
+
+
+def heads(names: Sequence[str]) -> list[str]:
+    """Each metric's title, with an arrow towards the better."""
+    return [f"{title(name)} {'↑' if metric(name).maximise else '↓'}" for name in names]
+
+
+def make_table(name: str, heading: str, caption: str, header: list[str], rows: list[list[Cell]]) -> ReportTable:
+    """A table with the same decimals down each column, whose caption explains the marks on its methods."""
+    labels = "".join(cell[-3:] for row in rows for cell in row[:3] if isinstance(cell, str))
+    caption = " ".join([caption, *(note for mark, note in MARKS.items() if mark in labels)])
+    digits = [digits_for([c.value for c in column if isinstance(c, Number)]) for column in zip(*rows, strict=True)]
+
+    def aligned(cell: Cell, decimals: int) -> Cell:
+        return replace(cell, digits=decimals) if isinstance(cell, Number) and cell.digits == 3 else cell
+
+    return ReportTable(name, heading, caption, header, [list(map(aligned, row, digits)) for row in rows])
+
+
+def ranks(costs: Array, reads_attribute: Sequence[bool]) -> Array:
+    """[methods, columns]: each method's rank from 1, where equals share theirs. A NaN cost has no rank.
+
+    Methods that read the attribute are ranked among themselves, and so are those that do not.
+    """
+    reads = np.array(reads_attribute)
+    rivals = (reads[:, None] == reads)[..., None]
+    better, equal = ((costs[:, None] > costs) & rivals).sum(1), ((costs[:, None] == costs) & rivals).sum(1)
+    return np.where(np.isnan(costs), np.nan, better + (equal + 1) / 2)
+
+
+def emphasis(costs: Array, reads_attribute: Sequence[bool]) -> Array:
+    """[methods, columns]: BOLD for the best and UNDERLINED for the second, if they are ahead of somebody."""
+    from_best, from_worst = ranks(costs, reads_attribute), ranks(-costs, reads_attribute)
+    return np.where((from_best < 3) & (from_worst > 1), np.floor(from_best), 0).astype(int)
+
+
+def change_cell(value: float, low: float, high: float, real: bool) -> Number:
+    """A paired difference, in bold if it is beyond noise."""
+    return Number(value, low, high, signed=True, place=BOLD if real else 0)
+
+
+@dataclass(frozen=True)
+class PValue(Number):
+    """A p-value, which is never shown as zero."""
+
+    digits: int = 4
+
+    @property
+    def text(self) -> str:
+        """Four decimals, or a ceiling."""
+        return "<0.0001" if self.value < 0.0001 else super().text
+
+
+def rule_words(info: RunInfo) -> str:
+    """The end of a caption, which names the threshold rule if the label has two classes."""
+    return f" Thresholds follow the rule {info.rule}." if info.shape.task == "binary" else ""

@@ -1,0 +1,209 @@
+"""A report's first words, which people quote: the disparities found, what the leading method does, and what got worse.
+
+No change that is within noise is called a cut, a cost or a gain.
+"""
+
+from collections.abc import Sequence
+
+from platform.fronts.comparison import Change, Finding, Harm
+from platform.fronts.disparities import GroupContrast
+from platform.reporting.table import Number, digits_for
+from platform.store.records import MAJORITY
+from trainables.metrics.names import metric, sign, title
+
+MOST_NAMED = 4  # disparities, or harms, that are given with their figures
+NEARLY_ALL, NEAR_CHANCE = 0.95, 0.6  # one decision for this share is nearly everyone, if balanced accuracy is this low
+RATE_NAMES = {"tpr": "true-positive rate", "fpr": "false-positive rate", "alert_rate": "alert rate"}
+DECISION_PAIR = "--objectives balanced_accuracy,eo_max"
+
+
+def headline(finding: Finding) -> str:
+    """The answer for one data set, in a few sentences that are true without the rest of the report."""
+    sentences = [_opening(finding)]
+    gaps = _curable_gaps(finding)
+    if finding.leader and gaps:
+        sentences += [_trade(finding, gaps), *_cautions(finding, gaps)]
+    elif gaps and not finding.unranked:
+        sentences.append("This run has no fairer model to set beside it.")
+    if finding.unranked:
+        sentences.append(
+            f"Not ranked, because {spoken(finding.objectives[0])} and {spoken(finding.objectives[-1])} cannot show "
+            f"what moving a threshold costs: {and_list(finding.unranked)} (report again with {DECISION_PAIR})."
+        )
+    return " ".join(sentences)
+
+
+def spoken(name: str) -> str:
+    """A metric's title within a sentence."""
+    text = title(name)
+    return text[0].lower() + text[1:] if text[1].islower() and not text.startswith("Brier") else text
+
+
+def and_list(items: Sequence[str], last: str = "and") -> str:
+    """As in "a, b and c"."""
+    return f"{', '.join(items[:-1])} {last} {items[-1]}" if len(items) > 1 else "".join(items)
+
+
+def _decision_metric(finding: Finding) -> str | None:
+    """The metric in which the cost to decisions is given: an objective, or the threshold rule's own."""
+    if not finding.classes:
+        return None
+    stated = [n for n in finding.objectives if metric(n).kind == "accuracy" and metric(n).judges == "decisions"]
+    return [*stated, finding.rule.metric][0]
+
+
+def _is_one_sided(majority_share: float, balanced_accuracy: float) -> bool:
+    return majority_share >= MAJORITY or (majority_share >= NEARLY_ALL and balanced_accuracy < NEAR_CHANCE)
+
+
+def _reference_is_one_sided(finding: Finding) -> bool:
+    figures = finding.figures
+    return bool(finding.classes) and _is_one_sided(figures["majority_share"], figures["balanced_accuracy"])
+
+
+def _curable_gaps(finding: Finding) -> list[str]:
+    """The objectives' gaps about which a claim may be made. One between groups needs a disparity to cure."""
+    gaps = [name for name in finding.objectives if metric(name).kind != "accuracy"]
+    if _reference_is_one_sided(finding):
+        gaps = [name for name in gaps if metric(name).judges == "scores"]
+    return [name for name in gaps if metric(name).kind == "graph" or finding.disparities.real]
+
+
+def _share(value: float) -> str:
+    return f"{value:.1%}" if 0.99 < value < 1 else f"{value:.0%}"
+
+
+def _remedy(finding: Finding) -> str:
+    if len(finding.classes) > 2:
+        return "judge the scores instead, with --objectives auroc,eo_ks"
+    if finding.rule.goal == "balanced_accuracy":
+        return "report again with a rule such as --threshold alert_rate:0.2"
+    return "report again with --threshold balanced_accuracy"
+
+
+def _opening(finding: Finding) -> str:
+    if not _reference_is_one_sided(finding):
+        return f"On {finding.data_name}, {_disparities(finding)}."
+    rule = f"the threshold rule {finding.rule}" if len(finding.classes) == 2 else "taking the likeliest class"
+    link = "Even so" if finding.disparities.real else "Under this rule"
+    return (
+        f"On {finding.data_name}, {rule} gives nearly everyone ({_share(finding.figures['majority_share'])}) the same "
+        f"decision, so its gaps in decisions say little: {_remedy(finding)}. {link}, {_disparities(finding)}."
+    )
+
+
+def _disparities(finding: Finding) -> str:
+    accuracy = finding.objectives[0]
+    model = f"{finding.reference} ({spoken(accuracy)} {Number(finding.figures[accuracy])})"
+    if real := finding.disparities.real:
+        named, last = [], ""
+        for contrast in real[:MOST_NAMED]:
+            measure = measure_name(contrast, finding.classes)
+            named.append(_by_attribute(contrast) if measure == last else f"{measure} {_by_attribute(contrast)}")
+            last = measure
+        if rest := real[MOST_NAMED:]:
+            attributes = and_list(list(dict.fromkeys(contrast.attribute for contrast in rest)))
+            named.append(f"{len(rest)} more by {attributes}")
+        return f"{model} has {'a disparity' if len(real) == 1 else 'disparities'} in {and_list(named)}"
+    attributes = and_list(list(dict.fromkeys(c.attribute for c in finding.disparities.contrasts)), "or")
+    if not attributes:
+        return f"{model} has too few rows in its groups to show a disparity"
+    found = f"{model} shows no disparity by {attributes} beyond noise"
+    if _reference_is_one_sided(finding) or _curable_gaps(finding):
+        return found
+    return f"{found}, so this run can show no cure for one"
+
+
+def measure_name(contrast: GroupContrast, classes: Sequence[str]) -> str:
+    """What a contrast compares, as in "false-positive rate"."""
+    name = RATE_NAMES.get(contrast.measure, contrast.measure)
+    return name if contrast.label is None else f"{name} of class {classes[contrast.label]}"
+
+
+def _by_attribute(contrast: GroupContrast) -> str:
+    """As in "by age (0.113 for ≥65, 0.064 for <65)"."""
+    figures = f"higher for {contrast.high_group} than for {contrast.low_group}"
+    if contrast.is_rate:
+        figures = f"{Number(contrast.high)} for {contrast.high_group}, {Number(contrast.low)} for {contrast.low_group}"
+    return f"by {contrast.attribute} ({figures})"
+
+
+def _from_to(change: Change) -> str:
+    digits = digits_for([change.before, change.after])
+    return f"{Number(change.before, digits=digits)} to {Number(change.after, digits=digits)}"
+
+
+def _gap_clause(name: str, change: Change) -> str:
+    if not change.real:
+        return f"makes no clear change to {spoken(name)} ({_from_to(change)})"
+    return f"{'cuts' if change.difference.value < 0 else 'raises'} {spoken(name)} from {_from_to(change)}"
+
+
+def _price_clause(name: str, change: Change) -> str:
+    if not change.real:
+        return f"with no clear change in {spoken(name)} ({_from_to(change)})"
+    size = abs(change.difference.value)
+    words = "at a cost of" if sign(name) * change.difference.value > 0 else "with a gain of"
+    shown = Number(size, digits=3 if size >= 0.0005 else digits_for([size]))
+    return f"{words} {shown} in {spoken(name)} ({_from_to(change)})"
+
+
+def _prices(finding: Finding) -> list[str]:
+    """The accuracy metrics that the headline gives: those of the objectives, one of scores and one of decisions."""
+    names = [name for name in finding.objectives if metric(name).kind == "accuracy"]
+    if not any(metric(name).judges == "scores" for name in names):
+        names.append("auroc")
+    if decided := _decision_metric(finding):
+        names.append(decided)
+    return list(dict.fromkeys(names))
+
+
+def _trade(finding: Finding, gaps: list[str]) -> str:
+    assert finding.comparison
+    overall = finding.comparison.overall
+    subject = f"{finding.leader}, which reads the group to predict," if finding.reads_attribute else finding.leader
+    effects = and_list([_gap_clause(name, overall[name]) for name in gaps])
+    prices = and_list([_price_clause(name, overall[name]) for name in _prices(finding)])
+    return f"On the test rows, {subject} {effects}, {prices}."
+
+
+def _describe_harms(found: Sequence[Harm]) -> str:
+    """As in "TPR gap by sex (0.02 to 0.06) and sensitivity where age is ≥65 (0.81 to 0.74)"."""
+    named = []
+    for harm in found[:MOST_NAMED]:
+        if isinstance(harm.figure, str):
+            base, _, attribute = harm.figure.partition(".")
+            name = f"{spoken(base)} by {attribute}" if attribute else spoken(base)
+        else:
+            name = f"{spoken(harm.figure.metric)} where {harm.figure.attribute} is {harm.figure.group}"
+        named.append(f"{name} ({_from_to(harm.change)})")
+    if rest := len(found[MOST_NAMED:]):
+        named.append(f"{rest} more in the tables")
+    return and_list(named)
+
+
+def _cautions(finding: Finding, gaps: list[str]) -> list[str]:
+    assert finding.comparison
+    overall, sentences = finding.comparison.overall, []
+    if finding.classes and not _reference_is_one_sided(finding):
+        share = overall["majority_share"].after
+        if _is_one_sided(share, overall["balanced_accuracy"].after):
+            sentences.append(
+                f"But it gives nearly everyone ({_share(share)}) the same decision, which closes any gap in "
+                f"decisions: take a less constrained point, or {_remedy(finding)}."
+            )
+    harms = finding.comparison.harms(besides=[*gaps, *_prices(finding)])
+    if certain := [harm for harm in harms if harm.certain]:
+        sentences.append(f"It worsens {_describe_harms(certain)}.")
+    if possible := [harm for harm in harms if not harm.certain]:
+        sentences.append(f"It may {'also worsen' if certain else 'worsen'} {_describe_harms(possible)}.")
+    if finding.moves_threshold and all(metric(name).judges == "scores" for name in gaps):
+        sentences.append(f"These objectives cannot see its thresholds: report again with {DECISION_PAIR}.")
+    if finding.unlike:
+        sentences.append(
+            f"The two also differ in {and_list(finding.unlike)}, so the changes are not the penalty's alone: "
+            f"give {finding.reference} the same settings."
+        )
+    if not finding.is_unconstrained:
+        sentences.append("No model here is unconstrained, so the whole cost may be larger: add one to the space.")
+    return sentences

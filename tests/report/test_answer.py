@@ -1,0 +1,118 @@
+import re
+
+import numpy as np
+import pytest
+
+from platform.fronts.analysis import Analysis
+from platform.reporting.answer import answer
+from platform.reporting.headline import headline
+from platform.reporting.tables import all_tables, hypervolume_table
+from tests.report.made_up import Law, made_up_run
+from trainables.base.errors import BadInput
+from trainables.scoring.rule import Bound
+
+UNFAIR = {"plain": [Law((0, 0.8))]}
+CLAIMS = re.compile(r"\b(cuts|raises|cost of|gain of)\b")
+DECISIONS = ["balanced_accuracy", "eo_max"]
+
+
+def first_words(methods, *objectives, **options):
+    return headline(Analysis([made_up_run(methods, *objectives, **options)]).finding)
+
+
+def test_it_names_the_disparity_the_cut_and_both_costs():
+    run = made_up_run(UNFAIR | {"mmd": [Law(strength=1)]})
+    said, plain, mmd = headline(Analysis([run]).finding), run.trials["plain-0"], run.trials["mmd-0"]
+    assert re.search(r"false-positive rate by age \(0\.\d+ for old, 0\.\d+ for young\)", said) and "by sex" not in said
+    assert f"cuts EO-KS distance from {plain.mean('test', 'eo_ks'):.3f} to {mmd.mean('test', 'eo_ks'):.3f}" in said
+    for name, words in (("auroc", "AUROC"), ("balanced_accuracy", "balanced accuracy")):
+        assert f"at a cost of {plain.mean('test', name) - mmd.mean('test', name):.3f} in {words}" in said
+
+
+def test_a_change_within_noise_is_no_cut_cost_or_gain():
+    said = first_words(UNFAIR | {"mmd": [Law((0.001, 0.799))]})
+    assert "makes no clear change to EO-KS distance" in said and not CLAIMS.search(said)
+
+
+def test_without_a_disparity_it_claims_no_cure():
+    said = first_words({"plain": [Law()], "mmd": [Law(strength=1)]})
+    assert "no disparity by sex or age beyond noise" in said and "mmd" not in said and not CLAIMS.search(said)
+
+
+def test_it_says_which_gap_and_which_group_got_worse():
+    said = first_words({"plain": [Law((0, 1))], "mmd": [Law((0.6, 0))]}, ["auroc", "eo_ks.age"])
+    worse = said.partition("It worsens")[2]
+    assert "cuts EO-KS distance (age)" in said and "gap by sex" in worse and "where age is" in worse
+
+
+def test_a_rule_that_says_yes_to_nearly_everyone_is_called_that_first():
+    methods = {"plain": [Law((0, 0.3), 0.5)], "mmd": [Law(strength=0.5)]}
+    said = first_words(methods, ["f1", "eo_max"], rule="f1", positive=0.9)
+    assert re.match(
+        r"On toy, the threshold rule f1 gives nearly everyone [^:]*: .*--threshold balanced_accuracy\.", said
+    )
+    assert not CLAIMS.search(said)
+    assert "nearly everyone" not in first_words(methods, DECISIONS, positive=0.9)
+
+
+def test_on_mixed_objectives_moving_the_threshold_cannot_lead():
+    moved = Law((0, 0.8), bound=Bound(0.001))
+    said = first_words(UNFAIR | {"cicfm": [moved]}, ["auroc", "eo"])
+    assert "Not ranked" in said and "--objectives balanced_accuracy,eo_max" in said and not CLAIMS.search(said)
+    analysis = Analysis([made_up_run(UNFAIR | {"cicfm": [moved], "mmd": [Law((0, 0.4)), moved]}, ["auroc", "eo"])])
+    assert [(entry.name, [t.name for t in entry.front]) for entry in analysis.ranking] == [("mmd", ["mmd-0"])]
+
+
+def test_a_method_that_reads_the_group_does_not_lead_one_that_does_not():
+    methods = UNFAIR | {"thresholds": [Law(reads_attribute=True)], "mmd": [Law((0, 0.4))]}
+    sentences = answer(Analysis([made_up_run(methods, DECISIONS)]))
+    assert "mmd cuts" in sentences[0] and "thresholds" not in sentences[0]
+    assert any("ranked apart: the best, thresholds" in sentence for sentence in sentences)
+
+
+def test_it_compares_like_with_like():
+    plain = [Law((0, 0.8), 2, {"encoder": "boosted"}), Law((0, 0.8), 1.5, {"encoder": "mlp"})]
+    fair = Law(settings={"encoder": "mlp", "lam": 1})
+    twin = Law((0, 0.8), settings={"encoder": "mlp", "lam": 0}, variant="off", base="mmd-0")
+    assert Analysis([made_up_run({"plain": plain, "mmd": [fair]})]).headline_reference.trial.name == "plain-1"
+    assert "mmd without its penalty" in first_words({"plain": plain[:1], "mmd": [fair, twin]})
+    assert "also differ in encoder" in first_words({"plain": plain[:1], "mmd": [fair]})
+
+
+def test_runs_under_different_rules_are_not_compared_as_they_are():
+    with pytest.raises(BadInput, match="threshold rules"):
+        Analysis([made_up_run(UNFAIR, rule=rule, rows=600) for rule in ("f1", "0.5")])
+
+
+def test_a_dense_front_is_compared_on_as_few_points_as_its_rival():
+    dense = [Law((0, shift), 1 + shift) for shift in np.linspace(0, 0.7, 8)]
+    analysis = Analysis([made_up_run(UNFAIR | {"mmd": dense, "cicfm": [dense[2]]}, rows=3000)])
+    mmd, cicfm = analysis.entries[1:]
+    (best,) = analysis.compared(mmd, 1)
+    volumes = [
+        analysis.box.volume(np.array([[-t.mean("test", "auroc"), t.mean("test", "eo_ks")]])) for t in (best, cicfm.knee)
+    ]
+    assert analysis.lead(mmd, cicfm).value == pytest.approx(volumes[0] - volumes[1])
+    assert len(mmd.front) > 5 == hypervolume_table(analysis).rows[0][2].value
+
+
+def test_the_hypervolumes_reference_is_taken_at_the_tests_size():
+    analysis = Analysis([made_up_run({"plain": [Law()]})])
+    ratio = analysis.box.reference[1] / 1.1 / analysis.baseline.trial.mean("val", "eo_ks")
+    assert ratio == pytest.approx(np.sqrt(3), rel=0.3)  # a fair model's gap is noise, and test has a third of the rows
+
+
+def test_every_caption_of_results_gives_the_departures_and_an_idle_ablation_has_no_row():
+    fair = Law(settings={"lam": 1}, departures=["trains for 60 steps"])
+    variants = [
+        Law(shifts, settings={"lam": 1}, variant=name, base="cicfm-0")
+        for name, shifts in (("idle", (0, 0)), ("off", (0, 1)))
+    ]
+    tables = {
+        table.name: table
+        for table in all_tables(Analysis([made_up_run(UNFAIR | {"cicfm": [fair, *variants]}, rows=2000)]))
+    }
+    silent = [name for name, table in tables.items() if "trains for 60 steps" not in table.latex()]
+    assert silent == ["counts"]
+    assert [row[0] for row in tables["ablation_cicfm"].rows] == ["full method", "off", "constant"]
+    assert "changing nothing at these settings: idle" in tables["ablation_cicfm"].caption
