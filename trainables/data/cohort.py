@@ -144,7 +144,7 @@ def _assemble(source: Source, spec: DataSpec) -> Cohort:
     rows = table.positions[people.rows] if people else table.positions
     own = read_ids(table, spec.id) if spec.id and not people else np.arange(len(rows))
     copies = find_copies(features, events) if spec.group_copies and not source.hourly else None
-    if not spec.id and not table.format1:
+    if not (spec.id or spec.name or table.format1):  # a named set states its own id
         refuse_repeated_people(table, spec, roles, features, attributes, groups, copies)
     person = own if copies is None else join_people(own, copies)
     warnings = [*source.warnings, *(text for attribute in attributes for text in attribute.warnings(table))]

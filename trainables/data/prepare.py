@@ -14,6 +14,7 @@ from trainables.shape import TRAIN, Shape
 
 
 def prepare(cohort: Cohort, graph: bool = False) -> tuple[Dataset, Recipe]:
+    """The arrays that trials train on, and the preprocessing that made them. A leak or too few rows is `BadInput`."""
     with within(origin(cohort.spec)):
         require_measurable_groups(cohort)
         refuse_leaks(cohort)
