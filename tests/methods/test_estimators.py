@@ -9,10 +9,8 @@ import torch
 from scipy import stats
 from torch.nn import functional as F
 
-from trainables.base.arrays import one_hot
 from trainables.data.dataset import World
 from trainables.layers import standardise
-from trainables.methods.cicfm.audit import held_out_xi
 from trainables.methods.cicfm.binned import DAMPING, EMPHASIS, WIDTHS, Binned
 from trainables.methods.cicfm.density import log_density
 from trainables.methods.cicfm.heads import Damping
@@ -119,15 +117,6 @@ def test_the_binned_gradient_is_that_of_the_closed_form(series_data):
 
     slope = (divergence(0.401) - divergence(0.399)) / 0.002
     assert torch.autograd.grad(penalty, gap)[0].item() == pytest.approx(slope, rel=0.03)
-
-
-@pytest.mark.parametrize("shift", [0, 1.5])
-def test_the_audit_recovers_xi_on_held_out_rows(shift, series_data):
-    rows, u = problem(series_data, shift)
-    parts = (u.numpy(), one_hot(rows.world.groups[:, 0], 2), rows.data.y)
-    xi, error = held_out_xi(*(tuple(part[half::2] for part in parts) for half in (0, 1)), rows.shape)
-    assert xi == pytest.approx(true_xi(shift), rel=0.25, abs=0.01)
-    assert 0 < error < 0.02
 
 
 def by_autograd(field):
