@@ -130,6 +130,11 @@ class Space:
         )
 
     @property
+    def uses_group_trees(self) -> bool:
+        """Whether a method reads the shared trees that infer the groups."""
+        return any(settings.uses_group_trees for study in self.studies.values() for settings in study.corners())
+
+    @property
     def uses_trees(self) -> bool:
         """Whether any trial may read the shared trees."""
         return any(settings.uses_trees for study in self.studies.values() for settings in study.corners())

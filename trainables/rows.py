@@ -256,6 +256,14 @@ class Batch:
     @property
     def probes(self) -> Tensor:
         """[rows, probes]: read-outs of the groups and the label from the features."""
+        return self._all_probes()[:, : self.all.shape.probes]
+
+    @property
+    def group_probes(self) -> Tensor:
+        """[rows, group_probes]: the trees' read-outs of the groups, if the settings say `uses_group_trees`."""
+        return self._all_probes()[:, self.all.shape.probes :]
+
+    def _all_probes(self) -> Tensor:
         return self[PROBES] if PROBES in self.extras else self.all.probes.index_select(0, self.index)
 
     @property

@@ -2,15 +2,17 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-from trainables.base.errors import BadInput
+from trainables.base.errors import BadInput, unknown
+from trainables.base.user_code import is_user_class
 from trainables.scoring.rule import Bound, Rule
 from trainables.shape import Shape
 
 SEQUENCE_ENCODERS = ("unet", "transformer", "lstm", "rnn", "cnn")
+ENCODERS = ("mlp", "summary", "boosted", *SEQUENCE_ENCODERS)
 GPU_STEP_SECONDS = 0.01  # of one core's arithmetic in a step. Below it, launching kernels costs what a GPU saves
 GPU_PRODUCTS = 1 << 26  # multiplications in one hidden layer on one batch, from which a wide network gains too
 
@@ -74,6 +76,11 @@ class MethodSettings(BaseModel):
         return False
 
     @property
+    def uses_group_trees(self) -> bool:
+        """Whether it also reads the shared trees that infer the groups."""
+        return False
+
+    @property
     def uses_edges(self) -> bool:
         """Whether predictions need the graph."""
         return self.on_graphs
@@ -126,7 +133,8 @@ class Settings(MethodSettings):
     steps: int = Field(100, ge=1, description="Optimiser steps.")
     epochs: int | None = Field(None, ge=1, description="Passes over the training rows; replaces `steps`.")
     batch_size: int = Field(512, ge=2)
-    lr: float = Field(0.01, gt=0, description="AdamW's peak rate; it decays to a tenth along a cosine.")
+    lr: float = Field(0.01, gt=0, description="AdamW's peak rate.")
+    lr_schedule: Literal["cosine", "constant"] = Field("cosine", description="Along a cosine, it falls to a tenth.")
     weight_decay: float = Field(0.01, ge=0)
     checks: int = Field(8, ge=1, description="How often the validation loss is measured.")
     patience: int | None = Field(None, ge=1, description="Stop after this many checks without a gain.")
@@ -141,6 +149,10 @@ class Settings(MethodSettings):
         `finish` then runs again on the earlier trial's model, so it must replace all that it fitted before.
         """
         return set()
+
+    def rate(self, done: float) -> float:
+        """The learning rate when this share of the steps is done."""
+        return self.lr if self.lr_schedule == "constant" else self.lr * (0.55 + 0.45 * math.cos(math.pi * done))
 
     def total_steps(self, train_rows: int) -> int:
         """Optimiser steps, from `steps` or `epochs`."""
@@ -165,16 +177,27 @@ class Settings(MethodSettings):
         return 5e-6 if self.on_graphs else 5e-7
 
 
+def _known_encoder(name: str) -> str:
+    if name not in ENCODERS and not is_user_class(name):
+        raise unknown("encoder", name, [*ENCODERS, "my_module:Net"])
+    return name
+
+
+EncoderName = Annotated[str, AfterValidator(_known_encoder), Field(description=f"{', '.join(ENCODERS)} or module:Net.")]
+
+
 class EncoderSettings(Settings):
     """For methods on tables and series."""
 
-    encoder: Literal["mlp", "summary", "boosted", "unet", "transformer", "lstm", "rnn", "cnn"] = "boosted"
+    encoder: EncoderName = "boosted"
     narrow: bool = Field(True, description="`boosted` reads a few linear probes, not every column.")
+    group_trees: bool = Field(True, description="On large data, `boosted` also reads trees that infer the groups.")
     width: int = Field(32, ge=2, le=4096, description="Size of the hidden layers and of the encoding.")
     channels: int = Field(16, ge=1, le=512, description="Channels in the first level of `unet`.")
     dropout: float = Field(0.0, ge=0, lt=1)
 
     step_multiplier: ClassVar[int] = 1  # more for methods that must learn a latent space first
+    format1_values: ClassVar[dict[str, Any]] = {"group_trees": False}
 
     @classmethod
     def dependent_defaults(cls, values: Mapping[str, Any], shape: Shape) -> dict[str, Any]:
@@ -187,6 +210,10 @@ class EncoderSettings(Settings):
     @property
     def uses_trees(self) -> bool:
         return self.encoder == "boosted"
+
+    @property
+    def uses_group_trees(self) -> bool:
+        return self.uses_trees and self.group_trees
 
     @property
     def seconds_for_a_row(self) -> float:

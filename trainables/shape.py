@@ -8,6 +8,7 @@ TRAIN, VAL, TEST, UNLABELLED = 0, 1, 2, -1
 SPLITS = {"train": TRAIN, "val": VAL, "test": TEST}
 PARTS = 4  # into which cross-fitting cuts the rows that do not test
 NO_PART = -1
+GROUP_TREE_ROWS, MOST_TREE_GROUPS = 10_000, 6
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,16 @@ class Shape:
     def probes(self) -> int:
         """How many read-outs of the groups and the label the `boosted` encoder gets."""
         return sum(1 if size == 2 else size for size in self.groups) + self.covariates + self.outputs
+
+    @property
+    def group_probes(self) -> int:
+        """How many read-outs of the groups come from trees: each group's probability under either label.
+
+        With few rows they add only noise, and with many groups they take longer than the sweep. So there are none.
+        """
+        groups = sum(1 if size == 2 else size for size in self.groups)
+        pays = self.task == "binary" and self.train_rows > GROUP_TREE_ROWS and groups <= MOST_TREE_GROUPS
+        return 2 * groups if pays else 0
 
     @property
     def outputs(self) -> int:

@@ -123,4 +123,6 @@ def begin(writer: Writer, info: RunInfo, fold: PreparedFold) -> None:
 
 def for_workers(writer: Writer, info: RunInfo, fold: PreparedFold, space: Space) -> Dataset:
     """The fold's arrays, with the trees' outputs if a method reads them."""
-    return with_trees(fold.data, writer.run.fitted(TREES, info)) if space.uses_trees else fold.data
+    if not space.uses_trees:
+        return fold.data
+    return with_trees(fold.data, writer.run.fitted(TREES, info), space.uses_group_trees)

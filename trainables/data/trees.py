@@ -17,6 +17,7 @@ from trainables.base.process import side_by_side
 from trainables.base.saving import write_whole
 from trainables.data.boosting import MOST_ROUNDS, label_settings
 from trainables.data.dataset import Dataset, World
+from trainables.data.group_probes import GroupProbes
 
 FOLDS = 4  # of the training rows, when the split names its validation rows
 NO_FOLD = -1
@@ -43,6 +44,7 @@ class Trees(BaseModel):
 
     models: list[str]
     parts: list[list[Member]]
+    group_probes: list[GroupProbes] = []  # one beside each booster, if the data has such probes and a method reads them
 
     @model_validator(mode="before")
     @classmethod
@@ -53,7 +55,7 @@ class Trees(BaseModel):
         return {"models": stored["models"], "parts": [members]}
 
     @classmethod
-    def fit(cls, data: Dataset) -> "Trees":
+    def fit(cls, data: Dataset, with_groups: bool = True) -> "Trees":
         """Fit every part's members on the training rows."""
         shape, train, fold = data.shape, data.index("train"), _folds(data)
         # For each part and each of its members' folds, the folds that the booster must not train on.
@@ -74,19 +76,31 @@ class Trees(BaseModel):
                 model = boosters.index(folds)
                 rounds = grown[model][1][held] if grown else None
                 fitted[-1].append(Member(fold=held, model=model, rounds=rounds, probes=weights))
-        return cls(models=[text for text, _ in grown], parts=fitted)
+        trees = cls(models=[text for text, _ in grown], parts=fitted)
+        return trees.with_group_probes(data) if with_groups else trees
+
+    def with_group_probes(self, data: Dataset) -> "Trees":
+        """These trees, and for each booster the group probes that have seen the same rows, if such data has any."""
+        if self.group_probes or not data.shape.group_probes:
+            return self
+        fold, train, members = _folds(data), data.index("train"), [m for part in self.parts for m in part]
+        unseen = [[m.fold for m in members if m.model == model] for model in sorted({m.model for m in members})]
+        probes = side_by_side(lambda folds: GroupProbes.fit(data, train[~np.isin(fold[train], folds)]), unseen)
+        return self.model_copy(update={"group_probes": probes})
 
     def scored(self, world: World, fold: Array | None = None) -> World:
         """The world with the trees' score and the probes. `fold` is that of each training row, or else `NO_FOLD`."""
         fold = np.full(len(world.x), NO_FOLD) if fold is None else fold
         boosters = [Forest(text) for text in self.models]
         outputs, probes = boosters[0].outputs if boosters else 1, len(self.parts[0][0].probes[0])
+        probes += len(self.group_probes[0].centre) if self.group_probes else 0
         found = np.zeros((len(self.parts), len(fold), outputs + probes))
         for model in sorted({member.model for members in self.parts for member in members}):
             uses = [(part, m) for part, members in enumerate(self.parts) for m in members if m.model == model]
             rows = np.isin(fold, [NO_FOLD, *(member.fold for _, member in uses)])
             x = world.x if rows.all() else world.x[rows]
             score, rounds_done = np.zeros((len(x), outputs)), 0
+            of_groups = [self.group_probes[model](x)] if self.group_probes else []
             for part, member in sorted(uses, key=lambda use: use[1].rounds or 0):  # so no round is computed twice
                 rounds = min(member.rounds or MOST_ROUNDS, boosters[model].rounds) if boosters else 0
                 if rounds > rounds_done:
@@ -94,7 +108,7 @@ class Trees(BaseModel):
                     score, rounds_done = score + more, rounds
                 weights = np.array(member.probes, np.float32)
                 share = np.where(fold[rows] == member.fold, 1, 1 / len(self.parts[part]))
-                found[part, rows] += share[:, None] * np.hstack([score, x @ weights[:-1] + weights[-1]])
+                found[part, rows] += share[:, None] * np.hstack([score, x @ weights[:-1] + weights[-1], *of_groups])
         prior, probed = np.split(found.astype(np.float32), [outputs], axis=2)
         if not boosters:
             assert world.given is not None
@@ -108,12 +122,13 @@ class Trees(BaseModel):
         return replace(data, world=self.scored(data.world, fold), counterfactuals=worlds)
 
 
-def with_trees(data: Dataset, file: Path | None = None) -> Dataset:
-    """The data with the trees' outputs. They are read from `file` if it exists, and else fitted and saved there."""
-    if file and file.exists():
-        return Trees.model_validate_json(file.read_bytes()).attach(data)
-    trees = Trees.fit(data)
-    if file:
+def with_trees(data: Dataset, file: Path | None = None, with_groups: bool = True) -> Dataset:
+    """The data with the trees' outputs. What `file` holds is read from it; the rest is fitted, and saved there."""
+    stored = Trees.model_validate_json(file.read_bytes()) if file and file.exists() else None
+    trees = stored or Trees.fit(data, with_groups=False)
+    if with_groups:
+        trees = trees.with_group_probes(data)
+    if file and trees is not stored:
         write_whole(file, trees.model_dump_json())
     return trees.attach(data)
 

@@ -5,45 +5,69 @@ import math
 import torch
 from torch import Tensor, nn
 
+from trainables.base.user_code import is_user_class
 from trainables.encoders.sequence import sequence_network
+from trainables.encoders.user import UserEncoder
 from trainables.rows import Batch
 from trainables.settings import SEQUENCE_ENCODERS, EncoderSettings
 from trainables.shape import Shape
 
 
 class Encoder(nn.Module):
-    """`encoder(batch)` is [rows, size]. With `boosted`, its last entries are the trees' score itself."""
+    """Turns a batch into an encoding [rows, size], in the way that the `encoder` setting names.
+
+    With `boosted`, the encoding's last entries are the trees' score itself.
+
+    Args:
+        settings: The method's settings.
+        shape: The sizes of the data.
+        layers_after_sequence: If false, the output of a sequence network, or of a user's own, is the encoding,
+            beside any static columns. Otherwise two dense layers follow it.
+
+    Example:
+        In a method's constructor, `self.encoder = Encoder(settings, shape)` and `self.head = self.encoder.head()`.
+        Its score is then `self.head(self.encoder(batch))`.
+    """
 
     def __init__(self, settings: EncoderSettings, shape: Shape, layers_after_sequence: bool = True) -> None:
-        """Without `layers_after_sequence`, a sequence network's output and the static columns are the encoding."""
         super().__init__()
         self.shape, self.kind, self.rate, width = shape, settings.encoder, settings.dropout, settings.width
         self.boosted = shape.outputs if self.kind == "boosted" else 0
-        self.size = width + self.boosted
-        self.sequence = sequence_network(settings, 2 * shape.channels) if self.kind in SEQUENCE_ENCODERS else None
-        self.reads_series = bool(self.sequence or (self.kind == "mlp" and shape.hours))
         self.narrow = bool(self.boosted and settings.narrow)
-        columns = shape.probes if self.narrow else shape.features
+        self.group_probes = shape.group_probes if settings.uses_group_trees else 0
+        self.reads_series = bool(shape.hours) and self.kind not in ("boosted", "summary")
+        columns = (shape.probes if self.narrow else shape.features) + self.group_probes
         self.inputs = 2 * shape.channels if self.reads_series else columns  # the last axis of `read`
+        self.sequence = self._network(settings)
+        if self.reads_series:
+            first = (width if self.sequence else self.inputs * shape.hours) + shape.static
+        else:
+            first = width if self.sequence else self.inputs
         self.dense = layers_after_sequence or self.sequence is None
-        if not self.dense:
-            self.size += shape.static
-            return
-        first = width if self.sequence else self.inputs * (shape.hours if self.reads_series else 1)
-        self.hidden = nn.Linear(first + shape.static * self.reads_series, width)
-        self.trees = nn.Parameter(torch.randn(self.boosted, width) / 8) if self.boosted else None
-        self.out = nn.Linear(width, width)
+        self.size = width + self.boosted if self.dense else first
+        if self.dense:
+            self.hidden = nn.Linear(first, width)
+            self.trees = nn.Parameter(torch.randn(self.boosted, width) / 8) if self.boosted else None
+            self.out = nn.Linear(width, width)
+
+    def _network(self, settings: EncoderSettings) -> nn.Module | None:
+        if is_user_class(self.kind):
+            return UserEncoder(self.kind, self.inputs, settings.width)
+        return sequence_network(settings, self.inputs) if self.kind in SEQUENCE_ENCODERS else None
 
     def read(self, batch: Batch) -> Tensor:
         """The input proper: the series with its mask, the probes, or the columns."""
-        return batch.series if self.reads_series else batch.probes if self.narrow else batch.x
+        if self.reads_series:
+            return batch.series
+        columns = batch.probes if self.narrow else batch.x
+        return torch.cat([columns, batch.group_probes], 1) if self.group_probes else columns
 
     def forward(self, batch: Batch, inputs: Tensor | None = None) -> Tensor:
         """`inputs` stands in for `read(batch)`."""
         x = self.read(batch) if inputs is None else inputs
+        x = self.sequence(x) if self.sequence else x.flatten(1)
         rate = self.rate if self.training and self.dense else 0.0
         if self.reads_series:
-            x = self.sequence(x) if self.sequence else x.flatten(1)
             x = torch.cat([batch.noise.dropout(x, rate), batch.x[:, : self.shape.static]], 1)
         if not self.dense:
             return x

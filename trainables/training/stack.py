@@ -76,8 +76,7 @@ class Stack:
         if not self.model.training:
             self.model.train()
         losses = self._losses(self._batch_index(step), step, (step + 1) / self.steps)
-        rate = self.settings.lr * (0.55 + 0.45 * math.cos(math.pi * step / self.steps))
-        self.optimiser.step(losses["loss"].sum(), rate)
+        self.optimiser.step(losses["loss"].sum(), self.settings.rate(step / self.steps))
         return {name: value.detach() for name, value in losses.items()}
 
     @torch.no_grad()

@@ -22,6 +22,7 @@ from trainables.rows import Batch, Rows
 from trainables.shape import Shape
 
 CALIBRATION_ROWS = 8192
+KEY_MODULUS = 2**31 - 1  # a prime
 GENERATORS: dict[str, type[Generator]] = {
     "endpoint": EndpointFlow,
     "distribution": DistributionFlow,
@@ -76,7 +77,10 @@ class Cicfm(Method[CicfmSettings]):
 
     def score(self, batch: Batch) -> Tensor:
         h = self.encoder(batch)
-        return self.generator.predict(batch.noise.row_normal(batch.index, self.shape.outputs), h)
+        if self.settings.prediction == "mean":
+            return self.generator.mean(h)
+        keys = _record_keys(batch.x) if self.settings.draw_by == "record" else batch.index
+        return self.generator.predict(batch.noise.row_normal(keys, self.shape.outputs), h)
 
     def quantiles(self, batch: Batch, levels: Sequence[float]) -> Tensor | None:
         """A flow in one dimension keeps order, so it carries quantile to quantile. Sorting undoes a step's error."""
@@ -97,6 +101,13 @@ class CicfmPaper(Cicfm):
     """CI-CFM as printed: the same code, with the paper's settings as its defaults."""
 
     Settings = CicfmPaperSettings
+
+
+def _record_keys(x: Tensor) -> Tensor:
+    """[rows]: a hash of each record's values, so that its draw is the same in any file and at any place."""
+    bits = (x + 0.0).view(torch.int32).long()  # adding zero turns −0 into 0
+    weights = (torch.arange(1, x.shape[1] + 1, device=x.device) * 2_654_435_761) % KEY_MODULUS
+    return (bits * weights % KEY_MODULUS).sum(1) % KEY_MODULUS
 
 
 def _auroc(score: Tensor, y: Tensor, shape: Shape) -> Tensor:

@@ -8,6 +8,7 @@ from pydantic import Field
 from trainables.base.errors import BadInput
 from trainables.methods.cicfm.paper import describe_differences, paper_schedule
 from trainables.methods.shared.penalty_settings import PenaltySettings
+from trainables.settings import EncoderName
 from trainables.shape import Shape
 
 GeneratorName = Literal["endpoint", "distribution", "velocity", "gaussian", "none"]
@@ -31,6 +32,7 @@ class CicfmSettings(PenaltySettings):
     prediction: Prediction = Field("mean", description="What is deployed and penalised: the mean, or one draw.")
     ode_steps: int = Field(8, ge=1, description="Steps of a sampled prediction and of a log-density.")
     solver: Literal["euler", "heun"] = "euler"
+    draw_by: Literal["record", "row"] = Field("record", description="A draw follows the record's values, or its place.")
     keep: Literal["penalised_loss", "auroc"] = Field("penalised_loss", description="What chooses the weights kept.")
     label_scale: Literal["ranks", "log", "linear"] = Field("ranks", description="Where a distribution is fitted.")
     penalise_interval: bool = Field(True, description="The penalty also acts on a distribution's 90% interval.")
@@ -52,7 +54,7 @@ class CicfmSettings(PenaltySettings):
     z_noise: ZNoise = Field("both", description="`likelihood`: noise on Z and the permuted Z′, or on Z′ alone.")
     permute: Permute = Field("near_labels", description="`likelihood`: where Z′ comes from, for a numeric label.")
 
-    format1_values: ClassVar[dict[str, Any]] = {"generator": "endpoint", "averaging": "unbounded"}
+    format1_values: ClassVar[dict[str, Any]] = {"generator": "endpoint", "averaging": "unbounded", "draw_by": "row"}
 
     @classmethod
     def dependent_defaults(cls, values: Mapping[str, Any], shape: Shape) -> dict[str, Any]:
@@ -134,11 +136,12 @@ class CicfmSettings(PenaltySettings):
 class CicfmPaperSettings(CicfmSettings):
     """CI-CFM as printed. `docs/cicfm.md` lists our readings where the paper is silent."""
 
-    encoder: Literal["mlp", "summary", "boosted", "unet", "transformer", "lstm", "rnn", "cnn"] = "mlp"
+    encoder: EncoderName = "mlp"
     width: int = Field(128, ge=2, le=4096)
     channels: int = Field(52, ge=1, le=512)
     dropout: float = Field(0.1, ge=0, lt=1)
     lam: float = Field(0.1, ge=0)
+    lr_schedule: Literal["cosine", "constant"] = "constant"
 
     generator: GeneratorName = "velocity"
     prediction: Prediction = "sample"
