@@ -14,6 +14,8 @@ NAMES = (
     "seeds",
     "commands",
     "scale",
+    "large_graph",
+    "graph_literature",
     "results",
 )
 

@@ -9,6 +9,7 @@ from search_spaces.schema import Space, SpaceFile
 from search_spaces.syntax import MAX_BYTES, parse_yaml
 from trainables.base.errors import BadInput, unknown, within
 from trainables.data.catalog import CATALOG, has_literature_protocol, locate
+from trainables.methods.registry import METHODS
 
 SHIPPED = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.yaml"))}
 
@@ -93,7 +94,7 @@ def _data_block(own: dict[str, Any], given: dict[str, Any], beside: Path | None)
 
 
 def _override(values: dict[str, Any], key: str, value: Any, beside: Path | None) -> None:
-    """`threshold`, `data.KEY`, `METHOD.KEY`, or `*.KEY` for every method."""
+    """`threshold`, `data.KEY`, `METHOD.KEY`, or `*.KEY` for every method that has the key."""
     head, dot, last = key.removeprefix("methods.").rpartition(".")
     methods = values.get("methods")
     if key == "data":
@@ -103,9 +104,19 @@ def _override(values: dict[str, Any], key: str, value: Any, beside: Path | None)
     elif head == "data":
         values["data"] = [block | {last: value} for block in values["data"]]
     elif isinstance(methods, dict) and (head in methods or head == "*"):
-        for name in methods if head == "*" else [head]:
+        for name in _entries_with_key(methods, last) if head == "*" else [head]:
             if isinstance(methods[name] or {}, dict):
                 methods[name] = {**(methods[name] or {}), last: value}
     else:
         known = ["data", *(methods if isinstance(methods, dict) else []), *SpaceFile.model_fields]
         raise unknown("--set target", head, dict.fromkeys(known))
+
+
+def _entries_with_key(methods: dict[str, Any], key: str) -> list[str]:
+    """All but the built-in methods that lack this setting. If none is left, all of them, so that it is refused."""
+
+    def lacks_key(name: str, block: Any) -> bool:
+        method = str(block.get("method", name)) if isinstance(block, dict) else name
+        return method in METHODS and key not in METHODS[method][1].model_fields
+
+    return [name for name, block in methods.items() if not lacks_key(name, block)] or list(methods)

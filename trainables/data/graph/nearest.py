@@ -10,7 +10,8 @@ from trainables.base.arrays import Array
 from trainables.data.spec import NeighbourSearch
 
 EXACT_UP_TO = 8192  # points
-TREES = 10
+TREES, TREES_IF_WIDE = 10, 20
+WIDE = 50  # columns, above which a split parts near points more often
 LEAF_SIZE = 384  # points whose distances are all computed; such a block fits in a core's cache
 SPLIT_SAMPLE = 128  # points from which a split's direction is found
 
@@ -48,7 +49,7 @@ def _by_trees(points: Array, count: int) -> Array:
     best = np.full((len(points), count), np.iinfo(np.int64).max)
     place = np.full(len(points), -1, np.int32)  # of each point within the current leaf
     rng = np.random.default_rng(0)
-    for tree in range(TREES):
+    for tree in range(TREES_IF_WIDE if points.shape[1] > WIDE else TREES):
         for members, leaf in _leaves(np.arange(len(points)), points, math.ceil(len(points) / LEAF_SIZE), rng):
             distances = _squared_distances(leaf)
             if tree == 0:
