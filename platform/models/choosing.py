@@ -5,10 +5,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from scipy.ndimage import minimum_filter1d
+from scipy.ndimage import maximum_filter1d
 
 from platform.fronts import pareto
 from platform.models.candidates import Candidate, CandidateFamily, threshold_grid
+from platform.models.constraints import Constraint
 from platform.models.limits import simultaneous_limits
 from platform.models.request import Request
 from platform.store.folder import DamagedTrial, Run
@@ -123,9 +124,10 @@ class _Comparison:
         self._family = np.repeat(np.arange(len(families)), list(map(len, families)))
         self._place = np.concatenate([np.arange(len(family)) for family in families])
         self._values = {name: np.concatenate([f.values[name] for f in families]) for name in families[0].values}
-        self._checked = np.array([self._values[constraint.metric] for constraint in request.where])
-        if request.upper_bound and request.where:
+        if request.upper_bound:
             self._checked = np.hstack(simultaneous_limits(families, request.where))
+        else:
+            self._checked = np.array([self._value_to_check(constraint) for constraint in request.where])
         self._goal, self._merit = self._ranking()
         self._useful = self._useful_candidates()
 
@@ -143,7 +145,7 @@ class _Comparison:
         notes = []
         if self._merit[overall] > self._merit[chosen]:
             other = self._candidate(overall).trial
-            notes.append(f"{other.name} does better on validation, but reads the attribute. To take it, pass --method")
+            notes.append(f"{other.name} does better on validation, but reads the attribute (--method {other.method}).")
         where = " and ".join(map(str, self._request.where))
         reason = f"the {self._goal} with {where}" if where else f"the {self._goal}"
         if where and self._request.upper_bound:
@@ -179,10 +181,7 @@ class _Comparison:
     def _complying(self) -> Array:
         complying = np.ones(len(self._place), bool)
         for constraint, checked in zip(self._request.where, self._checked, strict=True):
-            met = constraint.met(checked)
-            if metric(constraint.metric).kind == "group" and not self._request.upper_bound:
-                met = self._with_neighbours(met)
-            complying &= met
+            complying &= constraint.met(checked)
         if self._request.best is None:
             # The rule's own threshold serves the rule best, so it moves only if it must.
             unbounded = np.array([family.own.bound is None for family in self._families])
@@ -190,12 +189,15 @@ class _Comparison:
             complying &= (self._place == 0) | ~stays[self._family]
         return complying
 
-    def _with_neighbours(self, met: Array) -> Array:
-        """A gap dips under its bound at some thresholds by luck alone, and those are the ones a search would find."""
-        parts = np.split(met.copy(), np.flatnonzero(self._place == 0)[1:])
-        for part in parts:
-            part[1:] = minimum_filter1d(part[1:], 2 * NEIGHBOURS + 1, mode="nearest")
-        return np.concatenate(parts)
+    def _value_to_check(self, constraint: Constraint) -> Array:
+        """A moved threshold has the largest gap of its neighbours, since a search would find where it dips by luck."""
+        values = self._values[constraint.metric]
+        if metric(constraint.metric).kind != "group" or constraint.direction < 0:
+            return values
+        families = np.split(values.copy(), np.flatnonzero(self._place == 0)[1:])
+        for gaps in families:
+            gaps[1:] = maximum_filter1d(gaps[1:], 2 * NEIGHBOURS + 1, mode="nearest")
+        return np.concatenate(families)
 
     def _best_of(self, among: Array) -> int:
         places = np.flatnonzero(among)
@@ -205,13 +207,12 @@ class _Comparison:
         return self._families[self._family[place]].candidate(int(self._place[place]))
 
     def _miss(self) -> BadInput:
-        where = self._request.where
-        if not where:
+        if not self._useful.any():
             return BadInput(f"{self._run.path} has no finished trial that does more than predict the majority")
+        where = self._request.where
         excess = [c.direction * (checked - c.limit) for c, checked in zip(where, self._checked, strict=True)]
         shortfall = np.nan_to_num(excess, nan=np.inf).clip(0).sum(0)
-        # One that complies and was passed over only did so by luck, or by giving nearly everyone one decision.
-        nearest = int(np.lexsort((shortfall, ~self._useful, shortfall == 0))[0])
+        nearest = int(np.lexsort((shortfall, ~self._useful))[0])
         reached = ", ".join(f"{c.metric} {row[nearest]:.4g}" for c, row in zip(where, self._checked, strict=True))
         how = " at the 95% limit" if self._request.upper_bound else ""
         remedy = "use more rows" if self._request.upper_bound else "run more trials"

@@ -30,7 +30,7 @@ class Verdict:
         if math.isnan(self.interval.value):
             return f"{self.outcome}; it needs two groups with min_group rows of each label"
         if self.rows_needed is None:
-            return f"{self.outcome}; it is so near the bound that over {MOST_FACTOR * self.rows:,} rows would be needed"
+            return f"{self.outcome}; over {MOST_FACTOR * self.rows:,} rows would be needed"
         return f"{self.outcome}; about {self.rows_needed:,} rows would be needed"
 
     def __str__(self) -> str:
