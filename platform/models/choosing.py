@@ -17,7 +17,7 @@ from platform.store.records import MAJORITY, Trial
 from search_spaces.schema import CONSTANT
 from trainables.base.arrays import Array
 from trainables.base.errors import BadInput, unknown
-from trainables.metrics.names import is_mixed, metric, sign, title
+from trainables.metrics.names import metric, sign, title
 from trainables.scoring.results import Result, Results
 from trainables.scoring.thresholds import Decider
 
@@ -98,14 +98,17 @@ def _knee(run: Run, families: list[CandidateFamily]) -> Choice:
         families = [family for family in families if _decides_something(family)[0]]
     if not families:
         raise BadInput(f"{run.path} has no finished trial that does more than predict the majority")
-    objectives = run.info.objectives
-    if is_mixed(objectives):
-        # Such a pair cannot see what moving a threshold costs. If every fair model moves it, judge decisions alone.
-        unmoved = [family for family in families if family.own.trial.bound is None]
-        if any(not run.info.methods[family.own.trial.method].unconstrained for family in unmoved):
-            families = unmoved
-        elif len(unmoved) < len(families):
-            objectives = [run.info.rule.metric, *objectives[1:]]
+    objectives, notes = run.info.objectives, []
+    unmoved = [family for family in families if not pareto.gains_unseen(family.own.trial, objectives)]
+    of_decisions = [run.info.rule.metric, *(name for name in objectives[1:] if metric(name).judges == "decisions")]
+    if unmoved and len(unmoved) < len(families):
+        families = unmoved
+        notes.append(
+            f"trials that move their threshold were passed over, because {' and '.join(objectives)} cannot see what "
+            f"that costs. To compare them, give --where, or --objectives {run.info.rule.metric},eo_max."
+        )
+    elif not unmoved and len(of_decisions) > 1:
+        objectives = of_decisions
     if any(_is_fair_and_blind(run, family.own.trial) for family in families):
         families = [family for family in families if not family.own.trial.reads_attribute]
     means = [
@@ -113,7 +116,7 @@ def _knee(run: Run, families: list[CandidateFamily]) -> Choice:
     ]
     knee = pareto.knee(means, objectives)
     family = next((family for family, mean in zip(families, means, strict=True) if mean is knee), families[0])
-    return Choice(family.own, f"the knee of {' and '.join(objectives)}")
+    return Choice(family.own, f"the knee of {' and '.join(objectives)}", notes)
 
 
 class _Comparison:

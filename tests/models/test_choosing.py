@@ -123,6 +123,7 @@ def test_no_gap_is_closed_by_giving_nearly_everyone_one_decision():
 def test_on_a_mixed_pair_the_knee_has_not_moved_its_threshold():
     mover = Made(1.9, 0.8, "mover", Bound(0.15))
     assert picked(made_run([*PATH, mover], objectives=("auroc", "eo"))).trial.method == "fair"
+    assert picked(made_run([PLAIN, BY_GROUP], objectives=("auroc", "eo"))).trial.method == "plain"
 
 
 def test_a_model_that_reads_the_group_is_taken_only_if_no_other_complies_or_by_name():
