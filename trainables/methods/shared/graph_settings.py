@@ -69,10 +69,13 @@ class GatSettings(GraphSettings):
 
     @classmethod
     def dependent_defaults(cls, values: Mapping[str, Any], shape: Shape) -> dict[str, Any]:
-        """A large graph gets the backbone that trains on batches, and that backbone gets more and smaller steps."""
+        """A large graph gets the backbone that trains on batches, which gets more and smaller steps.
+
+        It is checked more often too, since with few labels it is at its best early.
+        """
         large = shape.nodes > MOST_NODES or shape.edges > MOST_EDGES
         if values.get("backbone", ON_BATCHES if large else None) == ON_BATCHES:
-            return {"backbone": ON_BATCHES, "steps": 400, "batch_size": 1024, "lr": 0.01}
+            return {"backbone": ON_BATCHES, "steps": 400, "batch_size": 1024, "lr": 0.01, "checks": 40}
         return {}
 
     @property
@@ -93,6 +96,7 @@ class OnBackboneSettings(GraphSettings):
     backbone_steps: int = Field(80, ge=1)
     backbone_batch_size: int = Field(EVERY_NODE, ge=2)
     backbone_lr: float = Field(0.02, gt=0)
+    backbone_checks: int = Field(8, ge=1)
 
     @classmethod
     def dependent_defaults(cls, values: Mapping[str, Any], shape: Shape) -> dict[str, Any]:
@@ -114,6 +118,7 @@ class OnBackboneSettings(GraphSettings):
             steps=self.backbone_steps,
             batch_size=self.backbone_batch_size,
             lr=self.backbone_lr,
+            checks=self.backbone_checks,
             read_attribute=self.reads_attribute,
         )
         return "backbone", settings.model_dump()
