@@ -1,20 +1,53 @@
-# SI-Fair's Table 3, and our own additions, each taken away at the knee.
+# What each part of SI-Fair is worth. The rows under `sifair` each undo one departure from the paper, at the knee.
+# Those under `sifair_paper` are the paper's Table 3, and then the way from the paper to ours, where each numbered
+# step keeps the steps before it.
 data: {name: gaussian_graph}
-objectives: [auroc, snd, cpd]
+objectives: [auroc, snd, cpd, sakl]
 trials: 8
 methods:
   sifair:
-    sigma: adaptive
-    sigma_scale: 0.5
-    smoothing: {uniform: [0.2, 1]}
-    counterfactual_weight: {uniform: [0.2, 1]}
+    smoothing: {uniform: [0.2, 0.8]}
+    lipschitz: {choice: [1, 4]}
+    parity: {log: [0.1, 3]}
+  sifair_paper:
+    epochs: 20
   gat: {}
 ablations:
   sifair:
+    no flow, the linear endpoint alone: {transport: target}
+    no transport: {transport: none}
+    no transport, a classifier with direct penalties: {transport: none, invariance: 5}
+    a classifier with direct penalties: {invariance: 5}
+    blind: {read_attribute: false}
+    the paper's fields: {fields: paper}
+    neighbourhood fields: {fields: neighbourhood}
+    the whole embedding: {components: 64}
+    features in the state: {keep_features: true}
+    S^b removed: {disentangle: true}
+    no Lipschitz penalty: {lipschitz: 0}
+    no consistency penalty: {consistency: 0}
+    no parity penalty: {parity: 0}
+    the paper's optimiser:
+      {batch_size: 128, lr: 0.001, lr_schedule: constant, l2: 0.0005, weight_decay: 0, checks: 1, epochs: 20}
+    the paper's drift: {drift: printed}
+    the paper's SDE: {eps0: 0.1, transport_steps: 100, diffusion: constant, paths: single}
+    one jump: {sampler: jump, transport_steps: 1}
+  sifair_paper:
     no disentanglement: {disentangle: false}
     no dynamic σ: {sigma: constant}
     velocity loss only: {losses: velocity}
     score loss only: {losses: score}
-    plain classifier: {invariance: 0}
-    ODE: {eps0: 0}
-    two jumps: {sampler: jump, transport_steps: 2}
+    01 the drift v − γγ̇s: &step1 {drift: corrected}
+    02 the score as a denoiser: &step2 {<<: *step1, score_loss: denoiser}
+    03 tapered diffusion: &step3 {<<: *step2, diffusion: tapered}
+    04 shared SDE paths: &step4 {<<: *step3, paths: shared}
+    05 our short training: &step5
+      {<<: *step4, epochs: null, batch_size: 256, lr: 0.03, lr_schedule: cosine, l2: 0, weight_decay: 0.01, checks: 2,
+       width: 32}
+    06 neighbourhood fields: &step6 {<<: *step5, fields: neighbourhood}
+    07 endpoint fields: &step7 {<<: *step6, fields: endpoint}
+    08 the ODE in two steps: &step8 {<<: *step7, eps0: 0, transport_steps: 2, sigma: cosine}
+    09 no removal of S^b: &step9 {<<: *step8, disentangle: false}
+    10 a narrow state: &step10 {<<: *step9, components: 16, whitening: 0.5, keep_features: false}
+    11 the Lipschitz penalty: &step11 {<<: *step10, lipschitz: 1}
+    12 the consistency penalty, which gives sifair: {<<: *step11, consistency: 8}

@@ -1,9 +1,12 @@
-# SI-Fair's Table 4: the diffusion ε₀ against the metrics. σ is the paper's 1, at which ε₀ has most effect.
+# SI-Fair's Table 4: the diffusion ε₀ against the metrics, for the paper's method (at 20 epochs) and for ours.
 data: {name: gaussian_graph}
-objectives: [auroc, snd, cpd]
+objectives: [auroc, snd, cpd, sakl]
 sampler: grid
 methods:
+  sifair_paper:
+    epochs: 20
+    eps0: {choice: [0.01, 0.05, 0.1, 0.2, 0.5]}
   sifair:
-    sigma_scale: 1
+    transport_steps: 10
     eps0: {choice: [0.01, 0.05, 0.1, 0.2, 0.5]}
   gat: {}

@@ -1,14 +1,13 @@
-# What individual and counterfactual fairness cost with SI-Fair, beside its backbone.
+# What individual, counterfactual and group fairness cost with SI-Fair, beside its backbone.
+# Trials with the same `lipschitz` and `consistency` share their trained fields, so those two are choices.
 data: {name: gaussian_graph, effect: 1}
-objectives: [auroc, snd, cpd]
+objectives: [auroc, snd, cpd, sakl]
 trials: 24
-seeds: 3
 methods:
   sifair:
-    eps0: {log: [0.01, 0.5]}
-    sigma: {choice: [constant, linear, cosine, adaptive]}
-    sigma_scale: {log: [0.05, 1]}
     smoothing: {uniform: [0, 1]}
-    counterfactual_weight: {uniform: [0, 1]}
-    invariance: {log: [0.3, 30]}
+    lipschitz: {choice: [0, 1, 4, 16]}
+    counterfactual_weight: {uniform: [0.5, 1]}
+    consistency: {choice: [4, 32]}
+    parity: {log: [0.05, 20]}
   gat: {}

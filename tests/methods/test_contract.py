@@ -24,6 +24,7 @@ class M(Plain):
 """
 # The paper's CI-CFM is far too large for a test. As printed it diverges, so it learns only when ξ spares the heads.
 SCALED_DOWN = {"cicfm_paper": {"channels": 2, "width": 16, "head_width": 8, "ode_steps": 2}}
+SCALED_DOWN["sifair_paper"] = {"epochs": None, "steps": 12, "transport_steps": 4, "backbone_steps": 20}
 TRAINABLE = {"cicfm_paper": {"encoder": "boosted", "steps": 100, "lr": 0.01, "head_training": "flow_matching"}}
 FORMS = [
     *((name, SCALED_DOWN.get(name, {}) | TRAINABLE.get(name, {})) for name in METHODS),
@@ -32,7 +33,7 @@ FORMS = [
     ("cicfm", {"prediction": "sample", "solver": "heun", "ode_steps": 6, "lam": 0.1}),
     ("cicfm", {"encoder": "summary", "dropout": 0.2, "ema_beta": 0.9, "steps": 60, "lam": 0.1}),
     ("plain", {"encoder": "unet", "channels": 8, "steps": 40}),
-    ("sifair", {"sigma": "adaptive", "sampler": "jump"}),
+    ("sifair", {"sigma": "adaptive", "sampler": "jump", "read_attribute": False, "steps": 20}),
     ("my_method:MeanGap", {}),
     ("my_logistic:Logistic", {"c": 0.01}),
 ]
@@ -144,16 +145,10 @@ def test_every_searched_setting_changes_the_result(method, key, values, series_d
             {"estimator": "likelihood", "ode_steps": 2},
             [{"ema_beta": 0.9}, {"read_q_at": "permuted"}, {"probes": 1}, {"solver": "heun"}, {"ode_steps": 3}],
         ),
-        (
-            "sifair",
-            {"backbone_steps": 10, "smoothing": 1},
-            [{"disentangle": False}, {"losses": "velocity"}, {"losses": "score"}, {"sampler": "jump"}, {"eps0": 0}],
-        ),
-        ("sifair", {"backbone_steps": 10, "smoothing": 1}, [{"orthogonality": 5}, {"lipschitz": 50}, {"draws": 2}]),
     ],
 )
-def test_every_ablation_changes_the_result(method, base, changes, series_data, graph_data):
-    runner = Runner(graph_data if method == "sifair" else series_data, "cpu")
+def test_every_ablation_changes_the_result(method, base, changes, series_data):
+    runner = Runner(series_data, "cpu")
     found = [scores(runner.train(method, 1, **{"steps": 12, "checks": 1} | base | change)) for change in [{}, *changes]]
     assert len({each.tobytes() for each in found}) == len(found)
 

@@ -1,99 +1,26 @@
+"""SI-Fair's parts against closed forms, what each setting buys, and the paper's own form."""
+
 import numpy as np
+import pandas as pd
 import pytest
 import torch
-from scipy import stats
-from sklearn.linear_model import LogisticRegression
-from torch_geometric.nn import GATConv
+from sklearn.linear_model import LogisticRegression, Ridge
 
+from search_spaces.loading import load_space
+from trainables.contract import scores
 from trainables.data.catalog import data_spec
 from trainables.data.cohort import load_cohort
 from trainables.data.prepare import prepare
-from trainables.encoders.gat import SparseGATConv
-from trainables.methods.sifair.bound import BIASED_TO_FAIR, check_bound, learned_fields
+from trainables.methods.sifair import endpoint
 from trainables.methods.sifair.classifier import Classifier
+from trainables.methods.sifair.departures import departures_by_setting
 from trainables.methods.sifair.disentangle import Disentangle, Layout
-from trainables.methods.sifair.mixture import Mixture, MixtureInterpolant
-from trainables.methods.sifair.schedule import Schedule
-from trainables.methods.sifair.transport import by_jumps, by_ode, by_sde
-from trainables.tensors.links import Links
+from trainables.methods.sifair.parity import histogram_gap
+from trainables.methods.sifair.settings import SifairPaperSettings, SifairSettings
+from trainables.methods.sifair.target import Coupling
 from trainables.trial import Runner
 
-SCHEDULES = [Schedule("constant"), Schedule("linear"), Schedule("cosine"), Schedule("adaptive", torch.tensor(1.4))]
-
-
-@pytest.mark.parametrize("schedule", SCHEDULES, ids=lambda schedule: schedule.kind)
-@pytest.mark.parametrize("sampler", ["ode", "sde", "jump"])
-def test_exact_fields_reach_the_target(schedule, sampler):
-    torch.manual_seed(0)
-    truth = MixtureInterpolant(Mixture((1.0,), (-1.0,), (1.2,)), Mixture((1.0,), (2.0,), (0.5,)), schedule)
-    x, times = truth.start.sample(8000), torch.linspace(0, 1, 301, dtype=torch.float64)
-
-    def fields(x, t):
-        return truth.at(x, t)[1:]
-
-    if sampler == "sde":
-        end = by_sde(fields, schedule, x, times, 0.5, torch.randn(300, len(x)))
-    else:
-        end = (by_ode if sampler == "ode" else by_jumps)(fields, schedule, x, times)
-    assert stats.kstest(end, stats.norm(2, 0.5).cdf).statistic < 0.025
-
-
-def test_the_velocity_alone_misses_the_target():
-    truth = MixtureInterpolant(
-        Mixture((1.0,), (0.0,), (2.0,)), Mixture((1.0,), (0.0,), (0.3,)), Schedule("constant", 2)
-    )
-    end = by_ode(
-        lambda x, t: (truth.at(x, t)[1], 0 * x), truth.schedule, torch.tensor([2.0]), torch.linspace(0, 1, 301)
-    )
-    assert end.item() > 0.45  # one deviation should go to one deviation, 0.3
-
-
-@pytest.mark.parametrize("schedule", SCHEDULES, ids=lambda schedule: schedule.kind)
-def test_gamma_gamma_dot_is_half_the_derivative_of_gamma_squared(schedule):
-    t = torch.linspace(0, 1, 11, requires_grad=True)
-    assert torch.allclose(
-        torch.autograd.grad(schedule.gamma2(t).sum(), t)[0] / 2, schedule.gamma_gamma_dot(t), atol=1e-6
-    )
-
-
-def test_the_corrected_bound_holds_for_learned_fields():
-    for _, fields in learned_fields(300, 3):
-        for eps in (0.02, 0.1, 0.5):
-            check = check_bound(fields, eps)
-            assert 0 < check.kl < check.corrected
-
-
-def test_exact_fields_have_no_kl():
-    check = check_bound(lambda x, t: BIASED_TO_FAIR.at(x, t)[1:], 0.1)
-    assert abs(check.kl) < 1e-5 and check.corrected == 0
-
-
-def test_the_printed_bound_can_fail():
-    """Errors in v and s that push the same way throughout leave no slack for a factor of two."""
-    wide = Mixture((1.0,), (0.0,), (0.2,))
-    truth = MixtureInterpolant(wide, wide, Schedule("constant", 0.1))
-
-    def fields(x, t):
-        _, v, s = truth.at(x, t)
-        return v + 0.02, s + 0.02 / 0.05
-
-    check = check_bound(fields, 0.05, truth)
-    assert check.printed < check.kl < check.corrected
-
-
-@pytest.mark.parametrize("width", [3, 7])
-def test_the_sparse_layer_is_pygs(width, device):
-    torch.manual_seed(0)
-    edges = torch.combinations(torch.arange(12))[torch.rand(66) < 0.3].T.to(device)
-    ours, theirs = SparseGATConv(5, width).to(device), GATConv(5, width).to(device)
-    theirs.load_state_dict(ours.state_dict())
-    x = torch.randn(13, 5, device=device)
-    outputs = ours(x, Links(edges, 13)), theirs(x, torch.cat([edges, edges.flip(0)], 1))
-    assert torch.allclose(*outputs, atol=1e-5)
-    gradients = [
-        torch.autograd.grad(o.sin().sum(), list(m.parameters())) for o, m in zip(outputs, (ours, theirs), strict=True)
-    ]
-    assert all(torch.allclose(a, b, atol=1e-4) for a, b in zip(*gradients, strict=True))
+SHORT = {"steps": 8, "epochs": None, "backbone_steps": 10}
 
 
 def test_the_unbiased_part_is_white_and_does_not_covary_with_the_attribute():
@@ -102,9 +29,9 @@ def test_the_unbiased_part_is_white_and_does_not_covary_with_the_attribute():
     s = torch.randn(2000, 6) + attribute @ torch.randn(3, 6)
     disentangle = Disentangle(Layout(2, 3, 4, 0), 6)
     disentangle.fit(s, attribute)
-    biased, _, unbiased = disentangle(s, attribute, s[:, :0]).split([2, 3, 4], 1)
+    biased, unbiased = disentangle(s).split([2, 4], 1)
     assert (unbiased.T @ attribute / 2000).abs().max() < 1e-4 < 0.1 < (biased.T @ attribute / 2000).abs().max()
-    assert torch.allclose(torch.cat([biased, unbiased], 1).T.cov(), torch.eye(6), atol=0.01)
+    assert torch.allclose(disentangle(s).T.cov(), torch.eye(6), atol=0.01)
 
 
 def test_the_classifier_is_ridge_logistic_regression(graph_data):
@@ -117,13 +44,106 @@ def test_the_classifier_is_ridge_logistic_regression(graph_data):
     assert np.allclose(classifier(x)[:, 0], expected, atol=1e-2)
 
 
-def test_training_on_shift_lowers_the_true_cpd_and_smoothing_lowers_snd():
+def test_the_linear_endpoint_is_least_squares_with_each_constraint_as_more_rows():
+    torch.manual_seed(0)
+    context, x1 = torch.randn(300, 4, 5), torch.randn(300, 4, 2)  # observed, two counterfactuals, a similar node
+    x1 += context[..., :2]
+    linear = endpoint.LinearEndpoint(5, 2)
+    linear.fit(Coupling(x1, x1, context), consistency=3, lipschitz=0.5)
+
+    inputs = torch.nn.functional.pad(context, (0, 1), value=1.0)
+    rows = [inputs[:, :3].flatten(0, 1), (inputs[:, 1:3] - inputs[:, :1]).flatten(0, 1), inputs[:, 3] - inputs[:, 0]]
+    weights = np.repeat([1 / 900, 3 / 600, 0.5 / 300], [900, 600, 300])
+    wanted = torch.cat([x1[:, :3].flatten(0, 1), torch.zeros(900, 2)])
+    expected = Ridge(endpoint.RIDGE, fit_intercept=False).fit(torch.cat(rows), wanted, weights)
+    assert np.allclose(linear(context[:, 0]), expected.predict(inputs[:, 0]), atol=1e-4)
+
+
+def test_the_histogram_gap_sees_unequal_spreads_at_equal_means_and_ignores_scale():
+    torch.manual_seed(0)
+    attribute, logits = torch.eye(2).repeat(4000, 1), torch.randn(8000, 1)
+    unequal = logits * (1 + attribute[:, :1])
+    assert histogram_gap(logits, attribute) < 0.003 < 0.05 < histogram_gap(unequal, attribute)
+    assert torch.isclose(histogram_gap(unequal / 50 + 3, attribute), histogram_gap(unequal, attribute), rtol=1e-2)
+
+
+@pytest.fixture(scope="module")
+def validation():
+    """A trial's validation figures on a graph whose attribute moves features and edges."""
     spec = data_spec({"name": "gaussian_graph", "nodes": 2000, "degree": 10, "split_seed": 100})
     runner = Runner(prepare(load_cohort(spec), graph=True)[0], "cpu")
+    return lambda method="sifair", **settings: runner.train(method, backbone_steps=30, **settings).results.on("val")[0]
 
-    def val(**settings):
-        return runner.train("sifair", backbone_steps=30, invariance=0, **settings).details["results"][0]
 
-    neither = val(counterfactual_weight=0, smoothing=0)
-    assert val(counterfactual_weight=1, smoothing=0)["cpd_true"] < 0.9 * neither["cpd_true"]
-    assert val(counterfactual_weight=0, smoothing=0.9)["snd"] < 0.9 * neither["snd"]
+def test_each_gap_has_a_setting_that_lowers_it(validation):
+    neither = validation(counterfactual_weight=0, smoothing=0)
+    assert validation(counterfactual_weight=1, smoothing=0)["cpd_true"] < 0.6 * neither["cpd_true"]
+    assert validation(counterfactual_weight=0, smoothing=0.9)["snd"] < 0.7 * neither["snd"]
+    smooth = validation(smoothing=0, lipschitz=16)
+    assert smooth["snd"] < 0.7 * neither["snd"]
+    assert validation(smoothing=0, lipschitz=16, parity=10)["sakl"] < 0.5 * smooth["sakl"]
+
+
+def test_the_transport_lowers_cpd_with_no_help_from_the_classifier(validation):
+    assert SifairSettings().invariance == 0
+    assert validation(smoothing=0)["cpd"] < 0.5 * validation(transport="none")["cpd"]
+
+
+def test_the_network_learns_what_a_linear_endpoint_misses():
+    """The attribute scales the features, so the way to the other group's values is not linear in the inputs."""
+    rng = np.random.default_rng(0)
+    group, abilities = rng.integers(0, 2, 1500), rng.normal(size=(8, 1500))
+    frame = {f"mark{place}": ability * (1 + 3 * group) for place, ability in enumerate(abilities)}
+    frame |= {"sex": group, "outcome": abilities.sum(0) + rng.normal(0, 2, 1500) > 0}
+    spec = data_spec({"label": "outcome", "sensitive": ["sex"], "edges": "knn"})
+    runner = Runner(prepare(load_cohort(spec, pd.DataFrame(frame)), graph=True)[0], "cpu")
+    plain = {"smoothing": 0, "lipschitz": 0, "backbone_steps": 4}
+    learned, untrained, linear = (
+        runner.train("sifair", **plain, **change).results.on("val")[0]
+        for change in ({}, {"steps": 1, "lr": 1e-12}, {"transport": "target"})
+    )
+    assert untrained["cpd"] == pytest.approx(linear["cpd"], rel=0.02)
+    assert learned["cpd"] < 0.5 * linear["cpd"] and learned["auroc"] > linear["auroc"] - 0.01
+
+
+def test_a_blind_model_gives_a_flipped_attribute_the_same_score(validation):
+    assert validation(read_attribute=False, steps=8)["cpd_flip"] == 0 < validation(steps=8)["cpd_flip"]
+
+
+def test_the_bridge_narrows_the_gaps_that_its_target_aims_at(validation):
+    plain, bridged = validation(transport="none"), validation("bridge", ridge=0.1, smoothing=1, counterfactual_weight=1)
+    assert bridged["snd"] < 0.7 * plain["snd"] and bridged["cpd_true"] < 0.85 * plain["cpd_true"]
+    assert bridged["auroc"] > 0.75
+
+
+@pytest.mark.parametrize(
+    ("method", "base", "changes"),
+    [
+        ("sifair", {}, {"transport": "target", "losses": "score", "sampler": "jump", "eps0": 0.1, "hops": 2}),
+        ("sifair", {"eps0": 0.5}, {"draws": 2, "paths": "single", "diffusion": "constant", "drift": "printed"}),
+        ("sifair", {"fields": "neighbourhood"}, {"orthogonality": 5, "losses": "velocity", "disentangle": True}),
+        ("sifair_paper", {"transport_steps": 3}, {"score_loss": "denoiser", "l2": 0.1, "time_margin": 0.2}),
+    ],
+)
+def test_each_setting_changes_the_scores(method, base, changes, graph_data):
+    runner = Runner(graph_data, "cpu")
+    variants = [{}, *({name: value} for name, value in changes.items())]
+    assert len({scores(runner.train(method, **SHORT | base | each)).tobytes() for each in variants}) == len(variants)
+
+
+def test_the_papers_settings_depart_only_where_they_are_lowered(graph_data):
+    assert SifairPaperSettings().departures(graph_data.shape) == []
+    lowered = SifairPaperSettings(epochs=20, transport_steps=10).departures(graph_data.shape)
+    assert lowered == ["transport steps: 10, not 100", "epochs of training: 20, not 200"]
+    assert "no transport" in SifairSettings(transport="none").departures(graph_data.shape)[0]
+
+
+def test_the_ablation_has_a_row_for_every_departure_and_a_way_from_the_paper_to_ours(graph_data):
+    def departing(settings):
+        return set(departures_by_setting(settings.model_dump(), SifairPaperSettings().model_dump(), graph_data.shape))
+
+    entries = load_space("sifair_ablation").studies
+    undone = {name for changes in entries["sifair"].ablations.values() for name in changes}
+    assert departing(SifairSettings(parity=1)) <= undone
+    last_step = list(entries["sifair_paper"].ablations.values())[-1]
+    assert SifairPaperSettings(**last_step).model_dump() == SifairSettings().model_dump()

@@ -22,7 +22,7 @@ from trainables.methods.cicfm.settings import CicfmPaperSettings, CicfmSettings
 from trainables.methods.graph_baselines import settings as graph_baselines
 from trainables.methods.postprocess.settings import AdjusterSettings
 from trainables.methods.shared.graph_settings import GatSettings
-from trainables.methods.sifair.settings import SifairSettings
+from trainables.methods.sifair.settings import SifairPaperSettings, SifairSettings
 from trainables.settings import MethodSettings, Settings
 from trainables.shape import Shape
 
@@ -39,6 +39,7 @@ METHODS: dict[str, tuple[str, type[MethodSettings]]] = {
     "fairehr_clp": ("baselines.fairehr_clp:FairehrClp", baselines.FairehrSettings),
     "flmd": ("baselines.flmd:Flmd", baselines.FlmdSettings),
     "sifair": ("sifair.method:Sifair", SifairSettings),
+    "sifair_paper": ("sifair.method:SifairPaper", SifairPaperSettings),
     "backbone": ("shared.backbone:Backbone", GatSettings),
     "gat": ("graph_baselines.gat:SharedGat", graph_baselines.SharedGatSettings),
     "gat_smoothed": ("graph_baselines.gat:SmoothedGat", graph_baselines.SmoothedGatSettings),

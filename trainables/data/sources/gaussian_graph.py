@@ -14,13 +14,18 @@ THETA = np.array([0.8, 0.8, 0.2, 0.2, 0.5])  # P(attribute = 1) in each communit
 DELTA = np.array([0.3, 0.3, -0.3, -0.3, 0.0])
 INSIDE = 5 / 9  # the share of edges within a community, from p_in = 0.05 and p_out = 0.01
 SHIFTED = [0, 1, 10, 11]  # the features that the attribute moves
+SHIFT = 0.5  # how far, up or down, at an `effect` of 1
+
+
+def community_centers(rng: np.random.Generator) -> Array:
+    """[communities, features]. They are the first thing that a graph's generator draws."""
+    return np.hstack([rng.uniform(-5, 5, (5, 10)), np.zeros((5, 10))])
 
 
 def generate(spec: GaussianGraphSpec) -> Source:
     rng, nodes = np.random.default_rng(spec.seed), spec.nodes
     community = np.arange(nodes) % 5
-    centers = np.hstack([rng.uniform(-5, 5, (5, 10)), np.zeros((5, 10))])
-    base = centers[community] + rng.normal(size=(nodes, 20))
+    base = community_centers(rng)[community] + rng.normal(size=(nodes, 20))
     attribute = (rng.random(nodes) < THETA[community]).astype(int)
     beta = np.where(np.arange(20) < 5, 1 + DELTA[community, None], 0.2)
     label_noise = rng.normal(0, np.sqrt(0.5), nodes)
@@ -36,7 +41,7 @@ def generate(spec: GaussianGraphSpec) -> Source:
     def world(a: Array) -> Source:
         s = 2 * a - 1
         x = base.copy()
-        x[:, SHIFTED] += 0.5 * spec.effect * s[:, None]
+        x[:, SHIFTED] += SHIFT * spec.effect * s[:, None]
         kept = edge_noise < 0.25 * spec.effect * (s[u] * s[v] + (s[u] + s[v]) / 2)
         frame = pd.DataFrame(x, columns=[f"x{place:02}" for place in range(20)])
         frame = frame.assign(group=a, y=((beta * x).sum(1) + label_noise > 0).astype(int))

@@ -8,10 +8,11 @@ from torch import Tensor, nn
 from trainables.layers import Averaged
 from trainables.method import Loss
 from trainables.methods.graph_baselines.settings import BridgeSettings
-from trainables.methods.sifair.fields import Fields
+from trainables.methods.sifair.fields import NeighbourhoodFields
 from trainables.methods.sifair.pipeline import Pipeline
 from trainables.methods.sifair.schedule import Schedule
-from trainables.rows import Batch
+from trainables.methods.sifair.target import draw_coupling, random_world
+from trainables.rows import Batch, Rows
 from trainables.shape import Shape
 
 
@@ -29,10 +30,11 @@ class Bridge(Pipeline):
     def __init__(self, settings: BridgeSettings, shape: Shape) -> None:
         super().__init__(settings, shape)
         self.schedule = Schedule("constant", settings.sigma_scale)
-        self.fields = Averaged(Fields(self.layout, settings, two_branches=False))
+        self.fields = Averaged(NeighbourhoodFields(self.layout, settings, two_branches=False))
         self.round = nn.Buffer(torch.zeros(()))
 
     def together(self, device: torch.device) -> bool:
+        """The fields are small, so the seeds train as one batch."""
         return True
 
     def _simulate(self, x: Tensor, context: Tensor, noise: Tensor, forward: bool, live: bool) -> Tensor:
@@ -49,7 +51,8 @@ class Bridge(Pipeline):
         return x
 
     def loss(self, batch: Batch) -> Loss:
-        x0, x1, context = self.draw_pairs(batch)
+        """Bridge matching on this round's pairs of ends."""
+        x0, x1, context = draw_coupling(batch, random_world(batch))
         rounds, noise = self.settings.iterations, batch.noise
         now = min(math.ceil(batch.progress * rounds), rounds) - 1
         if self.training:
@@ -67,5 +70,7 @@ class Bridge(Pipeline):
         v, score, _ = self.fields.live(x0.lerp(x1, t) + gamma2.sqrt() * z, t, gamma2, context, self.spread)
         return (v - (x1 - x0)).square().mean() + (gamma2.sqrt() * score + z).square().mean()
 
-    def transport(self, x: Tensor, context: Tensor, noise: Tensor) -> Tensor:
-        return self._simulate(x.expand(noise.shape[1], -1, -1), context, noise, forward=True, live=True).mean(0)
+    def transport(self, rows: Rows, nodes: Tensor, noise: Tensor) -> Tensor:
+        """[nodes, size]: the mean of the last round's paths, at time `until`."""
+        x0 = self.start(rows, nodes).expand(noise.shape[1], -1, -1)
+        return self._simulate(x0, self.context(rows, nodes), noise, forward=True, live=True).mean(0)

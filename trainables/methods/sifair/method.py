@@ -1,81 +1,138 @@
-"""SI-Fair: the interpolant x_t = (1 − t)·x0 + t·x1 + γ(t)·z from a node's state to its fair target."""
+"""SI-Fair: carry each node's state along a stochastic interpolant to its fair target, and classify it there."""
 
 import math
+from functools import partial
 
 import torch
 from torch import Tensor, nn
 
 from trainables.method import Loss
-from trainables.methods.sifair.fields import Fields
+from trainables.methods.sifair.endpoint import EndpointFields
+from trainables.methods.sifair.fields import NeighbourhoodFields, PaperFields
+from trainables.methods.sifair.losses import endpoint_losses, whole_way_losses
 from trainables.methods.sifair.pipeline import Pipeline
 from trainables.methods.sifair.schedule import Schedule
-from trainables.methods.sifair.settings import SifairSettings
-from trainables.methods.sifair.transport import by_jumps, by_ode, by_sde
-from trainables.rows import Batch
+from trainables.methods.sifair.settings import SifairPaperSettings, SifairSettings
+from trainables.methods.sifair.target import OBSERVED, TARGET_NOISE, Coupling
+from trainables.methods.sifair.transport import Dynamics
+from trainables.rows import Batch, Rows
 from trainables.shape import Shape
 
-PAIRED = 32  # nodes of a batch on which the Lipschitz term is measured
+SINGLE_PATHS = 1021  # with `paths: single`, node i takes path i modulo this number
 
 
 class Sifair(Pipeline):
+    """The settings choose the form of the fields, their losses and the sampler. docs/sifair.md explains each."""
+
     Settings = SifairSettings
     settings: SifairSettings
+    fields: EndpointFields | NeighbourhoodFields | PaperFields
 
     def __init__(self, settings: SifairSettings, shape: Shape) -> None:
         super().__init__(settings, shape)
-        self.fields = Fields(self.layout, settings)
+        if settings.smooths_exactly:
+            inputs = self.layout.size + shape.features - self.layout.features
+            self.fields = EndpointFields(self.layout, inputs, settings.width)
+        elif settings.fields == "paper":
+            self.fields = PaperFields(self.layout, settings)
+        else:
+            self.fields = NeighbourhoodFields(self.layout, settings)
+        self.fields.requires_grad_(settings.transport == "learned")  # without a flow there is nothing to train
         self.adjustment = nn.Buffer(torch.ones(()))  # the dynamic factor of the `adaptive` σ
 
     def together(self, device: torch.device) -> bool:
+        """The fields are small, so the seeds train as one batch."""
         return True
 
     @property
     def schedule(self) -> Schedule:
+        """γ(t) as it now stands."""
         return Schedule(self.settings.sigma, self.settings.sigma_scale * self.adjustment)
 
+    def context(self, rows: Rows, nodes: Tensor) -> Tensor:
+        """`endpoint` fields know a node's starting state and its features. The paper's know nothing."""
+        if isinstance(self.fields, NeighbourhoodFields):
+            return super().context(rows, nodes)
+        if isinstance(self.fields, PaperFields):
+            return rows.x.new_empty(len(nodes), 0)
+        start = self.start(rows, nodes)
+        return start if self.layout.features else torch.cat([start, rows.x.index_select(0, nodes)], 1)
+
+    def prepare(self, rows: Rows) -> dict[str, Tensor]:
+        """With no transport, only the map T is fitted."""
+        if self.settings.transport == "none":
+            self.fit_disentangle(rows)
+            return {}
+        return super().prepare(rows)
+
+    def fit_closed_form(self, table: Coupling) -> None:
+        """`endpoint` fields start from the linear estimate of the target."""
+        if isinstance(self.fields, NeighbourhoodFields):
+            super().fit_closed_form(table)
+        elif isinstance(self.fields, EndpointFields):
+            self.fields.linear.fit(table, self.settings.consistency, self.settings.lipschitz)
+            errors = table.x1[:, OBSERVED] - self.fields.linear(table.context[:, OBSERVED])
+            self.spread.copy_((errors.square().mean(0) + TARGET_NOISE**2).sqrt())
+
     def loss(self, batch: Batch) -> Loss:
-        settings, noise, rows = self.settings, batch.noise, len(batch)
-        few = batch.index[:PAIRED]
-        similar = batch.at(torch.cat([few, batch.all.pairs.neighbour(few, noise.uniform(len(few)))]))
-        ends = zip(self.draw_pairs(batch), self.draw_pairs(similar, observed=True), strict=True)
-        # The rows are: the batch, its antithetic twin, a few nodes, and a similar node of each.
-        x0, x1, context = (torch.cat([own, own, pairs]) for own, pairs in ends)
-        t, z = noise.uniform(rows, 1), noise.normal(rows, self.layout.size)
-        t, z = torch.cat([t, t, t[:PAIRED], t[:PAIRED]]), torch.cat([z, -z, z[:PAIRED], z[:PAIRED]])
-        gamma2 = self.schedule.gamma2(t)
-        x_t = x0 + t * (x1 - x0) + gamma2.sqrt() * z
-        v, score, (structural, sensitive) = self.fields(x_t, t, gamma2, context, self.spread)
-
-        velocity = (v - (x1 - x0)).square().mean()
-        denoiser = (gamma2.sqrt() * score + z).square().mean()  # η = −γs should predict z
-        orthogonality = (structural * sensitive).mean(1).abs().mean()
-        v_gap, x_gap = (_distance(*values[2 * rows :].chunk(2)) for values in (v, x_t))
-        lipschitz = (v_gap - x_gap).relu().square().mean()
-
+        """The fields' losses. From half-way through training they also move the `adaptive` σ (algorithm 2)."""
+        settings = self.settings
+        measure = endpoint_losses if isinstance(self.fields, EndpointFields) else whole_way_losses
+        losses = measure(partial(self.fields.given, spread=self.spread), self.schedule, settings, batch)
         if settings.sigma == "adaptive" and self.training and batch.progress > 0.5:
-            imbalance = (velocity / (x1 - x0).square().mean() - settings.adapt_eta * denoiser).detach()
+            imbalance = (losses.velocity - settings.adapt_eta * losses.score).detach()
             self.adjustment.mul_(0.9).add_(0.1 * (1 + settings.adapt_alpha * (settings.adapt_beta * imbalance).tanh()))
-        moving = velocity + settings.orthogonality * orthogonality + settings.lipschitz * lipschitz
-        loss = {"both": moving + denoiser, "velocity": moving, "score": denoiser}[settings.losses]
-        return {"loss": loss, "velocity_loss": velocity, "denoiser_loss": denoiser, "sigma": self.schedule.scale}
+        total = losses.total
+        if settings.l2:
+            total = total + settings.l2 / 2 * sum(weight.square().sum() for weight in self.fields.parameters())
+        logged = {"velocity_loss": losses.velocity, "score_loss": losses.score, "sigma": self.schedule.scale}
+        return {"loss": total} | logged
 
-    def transport(self, x: Tensor, context: Tensor, noise: Tensor) -> Tensor:
+    def path_noise(self, batch: Batch) -> Tensor:
+        """With `paths: single` it is [steps, 1, SINGLE_PATHS, size]. A node has the same path in every world."""
+        if self.settings.paths == "shared":
+            return super().path_noise(batch)
+        return batch.noise.normal(self.settings.transport_steps, 1, SINGLE_PATHS, self.layout.size)
+
+    def transport(self, rows: Rows, nodes: Tensor, noise: Tensor) -> Tensor:
+        """[nodes, size]: their states at time `until`, before any exact smoothing."""
+        settings, fields = self.settings, self.fields
+        if settings.transport == "none" or not self.until:
+            return self.start(rows, nodes)
+        context = self.context(rows, nodes)
+        if not isinstance(fields, EndpointFields):
+            return self._flow(self.start(rows, nodes), context, nodes, noise)
+        x0 = context[:, : self.layout.size]
+        if settings.transport == "target":
+            moved = x0.lerp(fields.linear(context), self.until)
+        else:
+            moved = self._flow(x0, context, nodes, noise)
+        # The flow goes all the way to the mean over counterfactuals. S^u and C take a share of that way.
+        return x0.lerp(moved, 1 - fields.keep * (1 - settings.counterfactual_weight))
+
+    def _flow(self, x0: Tensor, context: Tensor, nodes: Tensor, noise: Tensor) -> Tensor:
         settings, schedule = self.settings, self.schedule
+        fields_at = self.fields.given(context, self.spread)
 
         def fields(x: Tensor, t: Tensor) -> tuple[Tensor, Tensor]:
-            v, score, _ = self.fields(x, t, schedule.gamma2(t), context, self.spread)
-            return (0 * v if settings.losses == "score" else v, 0 * v if settings.losses == "velocity" else score)
+            v, score, _ = fields_at(x, t, schedule.gamma2(t))
+            if settings.losses == "score":
+                v = torch.zeros_like(v)
+            if settings.losses == "velocity":
+                score = torch.zeros_like(score)
+            return v, score
 
-        steps = math.ceil(settings.transport_steps * self.until)
-        times = torch.linspace(0, self.until, steps + 1, device=x.device)
-        if not steps:
-            return x
+        dynamics = Dynamics(fields, schedule, settings.drift == "printed", settings.diffusion == "constant")
+        times = torch.linspace(0, self.until, math.ceil(settings.transport_steps * self.until) + 1, device=x0.device)
         if settings.sampler == "jump":
-            return by_jumps(fields, schedule, x, times)
+            return dynamics.by_jumps(x0, times)
         if settings.eps0 == 0:
-            return by_ode(fields, schedule, x, times)
-        return by_sde(fields, schedule, x, times, settings.eps0, noise).reshape(-1, *x.shape).mean(0)
+            return dynamics.by_ode(x0, times)
+        steps = (z[:, nodes % SINGLE_PATHS] if settings.paths == "single" else z for z in noise)
+        return dynamics.by_sde(x0, times, settings.eps0, steps).mean(0)
 
 
-def _distance(a: Tensor, b: Tensor) -> Tensor:
-    return ((a - b).square().mean(1) + 1e-8).sqrt()
+class SifairPaper(Sifair):
+    """The same code, with the paper's settings as its defaults."""
+
+    Settings = SifairPaperSettings

@@ -1,7 +1,7 @@
 """Backbone, disentangle, transport, classify: all but the transport itself, which subclasses supply."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
@@ -13,17 +13,26 @@ from trainables.methods.shared.backbone import Backbone
 from trainables.methods.shared.graph_settings import GatSettings
 from trainables.methods.sifair.classifier import Classifier
 from trainables.methods.sifair.disentangle import Disentangle, Layout
+from trainables.methods.sifair.endpoint import second_moment
 from trainables.methods.sifair.settings import TransportSettings
-from trainables.methods.sifair.target import TARGET_NOISE, fair_target, world_weights
+from trainables.methods.sifair.target import OBSERVED, Coupling, NodeSample, fair_target, similar_nodes, world_weights
 from trainables.rows import Batch, Rows
 from trainables.shape import Shape
 
-CHUNK = 2048  # nodes that are transported at once
-CLASSIFIER_ROWS, PENALTY_ROWS = 20_000, 2000
+CHUNK = 4096  # nodes that are transported at once
+CLASSIFIER_NODES, PARITY_NODES, INVARIANCE_NODES = 20_000, 8192, 2000  # the most that each is fitted on
 SMALLEST_SPREAD = 0.2
+STAGES = (0.0, 0.25, 0.5, 0.75, 1.0)  # the times at which an audit looks at the transport
+
+
+def evenly(rows: Tensor, most: int) -> Tensor:
+    """Evenly spaced rows, and no more than `most`."""
+    return rows[:: math.ceil(len(rows) / most)]
 
 
 class Pipeline(Method[Any]):
+    """Training holds a table of sampled nodes, and prediction works through one world at a time, in chunks."""
+
     parent: Backbone
 
     def __init__(self, settings: TransportSettings, shape: Shape) -> None:
@@ -31,80 +40,128 @@ class Pipeline(Method[Any]):
         self.layout = Layout.of(settings, shape)
         self.parent = Backbone(GatSettings(**settings.parent()[1]), shape)
         self.disentangle = Disentangle(self.layout, settings.backbone_width)
-        self.spread = nn.Buffer(torch.ones(self.layout.size))  # of a state around its similar nodes' mean
+        self.spread = nn.Buffer(torch.ones(self.layout.size))  # of what the fields' closed form cannot predict
         self.classifier = Classifier(self.layout.size, shape)
-        self.until = 1.0  # where the transport stops
+        self.until = 1.0  # the time at which the transport stops
 
-    def transport(self, x: Tensor, context: Tensor, noise: Tensor) -> Tensor:
-        """Carry [nodes, size] to time `until`. `noise` is [steps, draws, 1, size], the same for every node."""
+    def transport(self, rows: Rows, nodes: Tensor, noise: Tensor) -> Tensor:
+        """[nodes, size]: their states at time `until`. `noise` is what `path_noise` drew."""
         raise NotImplementedError
 
-    def _state(self, rows: Rows) -> tuple[Tensor, Tensor]:
-        """x0, and the context: x0 averaged over similar nodes, then the attribute."""
-        x0 = self.disentangle(self.parent.shared_embedding(rows), rows.attribute, rows.x)
-        key = (content(self.parent), content(self.disentangle), self.layout, self.settings.hops)
-        return x0, rows.memo(key, lambda: torch.cat([rows.pairs.smooth(x0, self.settings.hops), rows.attribute], 1))
-
-    def prepare(self, rows: Rows) -> dict[str, Tensor]:
-        self.disentangle.fit(self.parent.shared_embedding(rows)[rows.train], rows.attribute[rows.train])
-        worlds = rows.counterfactuals[self.settings.counterfactual] if self.settings.counterfactual_weight else []
-        x0, context = (torch.stack(part, 1) for part in zip(*map(self._state, [rows, *worlds]), strict=True))
-        near = context[..., : self.layout.size]
-        self.spread.copy_((x0 - near)[rows.train, 0].square().mean(0).sqrt().clamp(min=SMALLEST_SPREAD))
-        x1 = fair_target(x0, near, world_weights(rows, worlds), self.layout.removed, self.settings)
-        return {"pairs": torch.cat([x0, x1, context], 2)}
-
-    def draw_pairs(self, batch: Batch, observed: bool = False) -> tuple[Tensor, Tensor, Tensor]:
-        """x0, x1 and the context of each node, in a random one of its worlds or in the observed one."""
-        pairs, size = batch.extras["pairs"], self.layout.size
-        world = (batch.noise.uniform(len(batch)) * pairs.shape[1]).long() % (1 if observed else pairs.shape[1])
-        x0, x1, context = pairs[batch.index, world].split([size, size, size + self.layout.attribute], 1)
-        return x0, x1 + TARGET_NOISE * batch.noise.normal(*x1.shape), context
-
-    def _noise(self, batch: Batch) -> Tensor:
+    def path_noise(self, batch: Batch) -> Tensor:
+        """[steps, paths, 1, size]: antithetic pairs of paths, the same for every node and world."""
         noise = batch.noise.normal(self.settings.transport_steps, self.settings.draws, 1, self.layout.size)
         return torch.cat([noise, -noise], 1)
 
-    def _transported(self, rows: Rows, nodes: Tensor, noise: Tensor) -> Tensor:
-        x0, context = self._state(rows)
-        return torch.cat([self.transport(x0[chunk], context[chunk], noise) for chunk in nodes.split(CHUNK)])
+    def start(self, rows: Rows, nodes: Tensor) -> Tensor:
+        """[nodes, size]: x0."""
+        structure = rows.memo(
+            ("structure", content(self.parent), content(self.disentangle)),
+            lambda: self.parent.embed(rows, _every_node(rows), after=self.disentangle),
+        ).index_select(0, nodes)
+        parts = [structure[:, : self.layout.biased]]
+        if self.layout.attribute:
+            parts.append(rows.attribute.index_select(0, nodes))
+        parts.append(structure[:, self.layout.biased :])
+        if self.layout.features:
+            parts.append(rows.x.index_select(0, nodes))
+        return torch.cat(parts, 1)
+
+    def near(self, rows: Rows, nodes: Tensor) -> Tensor:
+        """[nodes, size]: x0 averaged over similar nodes."""
+        key = ("near", content(self.parent), content(self.disentangle), self.layout, self.settings.hops)
+        return rows.memo(key, lambda: rows.pairs.smooth(self.start(rows, _every_node(rows)), self.settings.hops))[nodes]
+
+    def context(self, rows: Rows, nodes: Tensor) -> Tensor:
+        """What the fields know of each node besides its state: here `near`, and the attribute if it may be read."""
+        near = self.near(rows, nodes)
+        return torch.cat([near, rows.attribute[nodes]], 1) if self.layout.attribute else near
+
+    def prepare(self, rows: Rows) -> dict[str, Tensor]:
+        """Fit the map T, and make the table of couplings that `draw_coupling` reads."""
+        self.fit_disentangle(rows)
+        sample = NodeSample.of(rows)
+        own, similar = self._couplings(rows, sample.nodes), self._couplings(rows, similar_nodes(rows, sample.nodes))
+        table = Coupling(*(torch.cat([a, b[:, OBSERVED, None]], 1) for a, b in zip(own, similar, strict=True)))
+        self.fit_closed_form(Coupling(*(part[: sample.training] for part in table)))
+        return table._asdict() | {"place": sample.place}
+
+    def fit_disentangle(self, rows: Rows) -> None:
+        """Fit the map T on training nodes."""
+        nodes = evenly(rows.train, CLASSIFIER_NODES)
+        embedding = rows.memo(("training nodes", content(self.parent)), lambda: self.parent.embed(rows, nodes))
+        self.disentangle.fit(embedding, rows.attribute[nodes], self.settings.whitening)
+
+    def fit_closed_form(self, table: Coupling) -> None:
+        """Fit what the fields need before their training: here, how far states lie from `near`."""
+        deviations = table.x0[:, OBSERVED] - table.context[:, OBSERVED, : self.layout.size]
+        self.spread.copy_(deviations.square().mean(0).sqrt().clamp(min=SMALLEST_SPREAD))
+
+    def _couplings(self, rows: Rows, nodes: Tensor) -> Coupling:
+        """Each tensor is [nodes, worlds, ·]."""
+        settings = self.settings
+        weight = 1.0 if settings.smooths_exactly else settings.counterfactual_weight
+        worlds = [rows, *rows.counterfactuals[settings.counterfactual]] if weight else [rows]
+        x0 = torch.stack([self.start(world, nodes) for world in worlds], 1)
+        smoothed = x0
+        if not settings.smooths_exactly:
+            smoothed = x0.lerp(torch.stack([self.near(world, nodes) for world in worlds], 1), settings.smoothing)
+        x1 = fair_target(smoothed, world_weights(rows, worlds[1:]), weight, self.layout.removed)
+        return Coupling(x0, x1, torch.stack([self.context(world, nodes) for world in worlds], 1))
+
+    def _fair(self, rows: Rows, nodes: Tensor, noise: Tensor, read: Callable[[Tensor], Tensor]) -> Tensor:
+        """`read` of the nodes' fair states. It must be affine, so that averaging its few columns is enough."""
+        smoothing = self.settings.smoothing * self.until if self.settings.smooths_exactly else 0.0
+        moved = _every_node(rows) if smoothing else nodes
+        values = torch.cat([read(self.transport(rows, chunk, noise)) for chunk in moved.split(CHUNK)])
+        if not smoothing:
+            return values
+        return values[nodes].lerp(rows.pairs.smooth(values, self.settings.hops)[nodes], smoothing)
 
     def represent(self, batch: Batch) -> Tensor:
-        return self._transported(batch.all, batch.index, self._noise(batch))
+        """[nodes, size]: the fair states."""
+        return self._fair(batch.all, batch.index, self.path_noise(batch), nn.Identity())
 
     def score(self, batch: Batch) -> Tensor:
-        return self.classifier(self.represent(batch))
+        """The classifier's logits on the fair states."""
+        return self._fair(batch.all, batch.index, self.path_noise(batch), self.classifier)
 
     def finish(self, batch: Batch) -> None:
-        self._fit_classifier(batch, self.settings.invariance)
-
-    def _fit_classifier(self, batch: Batch, invariance: float) -> None:
-        """Fit the classifier, and steer it from the directions in which the transported state still differs
-        between similar nodes, or between a node and its counterfactual. A plain fit would lean on them.
-        """
-        settings, rows = self.settings, batch.all
-        nodes = batch.index[:: math.ceil(len(batch) / CLASSIFIER_ROWS)]
-        stride, penalty = (
-            math.ceil(len(nodes) / PENALTY_ROWS),
-            settings.ridge * torch.eye(self.layout.size, device=rows.device),
-        )
-        few = nodes[::stride]
-        noise = self._noise(batch)  # drawn first, as it is when scoring
-        similar = rows.pairs.neighbour(few, batch.noise.uniform(len(few)))
-        x, others = self._transported(rows, torch.cat([nodes, similar]), noise).split([len(nodes), len(few)])
-        gaps = [(settings.smoothing, (x[::stride] - others)[similar != few])]
-        if invariance * settings.counterfactual_weight:
-            moved = [
-                x[::stride] - self._transported(world, few, noise)
-                for world in rows.counterfactuals[settings.counterfactual]
-            ]
-            gaps.append((settings.counterfactual_weight, torch.cat(moved)))
-        for weight, gap in gaps:
-            penalty += invariance * weight * gap.T @ gap / max(len(gap), 1)
-        self.classifier.fit(x, rows.y[nodes], penalty)
+        """Fit the classifier on the training nodes' fair states."""
+        self._fit_classifier(batch, self.settings.invariance, self.settings.parity)
 
     def stages(self, batch: Batch) -> Iterator[float]:
-        """With a plain classifier fitted afresh at each time, so that only the transport makes the difference."""
-        for self.until in (0.0, 0.25, 0.5, 0.75, 1.0):
-            self._fit_classifier(batch, 0.0)
-            yield self.until
+        """Stop the transport at each time in turn. The classifier is plain, so only the transport matters."""
+        for time in STAGES:
+            self.until = time
+            self._fit_classifier(batch, invariance=0.0, parity=0.0)
+            yield time
+
+    def _fit_classifier(self, batch: Batch, invariance: float, parity: float) -> None:
+        """`invariance` steers it from the directions in which the fair state still differs between similar nodes,
+        or between a node and its counterfactuals. `parity` evens out the groups' scores.
+        """
+        settings, rows, noise = self.settings, batch.all, self.path_noise(batch)
+        nodes = evenly(batch.index, CLASSIFIER_NODES)
+        few = evenly(nodes, INVARIANCE_NODES)
+        similar = similar_nodes(rows, few)
+        x, x_similar = self._fair(rows, torch.cat([nodes, similar]), noise, nn.Identity()).split([len(nodes), len(few)])
+
+        penalty = settings.ridge * torch.eye(self.layout.size, device=rows.device)
+        x_few = evenly(x, INVARIANCE_NODES)
+        penalty += invariance * settings.smoothing * second_moment((x_few - x_similar)[similar != few])
+        if invariance * settings.counterfactual_weight:
+            worlds = rows.counterfactuals[settings.counterfactual]
+            changes = torch.cat([x_few - self._fair(world, few, noise, nn.Identity()) for world in worlds])
+            penalty += invariance * settings.counterfactual_weight * second_moment(changes)
+
+        self.classifier.fit(x, rows.y[nodes], penalty)
+        if parity:
+            from trainables.methods.sifair.parity import refit_for_parity  # SciPy's optimisers are slow to import
+
+            x, nodes = evenly(x, PARITY_NODES), evenly(nodes, PARITY_NODES)
+            refit_for_parity(self.classifier, x, rows.y[nodes], rows.attribute[nodes], penalty, parity)
+
+
+def _every_node(rows: Rows) -> Tensor:
+    return torch.arange(len(rows), device=rows.device)

@@ -26,6 +26,7 @@ class Schedule:
         return self.scale * value, self.scale * slope
 
     def gamma2(self, t: Tensor) -> Tensor:
+        """γ(t)²."""
         return t * (1 - t) * self._sigma(t)[0].square()
 
     def gamma_gamma_dot(self, t: Tensor) -> Tensor:

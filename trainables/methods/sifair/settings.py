@@ -1,67 +1,193 @@
-"""SI-Fair's settings."""
+"""SI-Fair's settings: ours by default, and the paper's under another name."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BeforeValidator, Field
 
 from trainables.data.spec import bool_as_text
-from trainables.methods.shared.graph_settings import GatSettings, require_graph
-from trainables.settings import Settings
+from trainables.methods.shared.graph_settings import OnBackboneSettings, require_graph
+from trainables.methods.sifair.departures import departures_by_setting
 from trainables.shape import Shape
 
 Sigma = Literal["constant", "linear", "cosine", "adaptive"]
 
 
-class TransportSettings(Settings):
-    """A flow from the backbone's representation to a fair target."""
+class TransportSettings(OnBackboneSettings):
+    """A flow from the backbone's representation to a fair target, and a classifier at its end."""
 
     steps: int = Field(80, ge=1)
     batch_size: int = Field(128, ge=2)
     lr: float = Field(0.02, gt=0)
     width: int = Field(32, ge=2, le=4096, description="Hidden width of the fields.")
-    backbone_width: int = Field(64, ge=2, le=4096)
-    backbone_steps: int = Field(80, ge=1)
-    backbone_lr: float = Field(0.02, gt=0)
+    read_attribute: bool = Field(True, description="If false, no part of the model sees the attribute to predict.")
+
     components: int = Field(32, ge=1, description="Principal directions of the embedding that are kept.")
-    disentangle: bool = Field(True, description="Split off the part that covaries with the attribute.")
+    whitening: float = Field(1.0, ge=0, le=1, description="1 gives them all one variance; 0 keeps their ratios.")
+    keep_features: bool = Field(True, description="Carry the node's features C as a part of its state.")
+    disentangle: bool = Field(True, description="Split off, and remove, the part that covaries with the attribute.")
+
     counterfactual: Annotated[Literal["shift", "flip", "true"], BeforeValidator(bool_as_text)] = Field(
         "shift", description="Which one to train on."
     )
-    counterfactual_weight: float = Field(1.0, ge=0, le=1)
+    counterfactual_weight: float = Field(1.0, ge=0, le=1, description="How far a node moves to its other selves.")
     smoothing: float = Field(0.8, ge=0, le=1, description="How far a node moves to its similar nodes.")
     hops: int = Field(8, ge=1, le=64, description="Rounds of averaging over similar pairs.")
-    sigma_scale: float = Field(0.1, gt=0)
+
+    sigma_scale: float = Field(0.1, gt=0, description="A factor on σ(t). The paper's is 1.")
     transport_steps: int = Field(5, ge=1)
     draws: int = Field(1, ge=1, description="Antithetic pairs of SDE paths that a prediction averages.")
+
     ridge: float = Field(0.001, gt=0, description="L2 penalty of the classifier.")
     invariance: float = Field(5.0, ge=0, description="The classifier's penalty on what transport left unfair.")
+    parity: float = Field(0.0, ge=0, description="The classifier's penalty on groups' differing score histograms.")
 
-    on_graphs = True
-    fairer_when_higher = ("smoothing", "counterfactual_weight", "invariance")
+    fairer_when_higher: ClassVar[tuple[str, ...]] = ("smoothing", "counterfactual_weight", "invariance", "parity")
+    settings_for_gap: ClassVar[dict[str, tuple[str, ...]]] = {
+        "snd": ("smoothing",),
+        "cpd": ("counterfactual_weight",),
+        "sakl": ("parity",),
+    }
 
     @property
     def reads_attribute(self) -> bool:
-        return True
+        """Whether predictions need the sensitive attribute."""
+        return self.read_attribute
 
-    def parent(self) -> tuple[str, dict[str, Any]]:
-        own = GatSettings(width=self.backbone_width, steps=self.backbone_steps, lr=self.backbone_lr)
-        return "backbone", own.model_dump()
+    @property
+    def smooths_exactly(self) -> bool:
+        """Whether the averaging over similar pairs is computed after the flow, and not learned by it."""
+        return False
+
+    def read_only_after_training(self) -> set[str]:
+        """The classifier's settings, and those of exact smoothing."""
+        exact = {"smoothing", "hops", "counterfactual_weight"} if self.smooths_exactly else set()
+        return {"ridge", "invariance", "parity", "draws", *exact}
+
+    def estimated_seconds(self, shape: Shape) -> float:
+        """Of one seed on one core: steps on small batches, and then every node's path in several worlds."""
+        worlds = 1 + 2 * (sum(shape.groups) - len(shape.groups))
+        paths = 2e-6 * shape.train_rows * worlds * self.transport_steps
+        return 0.003 * self.total_steps(shape.train_rows) + paths
 
     def check(self, shape: Shape) -> None:
+        """Refuse data that is not a graph with classes, or that lacks the counterfactual to train on."""
         require_graph(shape, self.counterfactual)
 
 
 class SifairSettings(TransportSettings):
-    sigma: Sigma = "cosine"
-    eps0: float = Field(0.1, ge=0, description="ε₀, the diffusion of the SDE; 0 gives the ODE.")
-    sampler: Literal["integrate", "jump"] = Field("integrate", description="`jump` is the few-step sampler.")
+    """SI-Fair as we recommend it. `departures` says how any such settings differ from the paper."""
+
+    steps: int = Field(120, ge=1)
+    batch_size: int = Field(256, ge=2)
+    lr: float = Field(0.03, gt=0)
+    checks: int = Field(2, ge=1)
+    components: int = Field(16, ge=1)
+    whitening: float = Field(0.5, ge=0, le=1)
+    keep_features: bool = False
+    disentangle: bool = False
+    smoothing: float = Field(0.5, ge=0, le=1)
+    hops: int = Field(32, ge=1, le=64)
+    sigma_scale: float = Field(1.0, gt=0)
+    transport_steps: int = Field(2, ge=1)
+    ridge: float = Field(0.01, gt=0)
+    invariance: float = Field(0.0, ge=0)
+
+    transport: Literal["learned", "target", "none"] = Field(
+        "learned", description="`target` jumps to the linear estimate of the target; `none` leaves nodes in place."
+    )
+    fields: Literal["endpoint", "neighbourhood", "paper"] = Field("endpoint", description="The form of the networks.")
+    lipschitz: float = Field(1.0, ge=0, description="Weight of equation 9's constraint over similar pairs.")
+    consistency: float = Field(8.0, ge=0, description="Weight of its constraint over counterfactuals (`endpoint`).")
+    orthogonality: float = Field(0.1, ge=0, description="λ_d of equation 15, for fields with two branches.")
     losses: Literal["both", "velocity", "score"] = Field("both", description="Which fields move the state.")
-    orthogonality: float = Field(0.1, ge=0, description="λ_d of equation 15.")
-    lipschitz: float = Field(0.1, ge=0, description="Weight of equation 9's constraint over similar pairs.")
+    score_loss: Literal["denoiser", "printed"] = Field("denoiser", description="`printed` is equations 11 to 13.")
+    time_margin: float = Field(0.0, ge=0, lt=0.5, description="Training draws no time this close to 0 or 1.")
+    l2: float = Field(0.0, ge=0, description="Weight decay inside the loss, as Adam has it; AdamW's is outside.")
+
+    sigma: Sigma = "cosine"
     adapt_alpha: float = Field(0.5, ge=0, lt=1, description="α of the `adaptive` σ.")
     adapt_beta: float = Field(2.0, ge=0, description="β of the `adaptive` σ.")
     adapt_eta: float = Field(1.0, ge=0, description="η of the `adaptive` σ.")
 
+    eps0: float = Field(0.0, ge=0, description="ε₀, the diffusion of the SDE; 0 gives the ODE.")
+    sampler: Literal["integrate", "jump"] = Field("integrate", description="`jump` is the few-step sampler.")
+    drift: Literal["corrected", "printed"] = Field("corrected", description="v − γγ̇s, or the paper's v.")
+    diffusion: Literal["tapered", "constant"] = Field("tapered", description="ε(t) = 4ε₀γ², or the paper's ε₀.")
+    paths: Literal["shared", "single"] = Field(
+        "shared", description="Average `draws` pairs of SDE paths that all nodes share, or take one for each node."
+    )
+
+    fairer_when_higher = ("smoothing", "lipschitz", "counterfactual_weight", "consistency", "invariance", "parity")
+    settings_for_gap: ClassVar[dict[str, tuple[str, ...]]] = {
+        "snd": ("smoothing", "lipschitz"),
+        "cpd": ("counterfactual_weight", "consistency"),
+        "sakl": ("parity",),
+    }
+    format1_values: ClassVar[dict[str, Any]] = {
+        "fields": "neighbourhood",
+        "steps": 80,
+        "batch_size": 128,
+        "lr": 0.02,
+        "checks": 8,
+        "components": 32,
+        "whitening": 1.0,
+        "keep_features": True,
+        "disentangle": True,
+        "smoothing": 0.8,
+        "hops": 8,
+        "sigma_scale": 0.1,
+        "transport_steps": 5,
+        "ridge": 0.001,
+        "invariance": 5.0,
+        "lipschitz": 0.1,
+        "eps0": 0.1,
+    }
+
+    @property
+    def smooths_exactly(self) -> bool:
+        """Whether the averaging over similar pairs is computed after the flow, and not learned by it."""
+        return self.transport == "target" or (self.transport == "learned" and self.fields == "endpoint")
+
     @property
     def warmup_share(self) -> float:
+        """The `adaptive` σ starts to move half-way through training."""
         return 0.5 if self.sigma == "adaptive" else 0.0
+
+    def read_only_after_training(self) -> set[str]:
+        """The sampler's settings too. The printed loss reads ε₀."""
+        sampler = {"sampler", "transport_steps", "drift", "diffusion", "paths"}
+        return super().read_only_after_training() | sampler | (set() if self.score_loss == "printed" else {"eps0"})
+
+    def departures(self, shape: Shape) -> list[str]:
+        """How these settings differ from the paper's on such data. Those that have no effect are left out."""
+        return list(departures_by_setting(self.model_dump(), SifairPaperSettings().model_dump(), shape).values())
+
+
+class SifairPaperSettings(SifairSettings):
+    """SI-Fair as printed: section 3.3, algorithms 1 to 4 and appendix C.4. docs/sifair.md lists our readings."""
+
+    epochs: int | None = Field(200, ge=1)
+    batch_size: int = Field(128, ge=2)
+    checks: int = Field(1, ge=1)
+    lr: float = Field(0.001, gt=0)
+    lr_schedule: Literal["cosine", "constant"] = "constant"
+    weight_decay: float = Field(0.0, ge=0)
+    l2: float = Field(5e-4, ge=0)
+    width: int = Field(64, ge=2, le=4096)
+
+    components: int = Field(64, ge=1)
+    whitening: float = Field(1.0, ge=0, le=1)
+    keep_features: bool = True
+    disentangle: bool = True
+
+    fields: Literal["endpoint", "neighbourhood", "paper"] = "paper"
+    lipschitz: float = Field(0.0, ge=0)
+    consistency: float = Field(0.0, ge=0)
+    score_loss: Literal["denoiser", "printed"] = "printed"
+    sigma: Sigma = "adaptive"
+
+    eps0: float = Field(0.1, ge=0)
+    transport_steps: int = Field(100, ge=1)
+    drift: Literal["corrected", "printed"] = "printed"
+    diffusion: Literal["tapered", "constant"] = "constant"
+    paths: Literal["shared", "single"] = "single"
