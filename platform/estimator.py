@@ -21,11 +21,10 @@ from trainables.base.process import side_by_side
 from trainables.data.boosting import GroupTrees, LabelTrees
 from trainables.data.split import with_parts
 from trainables.methods.postprocess.evidence import Evidence
-from trainables.methods.postprocess.settings import GAP_LABELS
 from trainables.methods.postprocess.solver import RUNGS, Solver
 from trainables.metrics.panel import Panel
 from trainables.scoring.calibration import Calibration
-from trainables.scoring.rule import Rule
+from trainables.scoring.rule import GAP_LABELS, Rule
 from trainables.shape import PARTS, TRAIN
 
 

@@ -32,7 +32,6 @@ class MethodSettings(BaseModel):
     settings_for_gap: ClassVar[dict[str, tuple[str, ...]]] = {}  # which of those lower each gap, if they differ
     shares_calibration: ClassVar[bool] = False  # its seeds' scores are on one scale, so they are calibrated together
     fitted_across_seeds: ClassVar[bool] = False  # on all their validation rows, so one more seed changes the others
-    decides_by_lot: ClassVar[bool] = False  # two rows of equal standing may get different decisions
     format1_values: ClassVar[dict[str, Any]] = {}  # how runs of format 1 behaved, where today's default differs
 
     @classmethod

@@ -168,18 +168,26 @@ class Analysis:
 
     @property
     def baseline(self) -> Point:
-        """The most accurate unconstrained model; or, if the run has none, the most accurate of all."""
+        """The most accurate unconstrained model; or, if the run has none, the most accurate of all.
+
+        One that other trials start from, such as the user's own scores, comes before any other.
+        """
         entries = [entry for entry in self.entries if entry.unconstrained] or self.entries
+        knees = [entry.knee for entry in self.entries]
+        entries = [entry for entry in entries if any(knee.starts_from(entry.knee) for knee in knees)] or entries
         best = min(entries, key=lambda entry: self._accuracy_cost(entry.front[0]))
         return Point(best, best.front[0])
 
     def reference(self, entry: MethodFront, trial: Trial) -> Point:
         """The model to compare a trial with: the one without a penalty that is most like it.
 
-        That is an unconstrained method with the same settings; or else the trial's twin, with its penalty at zero;
-        or else the nearest unconstrained trial. A run with none of these gives the method's most accurate trial.
+        That is the unconstrained trial that it starts from, or one with the same settings; or else the trial's twin,
+        with its penalty at zero; or else the nearest unconstrained trial. A run with none of these gives the method's
+        most accurate trial.
         """
         plain = [Point(other, own) for other in self.entries if other.unconstrained for own in other.trials]
+        if bases := [point for point in plain if trial.starts_from(point.trial)]:
+            return bases[0]
         plain.sort(key=lambda point: (len(self.unlike(Point(entry, trial), point)), self._accuracy_cost(point.trial)))
         if plain and not self.unlike(Point(entry, trial), plain[0]):
             return plain[0]

@@ -35,7 +35,9 @@ def decision_text(model: SavedModel, run: Run, choice: Choice) -> str:
         unknown = f"{rest[0]:.4f}" if rest == [decider.threshold] else "the rule that was fitted to the small groups"
         return f"{kind}, set by the rule {rule}. An unknown group gets {unknown}"
     how = f"set by the rule {rule}"
-    if choice.candidate.moved:
+    if choice.candidate.bound and choice.candidate.bound.by_lot:
+        how = "and the score is a decision that was drawn BY LOT"
+    elif choice.candidate.moved:
         how = "moved to meet the constraints"
     elif bound := choice.candidate.bound:
         how += f" within a gap of {bound.gap:.3g}"

@@ -94,9 +94,9 @@ def _parts(run: Run, trial: Trial) -> dict[str, bytes]:
     """The files that scoring needs beside `model.json`."""
     method = run.info.methods[trial.method]
     parts = {WEIGHTS: (run.folder(trial.name) / WEIGHTS).read_bytes()}
-    if method.method in METHODS:
+    if method.method in METHODS and not network_names(trial.settings):
         uses_trees = MethodRef(method.method).settings(trial.settings).uses_trees
-    else:  # asking a user's own method would run its code
+    else:  # asking would run the user's own code
         uses_trees = run.fitted(TREES).exists()
     if uses_trees:
         parts[MODEL_TREES] = run.fitted(TREES).read_bytes()

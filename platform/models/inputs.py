@@ -8,6 +8,7 @@ import numpy as np
 from platform.models.records import Records
 from trainables.base.arrays import Array
 from trainables.base.errors import BadInput, unknown
+from trainables.data.cohort import per_record
 from trainables.data.dataset import World
 from trainables.data.profile import MOST_OUTSIDE, Cells, Finding, GroupProfile, NumberProfile
 from trainables.data.reading.table import Column, column_key
@@ -59,6 +60,14 @@ class ModelInputs:
         """The arrays that the model scores."""
         series: Array | None = self._recipe.series(self.series)
         return World(self._recipe.inputs(self.features, series), self.groups, series)
+
+    def given_scores(self) -> Array | None:
+        """Each record's value of the `--scores` column, if the sweep had one."""
+        given = self._recipe.given
+        if given is None:
+            return None
+        self._records.require([given.column])
+        return per_record(self._records.people, given.column, given.read_for_prediction(self._records.source.table))
 
     def _read(self, feature: Feature) -> Column:
         """A variable of a series that is absent is blank, and so is a word among numbers."""

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
@@ -98,6 +98,8 @@ class LoadedModel:
             from trainables.data.graph.build import connect  # SciPy's sparse matrices are slow to import
 
             world = connect(world, records.edges(saved.recipe, edges), saved.recipe.neighbour_search)[0]
+        if self._trees or self._settings.uses_given_scores:
+            world = replace(world, given=inputs.given_scores())
         if self._trees:
             world = self._trees.scored(world)
         score = self._calibrated_mean(self._seeds.scores(world))

@@ -202,9 +202,10 @@ class Run:
             return None
 
     def config(self, trial: Trial) -> dict[str, Any]:
-        """The trial's values of the settings that the space names."""
+        """The trial's values of the settings that the space names. One that holds other settings comes as JSON."""
         method = self.info_of(trial).methods.get(trial.method)
-        return {key: trial.settings[key] for key in method.keys} if method else {}
+        values = {key: trial.settings[key] for key in method.keys} if method else {}
+        return {key: json.dumps(value) if isinstance(value, dict) else value for key, value in values.items()}
 
     def results(self) -> pd.DataFrame:
         """A row for each trial, seed and split."""

@@ -123,6 +123,11 @@ class Trial(BaseModel):
         """The names of all that was measured."""
         return self.results.metrics
 
+    def starts_from(self, other: "Trial") -> bool:
+        """Whether it adjusts the scores of a model with the other's method and settings."""
+        named = self.settings.get("base_settings", {})
+        return self.settings.get("base") == other.implementation and named.items() <= other.settings.items()
+
     def values(self, split: str, metric: str) -> list[float]:
         """One for each seed."""
         return self.results.values(split, metric)

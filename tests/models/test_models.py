@@ -10,7 +10,7 @@ from platform import evaluate, pick, predict
 from tests.helpers import ROLES, ROOT, awkward_table, command, long_table, sweep_without_ray, table
 from tests.test_layout import loaded_by
 from trainables.base.errors import BadInput
-from trainables.methods.registry import METHODS
+from trainables.methods.registry import METHODS, MethodRef
 
 pytestmark = pytest.mark.xdist_group("table_run")
 
@@ -36,7 +36,7 @@ def model(table_run, tmp_path_factory):
 def test_predict_reproduces_the_stored_scores_of_every_method(tmp_path):
     frame, edges = table(), tmp_path / "edges.csv"
     pd.DataFrame(np.random.default_rng(0).integers(0, 1200, (4000, 2)), columns=["a", "b"]).to_csv(edges, index=False)
-    methods = {name: {"steps": 4, "checks": 1} for name in METHODS}
+    methods = {name: {"steps": 4, "checks": 1} for name in METHODS if MethodRef(name).is_network}
     methods["sampled"] = {"method": "cicfm", "prediction": "sample", "steps": 4}
     for name in ("sifair", "bridge"):
         methods[name]["backbone_steps"] = 4

@@ -124,9 +124,11 @@ def test_a_spaces_files_lie_beside_it(tmp_path):
 def test_every_shipped_space_runs_at_a_tiny_budget(name, tmp_path):
     graph = name.startswith("sifair")
     data = TINY_GRAPH if graph else {"name": "simulation", "rows": 400, "min_group": 2}
-    tiny = {"trials": 1, "seeds": 1, "audit": False, "*.steps": 3, "*.epochs": None, "*.checks": 1, "*.width": 8}
-    run = sweep_without_ray(name, tmp_path, data=data, overrides=tiny | ({} if graph else {"*.channels": 2}))
     studies = load_space(name).studies.values()
+    tiny = {"trials": 1, "seeds": 1, "audit": False}
+    small = {"steps": 3, "epochs": None, "checks": 1, "width": 8} | ({} if graph else {"channels": 2})
+    tiny |= {f"{study.name}.{key}": small[key] for study in studies if study.method.is_network for key in small}
+    run = sweep_without_ray(name, tmp_path, data=data, overrides=tiny)
     assert [trial.error for trial in run.trials.values()] == [None] * (1 + sum(1 + len(s.ablations) for s in studies))
 
 

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from trainables.base.arrays import Array, one_hot
 from trainables.data.attributes import Attribute
 from trainables.data.cohort import Cohort
+from trainables.data.given_scores import GivenScores
 from trainables.data.labels import Label
 from trainables.data.learned import LearnedRecords, column_hashes
 from trainables.data.profile import CategoryProfile, Cells, GroupProfile, NumberProfile, Profile
@@ -127,6 +128,7 @@ class Recipe(BaseModel):
     time_kind: str | None = None  # "number" or "date"
     span_profile: NumberProfile | None = None  # of how long each series lasts
     learned: LearnedRecords | None = None
+    given: GivenScores | None = None  # the `--scores` column
 
     @classmethod
     def fit(cls, cohort: Cohort) -> "Recipe":
@@ -139,6 +141,7 @@ class Recipe(BaseModel):
             id=cohort.spec.id,
             time=cohort.spec.time,
             knn=cohort.knn,
+            given=cohort.given,
             neighbour_search=cohort.spec.neighbour_search,
         )
         if hourly := cohort.source.hourly:

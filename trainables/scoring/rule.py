@@ -9,6 +9,8 @@ from trainables.base.errors import BadInput
 if TYPE_CHECKING:  # a space is checked without NumPy
     from trainables.base.arrays import Array
 
+# For each gap, the labels among which each of its rates is taken.
+GAP_LABELS = {"eo_max": [[0], [1]], "tpr_gap": [[1]], "fpr_gap": [[0]], "dp": [[0, 1]]}
 _MAXIMISED = ("balanced_accuracy", "accuracy", "f1")
 _HELD_AT_A_SHARE = ("sensitivity", "specificity", "alert_rate")
 
@@ -103,9 +105,10 @@ DEFAULT_RULE = Rule("balanced_accuracy")
 
 @dataclass(frozen=True)
 class Bound:
-    """Keep `eo_max` on validation within `gap`: by one threshold for all, or by each group's own."""
+    """Keep `metric` on validation within `gap`, by one threshold for all; or `eo_max`, by each group's own."""
 
     gap: float
     by_group: bool = False
     by_lot: bool = False  # a group's rows may be shared out among several thresholds
     fit_unknown: bool = False  # unknown and small groups get a fitted rule, not the unconstrained threshold
+    metric: str = "eo_max"  # one of `GAP_LABELS`

@@ -8,13 +8,13 @@ from pydantic import BaseModel
 from trainables.base.arrays import Array
 from trainables.metrics.panel import Panel
 from trainables.scoring.group_thresholds import ThresholdMixture, apply_mixtures, fit_mixtures
-from trainables.scoring.rule import Bound, Rule
+from trainables.scoring.rule import GAP_LABELS, Bound, Rule
 
 
-def best_threshold(score: Array, val: Panel, rule: Rule, gap: float | None = None) -> float:
+def best_threshold(score: Array, val: Panel, rule: Rule, gap: float | None = None, metric: str = "eo_max") -> float:
     """Half-way between two neighbouring scores; a row is positive if its score is at least this.
 
-    With `gap`, only thresholds that keep `eo_max` within it count. Flagging nobody or everybody always does.
+    With `gap`, only thresholds that keep `metric` within it count. Flagging nobody or everybody always does.
     """
     if rule.goal == "probability" and gap is None:
         return rule.level
@@ -25,21 +25,19 @@ def best_threshold(score: Array, val: Panel, rule: Rule, gap: float | None = Non
         return np.r_[0, np.bincount(ranks[rows], minlength=len(levels))[::-1].cumsum()]
 
     alerts, hits = flagged(slice(None)), flagged(val.y == 1)
-    merit = _merit(rule, cuts, hits, alerts - hits)
+    merit = _merit(rule, hits, alerts - hits)
     if gap is not None:
-        for codes, label in product(val.groups.T, (0, 1)):
-            own = np.where(val.y == label, codes, -1)
+        for codes, labels in product(val.groups.T, GAP_LABELS[metric]):
+            own = np.where(np.isin(val.y, labels), codes, -1)
             measurable = np.flatnonzero(np.bincount(own[own >= 0]) >= val.min_group)
             if counts := [flagged(own == group) for group in measurable]:
                 merit[np.ptp([count / count[-1] for count in counts], axis=0) > gap] = -np.inf
     return float(cuts[merit.argmax()])
 
 
-def _merit(rule: Rule, cuts: Array, hits: Array, false_alerts: Array) -> Array:
+def _merit(rule: Rule, hits: Array, false_alerts: Array) -> Array:
     """How well each threshold serves the rule. They run from no alerts to all, and the first of the best is taken."""
     positives, negatives, alerts = hits[-1], false_alerts[-1], hits + false_alerts
-    if rule.goal == "probability":
-        return -np.abs(cuts.clip(0, 1) - rule.level)
     if costs := rule.error_costs(positives / (positives + negatives)):
         return costs[0] * hits - costs[1] * false_alerts
     if rule.goal == "f1":
@@ -65,7 +63,9 @@ class Decider(BaseModel):
         if bound and bound.by_group:
             common = best_threshold(score[:, 0], val, rule)
             return cls(threshold=common, mixtures=fit_mixtures(score[:, 0], val, rule, bound, common))
-        return cls(threshold=best_threshold(score[:, 0], val, rule, bound.gap if bound else None))
+        if bound:
+            return cls(threshold=best_threshold(score[:, 0], val, rule, bound.gap, bound.metric))
+        return cls(threshold=best_threshold(score[:, 0], val, rule))
 
     def __call__(self, score: Array, groups: Array) -> Array:
         if self.threshold is None:

@@ -91,9 +91,8 @@ class AdjusterBackend:
             part = start.parts[self._shape.part_of(seed)].model_dump_json().encode()
             weights[seed] = {BASE + name: array for name, array in parents[seed].items()}
             weights[seed] |= {PART: np.frombuffer(part, np.uint8), ADJUSTMENT: adjustment}
-        return _Finished(
-            Progress(weights, bound=None if adjuster.gives_decisions or settings.metric != "eo_max" else Bound(gap))
-        )
+        bound = None if adjuster.gives_decisions else Bound(gap, metric=settings.metric)
+        return _Finished(Progress(weights, bound=bound))
 
     def load(self, method: MethodRef, values: Mapping[str, Any], weights: Weights) -> dict[int, AdjustedModel]:
         """See `Backend.load`."""

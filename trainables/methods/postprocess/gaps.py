@@ -5,8 +5,8 @@ from itertools import permutations
 import numpy as np
 
 from trainables.base.arrays import Array
-from trainables.methods.postprocess.settings import GAP_LABELS
 from trainables.metrics.panel import Panel
+from trainables.scoring.rule import GAP_LABELS
 
 
 class Cells:
@@ -25,11 +25,12 @@ class Cells:
 
     def count(self, flagged: Array) -> Array:
         """[2, groups + 1]: how many rows of each cell are flagged."""
+        rows = np.flatnonzero(flagged)
         tables = [
-            np.bincount(codes, flagged, 2 * (size + 1)).reshape(2, -1)
+            np.bincount(codes[rows], minlength=2 * (size + 1)).reshape(2, -1)[:, 1:]
             for codes, size in zip(self._codes, self.sizes, strict=True)
         ]
-        return np.column_stack([*(table[:, 1:] for table in tables), tables[0].sum(1)])
+        return np.column_stack([*tables, np.bincount(self.panel.y[rows], minlength=2)])
 
     def rate(self, labels: list[int], group: int = -1) -> Array:
         """The weights that turn flattened counts into the share flagged among these labels, in a group or in all."""

@@ -6,12 +6,9 @@ from typing import Any, Self
 from pydantic import Field, PrivateAttr, field_validator
 
 from trainables.base.errors import BadInput, unknown, within
-from trainables.scoring.rule import DEFAULT_RULE, Rule
+from trainables.scoring.rule import DEFAULT_RULE, GAP_LABELS, Rule
 from trainables.settings import MethodSettings, require_two_classes
 from trainables.shape import Shape
-
-# For each gap, the labels among which each of its rates is taken.
-GAP_LABELS = {"eo_max": [[0], [1]], "tpr_gap": [[1]], "fpr_gap": [[0]], "dp": [[0, 1]]}
 
 
 class BoundedSettings(MethodSettings):

@@ -1,5 +1,6 @@
 """The method `exponentiated_gradient`: fairlearn's reduction, over LightGBM's default trees."""
 
+import warnings
 import zlib
 
 import numpy as np
@@ -7,6 +8,7 @@ from pydantic import BaseModel
 
 from trainables.array_method import ArrayMethod, Examples, LabelledExamples
 from trainables.base.arrays import Array
+from trainables.base.lightgbm_api import Forest
 from trainables.data.boosting import REPEATABLE
 from trainables.methods.rivals.settings import ExponentiatedGradientSettings
 
@@ -44,7 +46,8 @@ class ExponentiatedGradientMethod(ArrayMethod[ExponentiatedGradientSettings]):
             max_iter=self.settings.max_iter,
         )
         known = train.groups[:, 0] >= 0
-        reduction.fit(train.x[known], train.y[known], sensitive_features=train.groups[known, 0])
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # of fairlearn's use of pandas
+            reduction.fit(train.x[known], train.y[known], sensitive_features=train.groups[known, 0])
         chances = reduction.weights_[reduction.weights_ > 0]
         classifiers = [
             model.booster_.model_to_string() if isinstance(model, LGBMClassifier) else int(model.constant)
@@ -54,13 +57,9 @@ class ExponentiatedGradientMethod(ArrayMethod[ExponentiatedGradientSettings]):
 
     def score(self, examples: Examples) -> Array:
         """+1 where the lottery flags a row, and −1 elsewhere."""
-        from lightgbm import Booster
-
         chance = np.zeros(len(examples.x))
         for classifier, share in zip(self.lottery.classifiers, self.lottery.chances, strict=True):
-            flags = (
-                Booster(model_str=classifier).predict(examples.x) > 0.5 if isinstance(classifier, str) else classifier
-            )
+            flags = Forest(classifier).raw_scores(examples.x)[:, 0] > 0 if isinstance(classifier, str) else classifier
             chance += share * flags
         draw = np.array([zlib.crc32(row.tobytes()) for row in examples.x]) / 2**32
         return np.where(draw < chance, 1.0, -1.0)

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from trainables.base.errors import BadInput
 from trainables.methods.postprocess.settings import AdjusterSettings, BoundedSettings
+from trainables.scoring.rule import Bound
 from trainables.shape import Shape
 
 OXONFAIR_GOALS = ("accuracy", "balanced_accuracy", "f1")
@@ -36,7 +37,11 @@ class ExponentiatedGradientSettings(BoundedSettings):
     max_iter: int = Field(50, ge=1)
 
     fairer_when_lower = ("difference_bound",)
-    decides_by_lot = True
+
+    @property
+    def bound(self) -> Bound:
+        """It asks nothing of the threshold, and tells `pick` that the decisions are a lottery."""
+        return Bound(1.0, by_lot=True)
 
     def check(self, shape: Shape) -> None:
         """It needs the library, one attribute, and a rule that is a sum of costs."""
