@@ -16,7 +16,9 @@ from platform.search.plan import Plan
 from platform.search.progress import Progress
 from platform.store.writer import hold
 from search_spaces.loading import load_space
-from trainables.jobs.job import PREDICTIONS, WEIGHTS, Job, Outcome
+from trainables.jobs.job import PREDICTIONS, WEIGHTS, Job
+from trainables.jobs.outcome import Outcome
+from trainables.scoring.results import Results
 from trainables.trainable import JobTrainable
 
 SLOTS, SECONDS = 32, 4.0
@@ -31,7 +33,8 @@ class StandIn:
         lam, rng = job.settings["lam"], np.random.default_rng()
         others = {f"eo.{place}": 0.123456789 for place in range(30)}
         results = [
-            {"seed": seed, "split": split, "auroc": rng.normal(0.9 - lam / 300, 0.005), "eo": 0.1 / (1 + lam)} | others
+            {"seed": seed, "split": split, "auroc": rng.normal(0.9 - lam / 300, 0.005), "eo_ks": 0.1 / (1 + lam)}
+            | others
             for seed in job.seeds
             for split in ("val", "test")
         ]
@@ -40,9 +43,8 @@ class StandIn:
             for seed in job.seeds
             for step in range(8)
         ]
-        return Outcome(
-            None, SECONDS, {"results": results}, {WEIGHTS: bytes(30_000), PREDICTIONS: bytes(100_000)}, curves
-        )
+        files = {WEIGHTS: bytes(30_000), PREDICTIONS: bytes(100_000)}
+        return Outcome(seconds=SECONDS, results=Results.model_validate(results), files=files, curves=curves)
 
 
 class LightTrial(JobTrainable):
@@ -53,8 +55,8 @@ class LightTrial(JobTrainable):
 def main() -> None:
     methods = {"cicfm": load_space("cicfm_pareto").file.methods["cicfm"]}
     space = load_space({"methods": methods, "trials": TRIALS, "audit": False}, {"rows": 1000})
-    data, _, info = setup.load(space, None)
-    with scratch() as folder, hold(folder, info) as writer, connected(None, SLOTS, False):
+    (fold,) = setup.load(space, None)
+    with scratch() as folder, hold(folder, [fold.info], space) as writer, connected(None, SLOTS, False):
         plan, marks = Plan(space, writer, time.monotonic()), [(0, 0.0, 0.0)]
         progress = Progress(plan)
 
@@ -73,4 +75,4 @@ def main() -> None:
                     )
                 marks.append((count, *now))
 
-        run_on_tune(plan, data, Capacity(0, [], None), lambda: False, on_step, LightTrial)
+        run_on_tune(plan, {"": fold.data}, Capacity(0, [], None), lambda: False, on_step, LightTrial)

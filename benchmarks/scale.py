@@ -12,7 +12,6 @@ from platform.store.records import Trial
 from platform.store.writer import hold
 from search_spaces.loading import load_space
 from trainables.jobs.job import PREDICTIONS
-from trainables.scoring.rule import Rule
 from trainables.scoring.scorer import Outputs, Scorer
 
 
@@ -47,46 +46,32 @@ def report(folder: Path) -> None:
     """Trials along a noisy trade-off, with the real store and metrics."""
     file = write_table(folder / "table.csv", 50_000, 6)
     space = load_space("cicfm_pareto", {"path": str(file), "label": "outcome", "sensitive": "sex"}, {"seeds": 5})
-    data, recipe, info = setup.load(space, None)
+    (fold,) = setup.load(space, None)
+    data, info = fold.data, fold.info
     scorer, rng = Scorer(data), np.random.default_rng(0)
     noise, group = rng.normal(size=len(data.y)), data.world.groups[:, 0]
-    with hold(folder / "run", info) as writer:
-        setup.begin(writer, data, recipe)
+    with hold(folder / "run", [info], space) as writer:
+        setup.begin(writer, info, fold)
         for index in range(1000):
             fair, method = (rng.random(), "cicfm") if index else (0, "plain")
             mean = (2 - 0.5 * fair**2 - rng.exponential(0.03)) * data.y + (1 - fair) * group + noise
             outputs = {seed: Outputs(rng.normal(mean, 0.2)[:, None]) for seed in range(5)}
-            details, predictions = scorer.score(outputs, Rule("f1"), None)
-            settings = {"encoder": "boosted", "lam": 30 * fair, "warmup": rng.random() / 2, "ema_beta": 0.0}
-            trial = Trial(
-                name=f"{method}-{index:04}", method=method, status="ok", clock=index, settings=settings, **details
-            )
-            writer.save_trial(trial, {PREDICTIONS: predictions})
+            scored = scorer.score(outputs, info.rule, None)
+            named = {"lam": 30 * fair, "warmup": rng.random() / 2} if index else {}
+            settings = space.studies[method].method.settings(named, info.shape).model_dump()
+            trial = Trial(name=f"{method}-{index:04}", dataset=info.data_name, method=method, settings=settings)
+            ended = trial.with_changes(status="ok", clock=index, threshold=str(info.rule), results=scored.results)
+            writer.save_trial(ended, {PREDICTIONS: scored.predictions})
             if index + 1 in (100, 1000):
                 timing = command("report", folder / "run")
+                again = command("report", folder / "run", "--objectives", "accuracy,eo_max", "--out", folder / "other")
+                print(f"report under other objectives, {index + 1} trials: {again}")
                 points = len((folder / "run/front.csv").read_text().splitlines()) - 1
                 print(f"report, {index + 1} trials × 5 seeds × 10,000 test rows, {points} on the front: {timing}")
 
 
-GRAPH = """
-from trainables.base.process import become_worker
-from benchmarks.common import dataset
-from trainables.trial import Runner
-become_worker()
-assert not Runner(dataset("gaussian_graph", True, nodes={}, degree=20), "cpu").train("sifair").error
-"""
-
-
-def graph(folder: Path) -> None:
-    for nodes in (30_000, 300_000):
-        print(
-            f"sifair, {nodes:,} nodes and {10 * nodes:,} edges, "
-            f"from generating to scores: {python('-c', GRAPH.format(nodes))}"
-        )
-
-
 def main() -> None:
-    for part in (describe, predict, mimic, report, graph):
+    for part in (describe, predict, mimic, report):
         if part.__name__ in os.environ.get("PARTS", part.__name__):
             with scratch() as folder:
                 part(folder)

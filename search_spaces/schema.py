@@ -35,8 +35,9 @@ class SpaceFile(BaseModel):
     threshold: str | float = str(DEFAULT_RULE)
     trials: int = Field(24, ge=1, le=1_000_000)
     seeds: int = Field(PARTS, ge=1, le=1000)
-    sampler: Literal["tpe", "gp", "nsga2", "random", "grid"] = "tpe"
+    sampler: Literal["front", "tpe", "gp", "nsga2", "random", "grid"] = "front"
     sampler_seed: int = Field(0, ge=0, lt=2**32)
+    prune: bool = True
     audit: bool = True
     methods: dict[str, dict[str, Any] | None] = Field(min_length=1, max_length=100)
     ablations: dict[str, dict[str, dict[str, Any]]] = {}

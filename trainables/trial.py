@@ -6,7 +6,8 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, TypeVar
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from trainables.base.process import one_torch_thread, side_by_side
 from trainables.data.dataset import Dataset
@@ -14,6 +15,7 @@ from trainables.jobs.job import PREDICTIONS, WEIGHTS, AuditJob, Job, TrainingJob
 from trainables.jobs.outcome import Outcome
 from trainables.jobs.outputs import model_outputs
 from trainables.methods.registry import MethodRef
+from trainables.scoring.results import Results
 from trainables.scoring.rule import DEFAULT_RULE, Rule
 from trainables.scoring.scorer import Scorer
 from trainables.settings import MethodSettings
@@ -22,6 +24,7 @@ from trainables.training.backends import Backends
 
 if TYPE_CHECKING:
     from trainables.rows import Rows
+    from trainables.training.loop import Training
 
 SMALLER = "Lower batch_size or width, train fewer seeds, or raise --gpus-per-trial"
 J = TypeVar("J", bound=TrainingJob)
@@ -47,6 +50,7 @@ class Runner:
         self._parents: dict[str, bytes] = {}  # the weights of those that `job` has trained, by name
         self._job: Job | None = None
         self._trainer: Trainer | None = None
+        self._pruned: Outcome | None = None
         self._seconds = 0.0
 
     @property
@@ -88,7 +92,7 @@ class Runner:
     def advance(self, job: Job, seconds: float = math.inf) -> Outcome:
         """Work on the job for about this long. If that returns a checkpoint, call again with the same job."""
         if job is not self._job:
-            self._job, self._trainer, self._seconds = job, None, 0.0
+            self._job, self._trainer, self._pruned, self._seconds = job, None, None, 0.0
         start = time.monotonic()
         try:
             outcome = self._work(job, seconds)
@@ -114,13 +118,29 @@ class Runner:
         if self._trainer is None:
             seeds, parents = [seed for seed in job.seeds if seed not in weights], weights_from_bytes(*job.parents)
             self._trainer = self.backends.of(job.method).start(job.method, job.settings, seeds, parents, job.checkpoint)
+            if isinstance(job, TrialJob) and job.rivals:  # only networks have rivals
+                cast("Training", self._trainer).judge = partial(self._judge, job)
         progress = self._trainer.work(seconds)
+        if self._pruned:
+            return replace(self._pruned, curves=progress.curves)
         outcome = Outcome(bound=progress.bound, curves=progress.curves, unbatched_because=progress.unbatched_because)
         if progress.checkpoint is not None:
             return replace(outcome, checkpoint=progress.checkpoint)
         weights |= progress.weights
         outcome = replace(outcome, error=_diverged(progress.diverged), files={WEIGHTS: weights_to_bytes(weights)})
         return self._scored(job, weights, progress.diverged, outcome) if isinstance(job, TrialJob) else outcome
+
+    def _judge(self, job: TrialJob, model: Any, seed: int) -> bool:
+        """Whether a rival plainly beats this half-trained model on validation."""
+        outputs = model_outputs(self.backends.networks, model, seed, self.scorer)
+        if not outputs.finite:
+            return False
+        settings = model.settings
+        (val,) = self.scorer.score({seed: outputs}, job.rule, settings.bound, settings.calibrated).results.on("val")
+        if better := [rival.name for rival in job.rivals if rival.plainly_beats(val.metrics)]:
+            cause = f"stopped half-way, when {better[0]} was plainly better in every objective"
+            self._pruned = Outcome(pruned=cause, results=Results([val]))
+        return bool(better)
 
     def _scored(self, job: TrialJob, weights: Weights, diverged: Sequence[int], outcome: Outcome) -> Outcome:
         """The models are loaded afresh from their weights, so what is scored is exactly what can be shipped."""

@@ -7,28 +7,22 @@ from itertools import islice
 from typing import Any
 
 from platform.search.evidence import Evidence, Params
+from platform.search.opening import beyond, opening
 from search_spaces.schema import MethodSpace
+from trainables.metrics.names import metric
 
-SHARES = (0.5, 0.0, 1.0, 0.75, 0.25, 0.625, 0.375, 0.875)  # of a range. Any first few of them cover it evenly
+AFFORDABLE_LOSS = 0.05  # of an accuracy metric between 0 and 1; for any other, twice this share of its best value
+WHOLE_FRONT_EVERY = 8  # one informed trial in this many may aim beyond that, to see the front's far end
 
 
 class Chooser:
     """An opening along the settings that buy fairness, and then Optuna's choices. None is made twice."""
 
     def __init__(self, entry: MethodSpace, sampler: str, seed: int, objectives: Sequence[str] = ()) -> None:
-        self.ranges, self.sampler, self.seed = entry.ranges, sampler, seed
+        self.entry, self.ranges, self.sampler, self.seed = entry, entry.ranges, sampler, seed
         self.size = entry.size(sampler)
-        settings = entry.method.settings_class
-        defaults = {key: settings.model_fields[key].default for key in self.ranges}
-        defaults = {key: value for key, value in defaults.items() if self.ranges[key].holds(value)}
-        fairer = [key for key in (*settings.fairer_when_higher, *settings.fairer_when_lower) if key in self.ranges]
-        self.opening: list[Params] = []  # any setting that one of these leaves out is drawn at random
-        if sampler not in ("grid", "random"):
-            for share in SHARES:
-                shares = {key: 1 - share if key in settings.fairer_when_lower else share for key in fairer}
-                self.opening.append(
-                    defaults | {key: self.ranges[key].at(s) for key, s in shares.items()} if fairer else {}
-                )
+        self.opening = [] if sampler in ("grid", "random") else opening(entry, objectives)
+        self._bounded_accuracy = not objectives or metric(objectives[0]).bounded
         self._tried: set[tuple[Any, ...]] = set()
         self._grid = self._walk()
 
@@ -36,13 +30,8 @@ class Chooser:
         """Take in the trials of an earlier space. The opening keeps only what lies beyond all of them."""
         for params in earlier:
             self.remember(params)
-
-        def is_new(key: str, value: Any) -> bool:
-            tried = [params[key] for params in earlier]
-            return value not in tried if self.ranges[key].kind == "choice" else not min(tried) <= value <= max(tried)
-
         if earlier:
-            self.opening = [params for params in self.opening if any(is_new(*item) for item in params.items())]
+            self.opening = beyond(self.opening, earlier, self.entry)
 
     def learns(self, index: int) -> bool:
         """Whether this trial's choice depends on earlier results."""
@@ -56,22 +45,29 @@ class Chooser:
         return new
 
     def choose(self, index: int, history: Sequence[Evidence], pending: Sequence[Params] = ()) -> Params:
-        """A configuration not tried before. Call it at most `size` times."""
-        return next(params for params in self._candidates(index, history) if self.remember(params))
+        """A configuration not tried before. `pending` have no result yet. Call it at most `size` times."""
+        return next(params for params in self._candidates(index, history, pending) if self.remember(params))
 
-    def _candidates(self, index: int, history: Sequence[Evidence]) -> Iterator[Params]:
+    def _candidates(self, index: int, history: Sequence[Evidence], pending: Sequence[Params]) -> Iterator[Params]:
         if self.sampler != "grid" and self.ranges:
             from platform.search import samplers  # slow to import
 
             seed = (self.seed * 1_000_003 + index) % 2**32
             chance = samplers.random_choices(self.ranges, seed)
             if self.learns(index):
-                yield from islice(samplers.informed_choices(self.ranges, self.sampler, history, seed), 3)
+                aim = samplers.Aim(self._affordable_loss(index, history), pending)
+                yield from islice(samplers.informed_choices(self.ranges, self.sampler, history, aim, seed), 3)
             elif self.opening:
                 yield next(chance) | self.opening[index]
             yield from islice(chance, 20)
         while (params := next(self._grid, None)) is not None:  # `yield from` would close the shared walk
             yield params
+
+    def _affordable_loss(self, index: int, history: Sequence[Evidence]) -> float:
+        if index % WHOLE_FRONT_EVERY == WHOLE_FRONT_EVERY - 1:
+            return math.inf
+        best = min((trial.costs[0] for trial in history if trial.costs), default=1.0)
+        return AFFORDABLE_LOSS if self._bounded_accuracy else 2 * AFFORDABLE_LOSS * abs(best)
 
     def _walk(self) -> Iterator[Params]:
         """Every grid point once, in a scattered order, so that a partial budget still covers the space."""

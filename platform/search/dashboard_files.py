@@ -9,6 +9,7 @@ from typing import Literal
 
 import optuna
 from optuna.storages.journal import JournalFileBackend, JournalStorage
+from optuna.trial import TrialState
 from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.plugins.hparams.summary_v2 import hparams_pb
@@ -53,7 +54,7 @@ class DashboardFiles:
         values = [trial.mean("val", name) for name in info.objectives]
         sound = trial.status == "ok" and all(map(math.isfinite, values))
         entry = optuna.trial.create_trial(
-            state=optuna.trial.TrialState.COMPLETE if sound else optuna.trial.TrialState.FAIL,
+            state=TrialState.COMPLETE if sound else TrialState.PRUNED if trial.status == "pruned" else TrialState.FAIL,
             params={key: trial.settings[key] for key in ranges},
             distributions={key: distribution(span) for key, span in ranges.items()},
             values=values if sound else None,

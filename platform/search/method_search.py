@@ -87,17 +87,27 @@ class MethodSearch:
         while self._finished(self._next):
             self._next += 1
         place, index = self._next, self._next - self._first_own
-        learns = place not in self.trials and self.chooser.learns(index)
-        seen = max(place - window + 1, self._first_own) if learns else 0
+        seen = self._seen(place, window)
         if place >= self.budget or self._settled() < seen:
             return None
         if place not in self.trials:
-            pending = [self.params(self.trials[other]) for other in range(seen, place)] if learns else []
+            pending = [self.params(self.trials[other]) for other in range(seen, place)] if seen else []
             params = self.chooser.choose(index, self._history[:seen], pending)
             self.trials[place] = self._trial(self._unused_name(), params, index=index)
             self._places[self.trials[place].name] = place
         self._next += 1
         return self.trials[place]
+
+    def _seen(self, place: int, window: int) -> int:
+        """How many results the trial at this place learns from. It always waits for most of the opening."""
+        if not self.chooser.learns(place - self._first_own):
+            return 0
+        return max(place - window + 1, self._first_own + max(len(self.chooser.opening) - 2, 0))
+
+    def known_front(self, trial: Trial, window: int) -> list[Trial]:
+        """The front of the trials that this one learned from."""
+        seen = self._seen(self._places[trial.name], window)
+        return pareto.front([self.trials[place] for place in range(seen)], self.info.objectives)
 
     def _unused_name(self) -> str:
         """The lowest number that is free, so a trial that a crash lost gets its name back."""

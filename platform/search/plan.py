@@ -2,11 +2,13 @@
 
 import time
 from collections import Counter, deque
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 from platform.search.logs import Logs
 from platform.search.method_search import MethodSearch
+from platform.search.rivals import rivals_of
 from platform.search.setup import library_versions
 from platform.store.records import Trial
 from platform.store.writer import Writer
@@ -14,8 +16,10 @@ from search_spaces.schema import Space
 from trainables.base.saving import write_whole
 from trainables.jobs.job import WEIGHTS, AuditJob, Job, ParentJob, TrainingJob, TrialJob, parent_jobs
 from trainables.jobs.outcome import Outcome
+from trainables.jobs.pruning import Rival
 
 MOST_LOSSES = 5  # of a job's worker, with no checkpoint between them
+MOST_HELD = 8  # jobs of one search that may be chosen already, while they wait for room on their kind of device
 
 
 def jobs_out_at_once(slots: int) -> int:
@@ -77,27 +81,42 @@ class Plan:
         served = {id(search) for search in self._searches} | {id(opened.search) for opened in self._open.values()}
         return [search for search in self.all_searches if id(search) in served]
 
-    def next(self, window: int) -> Job | None:
-        """None while every remaining job must wait for a running one."""
-        self._follow_up()
-        while not self._ready and self._propose(window):
-            pass
-        if not self._ready:
-            return None
-        job = self._ready.popleft()
-        return self._with_files(job) if isinstance(job, TrainingJob) else job
+    def next(
+        self, window: int, has_room: Callable[[Job], bool] | None = None, windows: Mapping[str, int] | None = None
+    ) -> Job | None:
+        """The next job to run; None while every remaining one must wait.
 
-    def _propose(self, window: int) -> bool:
+        Args:
+            window: See `search_window`.
+            has_room: Whether a job could start now. Those that could not are passed over, and keep their place.
+            windows: Another window for some entries of the space, such as those that run on a few GPUs.
+        """
+        self._follow_up()
+        place = 0
+        while True:
+            while place == len(self._ready):
+                if not self._propose(window, windows or {}):
+                    return None
+            job = self._ready[place]
+            if has_room is None or has_room(job):
+                del self._ready[place]
+                return self._with_files(job) if isinstance(job, TrainingJob) else job
+            place += 1
+
+    def _propose(self, window: int, windows: Mapping[str, int]) -> bool:
         """Schedule one more trial, if any search has one. A fold's searches take turns, and later folds fill gaps."""
         blocked = Counter(id(opened.search) for opened in self._waiting)
+        held = Counter(id(self._open[job.name].search) for job in self._ready)
         for search in self._searches:
-            trial = search.propose(window) if blocked[id(search)] < window else None
+            may_propose = blocked[id(search)] < window and held[id(search)] < MOST_HELD
+            trial = search.propose(windows.get(search.entry.name, window)) if may_propose else None
             if trial:
                 self._searches.remove(search)
                 folds = [other.info.key for other in self._searches]
                 last_of_fold = max((place for place, key in enumerate(folds) if key == search.info.key), default=-1)
                 self._searches.insert(last_of_fold + 1, search)
-                self._schedule_trial(search, trial)
+                rivals = rivals_of(trial, search, self.run, window) if self.space.file.prune else ()
+                self._schedule_trial(search, trial, rivals)
                 return True
         return False
 
@@ -105,7 +124,8 @@ class Plan:
         for search in [search for search in self._searches if search.complete]:
             self._searches.remove(search)
             if knee := search.knee():
-                if self.space.file.audit and self.run.audit(knee.name) is None:
+                has_transport = search.info.shape.graph and search.entry.method.is_network
+                if self.space.file.audit and has_transport and self.run.audit(knee.name) is None:
                     self._schedule_audit(search, knee)  # first, as it takes longest
                 for trial in search.ablations(knee):
                     if trial.status == "stopped":
@@ -122,7 +142,7 @@ class Plan:
         )
         self._schedule(OpenJob(job, search, knee))
 
-    def _schedule_trial(self, search: MethodSearch, trial: Trial) -> None:
+    def _schedule_trial(self, search: MethodSearch, trial: Trial, rivals: tuple[Rival, ...] = ()) -> None:
         job = TrialJob(
             name=trial.name,
             method=search.entry.method,
@@ -130,6 +150,7 @@ class Plan:
             seeds=self.seeds,
             fold=search.info.prefix,
             rule=search.info.rule,
+            rivals=rivals,
         )
         self._schedule(OpenJob(job, search, trial))
 
@@ -191,8 +212,8 @@ class Plan:
         if outcome.error and WEIGHTS in trial.sizes and not files:  # the seeds that it had before are not thrown away
             files = {name: (self.run.folder(trial.name) / name).read_bytes() for name in trial.sizes}
         ended = trial.with_changes(
-            status="failed" if outcome.error else "ok",
-            error=outcome.error,
+            status="failed" if outcome.error else "pruned" if outcome.pruned else "ok",
+            error=outcome.error or outcome.pruned,
             seconds=trial.seconds + outcome.seconds,
             clock=time.monotonic() - self._started,
             worker=worker,
@@ -209,11 +230,15 @@ class Plan:
             search.record(ended)
         self.logs.add(ended, outcome.curves)
 
+    def requeue(self, job: Job) -> None:
+        """Run the job again before any other, from its checkpoint if it has one."""
+        self._ready.appendleft(job)
+
     def lost(self, job: Job, cause: str) -> None:
         """Its worker or node died: run it again, from its checkpoint if it has one."""
         self._losses[job.name] += 1
         if self._losses[job.name] < MOST_LOSSES:
-            self._ready.appendleft(job)
+            self.requeue(job)
         else:
             error = f"its worker died {MOST_LOSSES} times. If out of memory, lower batch_size or width. {cause}"
             self.record(job, Outcome(error=error), {})

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 import moocore
 import numpy as np
@@ -10,11 +11,19 @@ from optuna import distributions as dist
 from optuna import samplers
 
 from platform.search.evidence import Evidence, Params
+from platform.search.front_sampler import FrontSampler
 from search_spaces.ranges import Range
 
-MEMORY = 96  # trials that the sampler sees, so that choosing takes the same time however long the sweep is
+MEMORY = 64  # trials that the sampler sees, so that choosing takes the same time however long the sweep is
 
 optuna.logging.set_verbosity(optuna.logging.ERROR)
+
+
+class Aim(NamedTuple):
+    """What the `front` sampler is told beside the results."""
+
+    affordable_loss: float
+    pending: Sequence[Params]
 
 
 def distribution(span: Range) -> dist.BaseDistribution:
@@ -32,7 +41,7 @@ def random_choices(ranges: Mapping[str, Range], seed: int) -> Iterator[Params]:
 
 
 def informed_choices(
-    ranges: Mapping[str, Range], name: str, history: Sequence[Evidence], seed: int
+    ranges: Mapping[str, Range], name: str, history: Sequence[Evidence], aim: Aim, seed: int
 ) -> Iterator[Params]:
     """What the sampler proposes after the best and the latest trials. A failed one counts as worse than any other."""
     known = np.array([trial.costs for trial in history if trial.costs is not None])
@@ -44,6 +53,7 @@ def informed_choices(
     kept = sorted({*best.tolist(), *range(len(history))[-MEMORY // 2 :]})
     with warnings.catch_warnings(action="ignore"):
         sampler = {
+            "front": lambda: FrontSampler(ranges, aim.affordable_loss, aim.pending, seed),
             "tpe": lambda: samplers.TPESampler(n_startup_trials=2, seed=seed),
             "gp": lambda: samplers.GPSampler(n_startup_trials=2, seed=seed),
             "nsga2": lambda: samplers.NSGAIISampler(population_size=max(2, min(len(kept), 12)), seed=seed),

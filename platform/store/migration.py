@@ -17,7 +17,7 @@ def migrated_run(stored: dict[str, Any]) -> dict[str, Any]:
     content: dict[str, Any] = copy.deepcopy(stored) | {"format": 2, "began_in_format": 1}
     space = content["space"]
     space["data"] = migrated_data(space["data"], content["data"])
-    space["folds"] = None
+    space |= {"folds": None, "prune": False}
     space["methods"] = {name: (block or {}) | FORMAT_1 for name, block in space["methods"].items()}
     content["data"]["parts"] = 1
     for name, method in content["methods"].items():
@@ -62,7 +62,7 @@ def as_format_1_resumed(values: dict[str, Any], stored: RunInfo, shipped: bool) 
     if shipped:
         values = copy.deepcopy(space)
     else:
-        values = {key: space[key] for key in ("objectives", "threshold", "seeds")} | values
+        values = {key: space[key] for key in ("objectives", "threshold", "seeds", "sampler", "prune")} | values
     if isinstance(values.get("methods"), dict):
         for name, block in values["methods"].items():
             if FORMAT_1.items() <= (space["methods"].get(name) or {}).items() and isinstance(block or {}, dict):

@@ -45,7 +45,7 @@ def shuffled_sweep(space, out, order, jobs=None):
     return Run.open(out)
 
 
-@pytest.mark.parametrize("sampler", ["tpe", "gp", "nsga2", "random", "grid"])
+@pytest.mark.parametrize("sampler", ["front", "tpe", "nsga2", "random", "grid"])
 def test_order_interruption_and_extension_change_no_result(sampler, tmp_path):
     space = SPACE | {"sampler": sampler}
     straight = sweep_without_ray(space, tmp_path / "a", table())
@@ -57,7 +57,7 @@ def test_order_interruption_and_extension_change_no_result(sampler, tmp_path):
     assert all(t.values == [again.trials[name].mean("val", m) for m in ("auroc", "eo_ks")] for name, t in told.items())
 
 
-@pytest.mark.parametrize("sampler", ["tpe", "nsga2", "random", "grid"])
+@pytest.mark.parametrize("sampler", ["front", "tpe", "nsga2", "random", "grid"])
 def test_a_finite_space_is_exhausted_without_repeats(sampler):
     ranges = {
         "width": {"int": [2, 9]},
@@ -71,11 +71,11 @@ def test_a_finite_space_is_exhausted_without_repeats(sampler):
     assert len({tuple(params.values()) for params, _ in history}) == 64
 
 
-@pytest.mark.parametrize("sampler", ["tpe", "gp", "nsga2"])
+@pytest.mark.parametrize("sampler", ["front", "tpe", "gp", "nsga2"])
 def test_samplers_learn(sampler):
     ranges = {"warmup": {"uniform": [0, 1]}, "dropout": {"uniform": [0, 0.99]}}
     chooser, history = Chooser(load_space({"methods": {"mmd": ranges}}).studies["mmd"], sampler, 0), []
-    for index in range(24 if sampler == "gp" else 60):
+    for index in range(24 if sampler in ("gp", "front") else 60):
         p = chooser.choose(index, history)
         history.append(Evidence(p, [p["warmup"] + 3 * p["dropout"], 1 - p["warmup"] + 3 * p["dropout"]]))
     assert pd.Series([p["dropout"] for p, _ in history[-16:]]).quantile(0.4) < 0.15

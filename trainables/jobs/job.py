@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from trainables.base.digest import digest
+from trainables.jobs.pruning import Rival
 from trainables.methods.registry import MethodRef
 from trainables.scoring.rule import DEFAULT_RULE, Rule
 from trainables.shape import Shape
@@ -42,6 +43,7 @@ class TrialJob(TrainingJob):
 
     rule: Rule = DEFAULT_RULE
     trained: bytes | None = None  # the weights of seeds that an earlier sweep trained, which are only scored
+    rivals: tuple[Rival, ...] = ()  # it is stopped half-way if one of these plainly beats it
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,7 +1,7 @@
 """What comes back from a worker."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from trainables.scoring.calibration import Calibration
 from trainables.scoring.results import Results
@@ -13,6 +13,8 @@ class Outcome:
     """A job's result; or, while `checkpoint` is set, how far it has come."""
 
     error: str | None = None
+    out_of_memory: Literal["gpu", "main"] | None = None  # which memory ran out, if that is the error
+    pruned: str | None = None  # why it was stopped half-way; `results` then has the first seed's validation figures
     seconds: float = 0.0
     results: Results = field(default_factory=Results)
     calibrations: list[Calibration] = field(default_factory=list)  # one for each seed

@@ -1,0 +1,35 @@
+"""The finished trials against which a long trial is judged half-way."""
+
+from dataclasses import replace
+
+from platform.search.method_search import MethodSearch
+from platform.store.folder import Run
+from platform.store.records import Trial
+from trainables.jobs.pruning import Rival
+from trainables.metrics.panel import Panel, Scores
+from trainables.scoring.predictions import Split
+
+LONG_SECONDS = 60  # a trial that is estimated to take longer may be pruned
+
+
+def rivals_of(trial: Trial, search: MethodSearch, run: Run, window: int) -> tuple[Rival, ...]:
+    """The front that the trial was chosen against. A short trial has none, nor has one that is only gaining seeds."""
+    method, info = search.entry.method, search.info
+    seconds = method.settings(trial.settings).estimated_seconds(info.shape) * info.space["seeds"]
+    if not method.is_network or seconds <= LONG_SECONDS or trial.sizes:
+        return ()
+    rivals = []
+    for finished in search.known_front(trial, window):
+        panel, scores = _first_seed(run.split(finished.name, "val"))
+        measured = panel.measure(scores)
+        rivals.append(Rival(finished.name, {name: float(measured[name][0]) for name in info.objectives}))
+    return tuple(rivals)
+
+
+def _first_seed(val: Split) -> tuple[Panel, Scores]:
+    """Its own rows and scores. A gap on all the seeds' rows holds less noise, and would win unfairly."""
+    if not val.pieces:
+        return val.panel, next(iter(val.seeds.values()))
+    piece = next(iter(val.pieces.values()))
+    own = {name: getattr(val.panel, name)[piece.places] for name in ("y", "groups", "covariates")}
+    return replace(val.panel, **own), replace(piece.scores, decision=val.seeds[0].decision[piece.places])
