@@ -5,18 +5,17 @@ from importlib import import_module
 
 NAMES = (
     "fairlearn",
-    "recipe",
-    "stock_tune",
     "search",
     "picking",
     "overhead",
     "driver",
-    "seeds",
     "commands",
     "scale",
     "large_graph",
     "graph_literature",
     "results",
+    "study",
+    "gpu",
 )
 
 for name in sys.argv[1:] or NAMES:

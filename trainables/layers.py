@@ -1,11 +1,14 @@
 """Small networks and operations that several methods use."""
 
+from contextvars import ContextVar
 from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
 from torch.func import functional_call
 from torch.nn import functional as F
+
+SEEDS_ARE_BATCHED = ContextVar("SEEDS_ARE_BATCHED", default=False)  # true while a loss runs under `vmap`
 
 
 def mlp(*sizes: int, silent: bool = False) -> nn.Sequential:

@@ -73,7 +73,15 @@ class Method(nn.Module, Generic[S]):
             return not settings.on_graphs
         if device.type == "cpu":
             return settings.encoder not in base.SEQUENCE_ENCODERS and settings.width <= 64
-        return settings.encoder not in ("lstm", "rnn", "transformer")
+        return settings.encoder != "transformer"
+
+    @property
+    def replayable(self) -> bool:
+        """Whether a GPU may record one step and replay it. `batch.progress` is then a tensor on the card.
+
+        The loss must run the same operations at every step, and neither read a result nor keep state in Python.
+        """
+        return False
 
     def task_loss(self, score: Tensor, y: Tensor, weight: Tensor | None = None) -> Tensor:
         """Cross-entropy or squared error, averaged over rows."""

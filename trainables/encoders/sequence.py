@@ -1,9 +1,13 @@
 """Networks from [rows, hours, channels] to [rows, width]."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from trainables.encoders.unet import Unet
+from trainables.layers import SEEDS_ARE_BATCHED
 from trainables.settings import EncoderSettings
 
 MOST_HOURS = 48  # no grid is longer
@@ -25,12 +29,30 @@ class Pooled(nn.Module):
 
 
 class Recurrent(Pooled):
+    """An LSTM or a plain RNN. `vmap` cannot batch torch's own, so seeds that train together spell it out."""
+
     def __init__(self, cell: nn.RNNBase) -> None:
         super().__init__(cell.hidden_size)
         self.cell = cell
 
     def states(self, series: Tensor) -> Tensor:
-        return self.cell(series)[0]
+        return self._spelled_out(series) if SEEDS_ARE_BATCHED.get() else self.cell(series)[0]
+
+    def _spelled_out(self, series: Tensor) -> Tensor:
+        cell: Any = self.cell
+        width, recurrent = cell.hidden_size, cell.weight_hh_l0.T
+        hidden = memory = series.new_zeros(len(series), width)
+        states = []
+        for inputs in F.linear(series, cell.weight_ih_l0, cell.bias_ih_l0 + cell.bias_hh_l0).unbind(1):
+            gates = inputs + hidden @ recurrent
+            if isinstance(cell, nn.LSTM):
+                admit, keep, _, show = gates.sigmoid().chunk(4, 1)
+                memory = torch.addcmul(keep * memory, admit, gates[:, 2 * width : 3 * width].tanh())
+                hidden = show * memory.tanh()
+            else:
+                hidden = gates.tanh()
+            states.append(hidden)
+        return torch.stack(states, 1)
 
 
 class Cnn(Pooled):

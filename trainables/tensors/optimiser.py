@@ -8,6 +8,8 @@ from torch.optim.adamw import adamw
 
 
 class AdamW:
+    """Its `state` is a flat mapping of tensors, which a checkpoint can hold."""
+
     def __init__(
         self,
         parameters: Mapping[str, Tensor],
@@ -22,7 +24,8 @@ class AdamW:
         self.state = {f"{kind}.{name}": torch.zeros_like(p) for kind in "mv" for name, p in parameters.items()}
         self.state |= {f"t.{name}": torch.zeros((), device=p.device) for name, p in parameters.items()}
 
-    def step(self, loss: Tensor, rate: float) -> None:
+    def step(self, loss: Tensor, rate: float | Tensor) -> None:
+        """Move the parameters down the gradient of the loss."""
         grads = torch.autograd.grad(loss, list(self.parameters.values()), allow_unused=True)
         groups: dict[float, dict[str, Tensor]] = {}
         for name, grad in zip(self.parameters, grads, strict=True):
@@ -39,6 +42,7 @@ class AdamW:
                     max_exp_avg_sqs=[],
                     state_steps=t,
                     fused=True,
+                    capturable=isinstance(rate, Tensor),
                     amsgrad=False,
                     maximize=False,
                     beta1=0.9,

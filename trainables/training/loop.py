@@ -1,9 +1,10 @@
 """The one training loop. It can stop after any step and go on from a checkpoint to the same result."""
 
+import copy
 import json
 import math
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import safetensors.torch
@@ -14,11 +15,13 @@ from trainables.base.arrays import Array
 from trainables.method import Method
 from trainables.methods.registry import MethodRef
 from trainables.rows import Batch, Rows
+from trainables.tensors.cuda import repeatable
 from trainables.tensors.noise import Noise
 from trainables.training.backend import Progress, Weights
 from trainables.training.stack import VALIDATION_STEP, Stack
 
 Tensors = dict[str, Tensor]
+Judge = Callable[[Method[Any], int], bool]  # is shown the first seed's model once, half-way, and says whether to stop
 
 
 def build(method: MethodRef, values: Mapping[str, Any], rows: Rows, seed: int) -> Method[Any]:
@@ -61,8 +64,9 @@ class Training:
         seeds: Sequence[int],
         parents: Weights | None = None,
         together: bool | None = None,
+        judge: Judge | None = None,
     ) -> None:
-        self.rows, self.seeds = rows, list(seeds)
+        self.rows, self.seeds, self.judge = rows, list(seeds), judge
         self.models = [build(method, values, rows, seed) for seed in seeds]
         if parents:
             for model, seed in zip(self.models, seeds, strict=True):
@@ -70,6 +74,7 @@ class Training:
                 model.parent.requires_grad_(False)
         self.settings = self.models[0].settings
         self.together = self.models[0].together(rows.device) if together is None else together
+        self.replays = rows.device.type == "cuda" and self.models[0].replayable and not method.user_code
         self.unbatched_because: str | None = None
         self.finished = 0  # seeds
         self.step = 0  # of the current stack
@@ -77,10 +82,11 @@ class Training:
         self.curves: list[dict[str, float]] = []
         self._stack: Stack | None = None
         self._best: Tensors = {}
+        self._improving = True  # whether any seed of the current stack still has patience
 
     def work(self, seconds: float) -> Progress:
         """See `Trainer.work`."""
-        with torch.random.fork_rng(devices=[]):  # each step reseeds torch
+        with torch.random.fork_rng(devices=[]), repeatable(self.rows.device):  # each step reseeds torch
             finished = self.advance(seconds)
         return Progress(
             weights=self._weights() if finished else {},
@@ -91,11 +97,11 @@ class Training:
         )
 
     def advance(self, seconds: float = math.inf) -> bool:
-        """Train for about this long, and say whether every seed is finished."""
+        """Train for about this long, and say whether training is over: every seed is finished, or `judge` ended it."""
         deadline = time.monotonic() + seconds
         while self.finished < len(self.seeds):
             stack = self._stack or self._start()
-            while self.step < stack.steps and self._improving():
+            while self.step < stack.steps and self._improving:
                 try:
                     logs = stack.train_step(self.step)
                 except RuntimeError as error:
@@ -107,40 +113,58 @@ class Training:
                 self.step += 1
                 if self.step * self.settings.checks % stack.steps < self.settings.checks:
                     self._check(stack, logs)
+                if self.judge and self._is_half_way(stack) and self.judge(self._first_so_far(stack), self.seeds[0]):
+                    return True
                 if time.monotonic() > deadline:
                     return False
             self._finish(stack)
         return True
 
+    def _is_half_way(self, stack: Stack) -> bool:
+        """For the first seed: half-way through the steps that follow its warm-up."""
+        share = (1 + self.settings.warmup_share) / 2
+        return not self.finished and self.step == math.ceil(share * stack.steps) < stack.steps
+
+    @torch.no_grad()
+    def _first_so_far(self, stack: Stack) -> Method[Any]:
+        model, rows = copy.deepcopy(self.models[0]).eval(), self.rows.for_seed(self.seeds[0])
+        model.load_state_dict({name: weight[0] for name, weight in stack.weights.items()}, strict=False)
+        model.finish(scoring_batch(rows, rows.train, self.seeds[0]))
+        return model
+
     def _start(self) -> Stack:
         chosen = slice(self.finished, None if self.together else self.finished + 1)
-        self._stack = stack = Stack(self.models[chosen], self.seeds[chosen], self.rows)
+        self._stack = stack = Stack(self.models[chosen], self.seeds[chosen], self.rows, self.replays)
         count = len(stack.seeds)
         self._best = {f"weights.{name}": t.detach().clone() for name, t in stack.weights.items()}
         self._best["loss"] = torch.full((count,), math.inf, device=self.rows.device)
         self._best["waited"] = torch.zeros(count, device=self.rows.device)
-        self.step = 0
+        self.step, self._improving = 0, True
         return stack
 
-    def _improving(self) -> bool:
-        return self.settings.patience is None or bool((self._best["waited"] < self.settings.patience).any())
+    def _patient(self) -> Tensor:
+        return self._best["waited"] < (self.settings.patience or math.inf)
 
     def _check(self, stack: Stack, logs: dict[str, Tensor]) -> None:
         """Keep each seed's best weights, but none from before the penalty was in force."""
-        loss, best = stack.validation_loss(), self._best
-        active = best["waited"] < (self.settings.patience or math.inf)
+        loss, best, active = stack.validation_loss(), self._best, self._patient()
         logs = {name: value for name, value in logs.items() if name != "monitor"} | {"val_loss": loss}
-        for place, seed in enumerate(stack.seeds):
-            if active[place]:
-                self.curves.append({"seed": seed, "step": self.step} | {n: float(v[place]) for n, v in logs.items()})
-                if not (loss[place] + logs["loss"][place]).isfinite() and seed not in self.diverged:
-                    self.diverged.append(seed)
         if self.step >= self.settings.warmup_share * stack.steps:
             better = active & (loss < best["loss"])
             best["loss"] = torch.where(better, loss, best["loss"])
             best["waited"] = torch.where(better, 0, best["waited"] + 1)
             for name, weight in stack.weights.items():
-                best[f"weights.{name}"][better] = weight.detach()[better]
+                key, mask = f"weights.{name}", better.view(-1, *[1] * (weight.dim() - 1))
+                best[key] = torch.where(mask, weight.detach(), best[key])
+        # One table, so that the host waits for the device only once.
+        table = torch.stack([column.float() for column in (active, self._patient(), *logs.values())], 1).tolist()
+        self._improving = any(still_patient for _, still_patient, *_ in table)
+        for seed, (was_active, _, *values) in zip(stack.seeds, table, strict=True):
+            if was_active:
+                point = dict(zip(logs, values, strict=True))
+                self.curves.append({"seed": seed, "step": self.step} | point)
+                if not math.isfinite(point["loss"] + point["val_loss"]) and seed not in self.diverged:
+                    self.diverged.append(seed)
 
     def _finish(self, stack: Stack) -> None:
         for place, seed in enumerate(stack.seeds):
@@ -183,7 +207,7 @@ class Training:
         with torch.no_grad():
             for name, tensor in self._live(stack).items():
                 tensor.copy_(saved[name])
-        self.step = step
+        self.step, self._improving = step, bool(self._patient().any())
 
     def _live(self, stack: Stack) -> Tensors:
         return (

@@ -10,6 +10,7 @@ from trainables.base.arrays import Array
 from trainables.method import Method
 from trainables.methods.registry import MethodRef
 from trainables.rows import Batch, Rows
+from trainables.tensors.cuda import repeatable
 from trainables.training.backend import Weights, filled_scores
 from trainables.training.loop import Training, as_tensors, build, scoring_batch
 
@@ -49,7 +50,8 @@ class NetworkBackend:
     @torch.no_grad()
     def scores(self, model: Method[Any], seed: int, index: Array, world: tuple[str, int] | None = None) -> Array:
         """See `Backend.scores`."""
-        found = torch.cat([model.score(batch) for batch in self.batches(model, seed, index, world)])
+        with repeatable(self.rows.device):
+            found = torch.cat([model.score(batch) for batch in self.batches(model, seed, index, world)])
         return filled_scores(found.cpu().numpy(), index, self.rows.world, self.rows.shape)
 
     @torch.no_grad()

@@ -1,16 +1,19 @@
 """Several seeds of one method as one batched model, with its optimiser."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.func import functional_call, stack_module_state, vmap
 
+from trainables.layers import SEEDS_ARE_BATCHED
 from trainables.method import Method
 from trainables.rows import PRIOR, PROBES, Batch, Rows
-from trainables.tensors.noise import Noise, stream
+from trainables.tensors.cuda import ReplayedStep
+from trainables.tensors.noise import HashedNoise, Noise, stream
 from trainables.tensors.optimiser import AdamW
 
 VALIDATION_ROWS = 4096
@@ -20,7 +23,8 @@ VALIDATION_STEP = -1  # every check uses the same noise
 class Stack:
     """Every tensor has the seeds on its first axis. No operation mixes them, so one may diverge alone."""
 
-    def __init__(self, models: Sequence[Method[Any]], seeds: Sequence[int], rows: Rows) -> None:
+    def __init__(self, models: Sequence[Method[Any]], seeds: Sequence[int], rows: Rows, replays: bool = False) -> None:
+        """With `replays`, which is for a CUDA card, one training step is recorded and the later ones replay it."""
         self.model, self.seeds, self.rows = models[0], list(seeds), rows.for_seed(*seeds)
         self.settings = self.model.settings
         self._views = [rows.for_seed(seed) for seed in seeds]
@@ -37,6 +41,9 @@ class Stack:
         self.optimiser = AdamW(trained, self.settings.weight_decay, self.model.learning_rate_factors)
         self._epoch, self._order = -1, self._views[0].train
         self._validation = self._validation_index(rows)
+        self._places = torch.arange(len(seeds), device=rows.device)
+        self._replayed = ReplayedStep() if replays else None
+        self._inputs: list[Tensor] = []  # of the replayed step
 
     def _batch_index(self, step: int) -> Tensor:
         """[seeds, rows]. An epoch is as long as the fewest rows that any part leaves, whichever seeds are here."""
@@ -49,7 +56,8 @@ class Stack:
             orders = []
             for seed, view in zip(self.seeds, self._views, strict=True):
                 shuffle = torch.Generator().manual_seed(stream(seed, -2 - epoch))
-                orders.append(view.train[torch.randperm(len(view.train), generator=shuffle)[:rows]])
+                order = torch.randperm(len(view.train), generator=shuffle)[:rows]
+                orders.append(view.train[order.to(view.device, non_blocking=True)])
             self._epoch, self._order = epoch, torch.stack(orders)
         return self._order[:, place * size : (place + 1) * size]
 
@@ -59,29 +67,62 @@ class Stack:
         stride = math.ceil(fewest / max(VALIDATION_ROWS, self.settings.batch_size))
         return torch.stack([view.val[:fewest:stride] for view in self._views])
 
-    def _losses(self, index: Tensor, step: int, progress: float) -> dict[str, Tensor]:
+    def _losses(self, index: Tensor, noise_of: Callable[[Tensor | None], Noise], progress: Any) -> dict[str, Tensor]:
+        """`noise_of` is given a seed's place among the seeds, or None if it is alone."""
+
         def one(weights: dict[str, Tensor], extras: dict[str, Tensor], index: Tensor, place: Tensor | None) -> Any:
-            batch = Batch(self.rows, index, Noise(self.seeds, step, self.rows.device, place), progress, extras)
+            batch = Batch(self.rows, index, noise_of(place), progress, extras)
             return functional_call(self.model, weights, (batch,), tie_weights=False)
 
-        torch.default_generator.manual_seed(stream(0, step))  # for methods that use torch's own dropout
-        if len(self.seeds) > 1:
-            places = torch.arange(len(self.seeds), device=self.rows.device)
-            return vmap(one, randomness="same")(self.weights, self.extras, index, places)
-        weights, extras = ({name: t[0] for name, t in part.items()} for part in (self.weights, self.extras))
-        return {name: value[None] for name, value in one(weights, extras, index[0], None).items()}
+        if len(self.seeds) == 1:
+            weights, extras = ({name: t[0] for name, t in part.items()} for part in (self.weights, self.extras))
+            return {name: value[None] for name, value in one(weights, extras, index[0], None).items()}
+        token = SEEDS_ARE_BATCHED.set(True)
+        try:
+            return vmap(one, randomness="same")(self.weights, self.extras, index, self._places)
+        finally:
+            SEEDS_ARE_BATCHED.reset(token)
+
+    def _drawn_noise(self, step: int) -> Callable[[Tensor | None], Noise]:
+        return partial(Noise, self.seeds, step, self.rows.device)
+
+    def _descend(self, index: Tensor, noise_of: Callable[[Tensor | None], Noise], progress: Any, rate: Any) -> Any:
+        losses = self._losses(index, noise_of, progress)
+        self.optimiser.step(losses["loss"].sum(), rate)
+        return {name: value.detach() for name, value in losses.items()}
+
+    def _seed_torch(self, step: int) -> None:
+        """For methods that use torch's own dropout."""
+        torch.default_generator.manual_seed(stream(0, step))
+        if self.rows.device.type == "cuda" and self._replayed is None:
+            torch.cuda.manual_seed(stream(0, step))
 
     def train_step(self, step: int) -> dict[str, Tensor]:
         """One optimiser step. Returns each seed's loss, and whatever else the method logs."""
         if not self.model.training:
             self.model.train()
-        losses = self._losses(self._batch_index(step), step, (step + 1) / self.steps)
-        self.optimiser.step(losses["loss"].sum(), self.settings.rate(step / self.steps))
-        return {name: value.detach() for name, value in losses.items()}
+        self._seed_torch(step)
+        index, progress, rate = self._batch_index(step), (step + 1) / self.steps, self.settings.rate(step / self.steps)
+        if self.rows.device.type == "cpu":
+            return self._descend(index, self._drawn_noise(step), progress, rate)
+        keys = torch.tensor([stream(seed, step) for seed in self.seeds])
+        if self._replayed is None:
+            return self._descend(index, _hashed_noise(keys.to(index.device, non_blocking=True)), progress, rate)
+        inputs = [index, keys, torch.tensor([progress, rate])]
+        self._inputs = self._inputs or [torch.empty(t.shape, dtype=t.dtype, device=index.device) for t in inputs]
+        for fixed, new in zip(self._inputs, inputs, strict=True):
+            fixed.copy_(new, non_blocking=True)
+        index, keys, numbers = self._inputs
+        return self._replayed(lambda: self._descend(index, _hashed_noise(keys), numbers[0], numbers[1]))
 
     @torch.no_grad()
     def validation_loss(self) -> Tensor:
         """With the penalty at full strength, on evenly spaced validation rows."""
         self.model.eval()
-        losses = self._losses(self._validation, VALIDATION_STEP, 1.0)
+        self._seed_torch(VALIDATION_STEP)
+        losses = self._losses(self._validation, self._drawn_noise(VALIDATION_STEP), 1.0)
         return losses.get("monitor", losses["loss"])
+
+
+def _hashed_noise(keys: Tensor) -> Callable[[Tensor | None], Noise]:
+    return lambda place: HashedNoise(keys[0] if place is None else keys.index_select(0, place[None])[0])

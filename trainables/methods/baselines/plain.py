@@ -22,6 +22,11 @@ class Plain(Method[EncoderSettings]):
         self.encoder = Encoder(settings, shape)
         self.head = self.encoder.head()
 
+    @property
+    def replayable(self) -> bool:
+        """Every step runs the same operations."""
+        return True
+
     def loss(self, batch: Batch) -> Loss:
         return self.task_loss(self.score(batch), batch.y)
 

@@ -1,5 +1,7 @@
 """The settings of every method whose fairness penalty has a weight and a warm-up."""
 
+from typing import Any
+
 from pydantic import Field
 
 from trainables.base.errors import BadInput
@@ -31,5 +33,9 @@ class PenaltySettings(EncoderSettings):
     def warmup_share(self) -> float:
         return self.warmup
 
-    def weight(self, progress: float) -> float:
-        return self.lam * min(1.0, progress / self.warmup) if self.warmup else self.lam
+    def weight(self, progress: Any) -> Any:
+        """λ when this share of training is done. Both are numbers, or in a replayed step tensors."""
+        if not self.warmup:
+            return self.lam
+        share = progress / self.warmup
+        return self.lam * (min(1.0, share) if isinstance(share, float) else share.clamp(max=1))
