@@ -6,6 +6,7 @@ package is left as it is, so a user's `LGBMClassifier` works in the same process
 
 import ctypes
 import runpy
+import sys
 import weakref
 from collections.abc import Mapping, Sequence
 from ctypes import byref, c_int, c_int64, c_void_p
@@ -17,23 +18,36 @@ from typing import Any
 import numpy as np
 
 from trainables.base.arrays import Array
+from trainables.base.errors import Failure
 
 FLOAT32, FLOAT64, ROW_MAJOR, RAW_SCORE, SPLIT_IMPORTANCE = 0, 1, 1, 1, 0  # from LightGBM's c_api.h
 
 
 @cache
-def _library() -> ctypes.CDLL:
-    """The package's own file that finds its library is run alone."""
+def load_library() -> ctypes.CDLL:
+    """LightGBM's shared library. Call this before any `import lightgbm` too, for what it does on macOS.
+
+    There torch and LightGBM each bring an OpenMP runtime, and a process crashes when both start threads. So LightGBM
+    is held to one thread for each call, whoever makes it.
+    """
     package = find_spec("lightgbm")
     assert package and package.origin, "LightGBM is not installed"
-    library = runpy.run_path(str(Path(package.origin).with_name("libpath.py")))["_LIB"]
+    try:
+        library = runpy.run_path(str(Path(package.origin).with_name("libpath.py")))["_LIB"]  # without the package
+    except OSError as error:
+        if "libomp" not in str(error) and "libgomp" not in str(error):
+            raise
+        remedy = "brew install libomp" if sys.platform == "darwin" else "apt-get install libgomp1, or its like"
+        raise Failure(f"LightGBM needs the system's OpenMP library, which is missing. Run: {remedy}") from error
+    if sys.platform == "darwin":
+        library.LGBM_SetMaxThreads(1)
     library.LGBM_GetLastError.restype = ctypes.c_char_p
     return library
 
 
 def _call(name: str, *arguments: Any) -> None:
-    if getattr(_library(), f"LGBM_{name}")(*arguments):
-        raise ValueError(f"LightGBM: {_library().LGBM_GetLastError().decode(errors='replace')}")
+    if getattr(load_library(), f"LGBM_{name}")(*arguments):
+        raise ValueError(f"LightGBM: {load_library().LGBM_GetLastError().decode(errors='replace')}")
 
 
 def _pointer(array: Array) -> Any:

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from trainables.base.arrays import Array, quantile_bins
+from trainables.base.lightgbm_api import load_library
 from trainables.data.boosting import REPEATABLE
 from trainables.data.reading.table import Column
 from trainables.shape import Task
@@ -110,6 +111,7 @@ def _ordered_bins(column: Column, target: Array, fit: Array) -> Array:
 
 def _out_of_fold(columns: list[Column], y: Array, fold: Array, task: Task) -> tuple[float, Array]:
     """The mean skill over the folds, and each column's gain. It stops as soon as the mean cannot be too good."""
+    load_library()
     import lightgbm
 
     x = np.stack([np.where(column.missing, np.nan, column.values) for column in columns], 1)

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from trainables.array_method import ArrayMethod, Examples, LabelledExamples
 from trainables.base.arrays import Array
-from trainables.base.lightgbm_api import Forest
+from trainables.base.lightgbm_api import Forest, load_library
 from trainables.data.boosting import REPEATABLE
 from trainables.methods.rivals.settings import ExponentiatedGradientSettings
 
@@ -28,6 +28,7 @@ class ExponentiatedGradientMethod(ArrayMethod[ExponentiatedGradientSettings]):
 
     def fit(self, train: LabelledExamples, validation: LabelledExamples) -> None:
         """Run fairlearn on the training rows whose group is known."""
+        load_library()
         from fairlearn import reductions  # only fitting needs it
         from lightgbm import LGBMClassifier
 
