@@ -93,7 +93,10 @@ class Contract:
     def ignores_other_seeds(self) -> None:
         """A seed gives the same result alone as in company."""
         alone = self._run(self.runner.job(self.method, self.short, (1,)))
-        self._same(scores(alone, 1), scores(self.first, 1), "a seed's result depends on the other seeds", 2e-3)
+        own, in_company = scores(alone, 1), scores(self.first, 1)
+        if self.method.settings_class.shares_calibration:  # then only the order of its scores is a seed's own
+            own, in_company = (np.unique(found, return_inverse=True)[1] for found in (own, in_company))
+        self._same(own, in_company, "a seed's result depends on the other seeds", 2e-3)
 
     def ignores_test_labels(self) -> None:
         """Flipping them changes no score."""

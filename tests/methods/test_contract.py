@@ -26,8 +26,15 @@ class M(Plain):
 SCALED_DOWN = {"cicfm_paper": {"channels": 2, "width": 16, "head_width": 8, "ode_steps": 2}}
 SCALED_DOWN["sifair_paper"] = {"epochs": None, "steps": 12, "transport_steps": 4, "backbone_steps": 20}
 TRAINABLE = {"cicfm_paper": {"encoder": "boosted", "steps": 100, "lr": 0.01, "head_training": "flow_matching"}}
+RIVALS = {"oxonfair": {}, "exponentiated_gradient": {"max_iter": 2}}
 FORMS = [
-    *((name, SCALED_DOWN.get(name, {}) | TRAINABLE.get(name, {})) for name in METHODS),
+    *(
+        (name, SCALED_DOWN.get(name, {}) | TRAINABLE.get(name, {}) | RIVALS.get(name, {}))
+        for name in METHODS
+        if name != "scores"
+    ),
+    ("trees", {"estimator": "sklearn.ensemble:ExtraTreesClassifier", "estimator_settings": {"n_estimators": 5}}),
+    ("postprocess", {"read_attribute": True}),
     ("cicfm", {"estimator": "velocity", "ema_beta": 0.9, "steps": 40}),
     ("cicfm", {"estimator": "likelihood", "heads": 4, "probes": 1, "ode_steps": 2, "steps": 10}),
     ("cicfm", {"prediction": "sample", "solver": "heun", "ode_steps": 6, "lam": 0.1}),
@@ -45,6 +52,8 @@ def test_contract(name, settings, series_data, graph_data, device):
     data = graph_data if method.settings_class.on_graphs else series_data
     if getattr(method.settings(settings), "prediction", None) == "sample":
         data = with_trees(prepare(cohort_of(table(2000)))[0])  # one draw is too noisy to judge on fewer rows
+    if name in RIVALS:  # they take one attribute, and are slow with many groups
+        data = prepare(cohort_of(table(400)))[0]
     for check in Contract(method, settings, data, device).checks:
         check()
 
@@ -120,7 +129,7 @@ def searched_settings():
     found = {}
     for name in SHIPPED:
         for study in load_space(name).studies.values():
-            for key, span in study.ranges.items():
+            for key, span in study.ranges.items() if study.method.is_network else ():
                 found.setdefault(
                     (study.method.name, key), span.values if span.kind == "choice" else (span.at(0.1), span.at(0.9))
                 )

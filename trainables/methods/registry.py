@@ -18,9 +18,11 @@ from trainables.base.user_code import (
     user_network,
 )
 from trainables.methods.baselines import settings as baselines
+from trainables.methods.baselines.array_settings import ScoresSettings, TreesSettings
 from trainables.methods.cicfm.settings import CicfmPaperSettings, CicfmSettings
 from trainables.methods.graph_baselines import settings as graph_baselines
-from trainables.methods.postprocess.settings import AdjusterSettings
+from trainables.methods.postprocess.settings import AdjusterSettings, PostprocessSettings
+from trainables.methods.rivals.settings import ExponentiatedGradientSettings, OxonfairSettings
 from trainables.methods.shared.graph_settings import GatSettings
 from trainables.methods.sifair.settings import SifairPaperSettings, SifairSettings
 from trainables.settings import MethodSettings, Settings
@@ -33,6 +35,14 @@ METHODS: dict[str, tuple[str, type[MethodSettings]]] = {
     "cicfm_paper": ("cicfm.method:CicfmPaper", CicfmPaperSettings),
     "plain": ("baselines.plain:Plain", baselines.PlainSettings),
     "thresholds": ("baselines.plain:Thresholds", baselines.ThresholdsSettings),
+    "trees": ("baselines.trees:TreesMethod", TreesSettings),
+    "scores": ("baselines.trees:ScoresMethod", ScoresSettings),
+    "postprocess": ("postprocess.method:Postprocess", PostprocessSettings),
+    "oxonfair": ("rivals.oxonfair:Oxonfair", OxonfairSettings),
+    "exponentiated_gradient": (
+        "rivals.exponentiated_gradient:ExponentiatedGradientMethod",
+        ExponentiatedGradientSettings,
+    ),
     "mmd": ("baselines.mmd:Mmd", baselines.MmdSettings),
     "ffvae": ("baselines.ffvae:Ffvae", baselines.FfvaeSettings),
     "farconvae": ("baselines.farconvae:Farconvae", baselines.FarconvaeSettings),
