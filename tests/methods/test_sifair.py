@@ -11,6 +11,7 @@ from trainables.contract import scores
 from trainables.data.catalog import data_spec
 from trainables.data.cohort import load_cohort
 from trainables.data.prepare import prepare
+from trainables.methods.registry import MethodRef
 from trainables.methods.sifair import endpoint
 from trainables.methods.sifair.classifier import Classifier
 from trainables.methods.sifair.departures import departures_by_setting
@@ -18,6 +19,7 @@ from trainables.methods.sifair.disentangle import Disentangle, Layout
 from trainables.methods.sifair.parity import histogram_gap
 from trainables.methods.sifair.settings import SifairPaperSettings, SifairSettings
 from trainables.methods.sifair.target import Coupling
+from trainables.training.stack import Stack
 from trainables.trial import Runner
 
 SHORT = {"steps": 8, "epochs": None, "backbone_steps": 10}
@@ -114,6 +116,25 @@ def test_the_bridge_narrows_the_gaps_that_its_target_aims_at(validation):
     plain, bridged = validation(transport="none"), validation("bridge", ridge=0.1, smoothing=1, counterfactual_weight=1)
     assert bridged["snd"] < 0.7 * plain["snd"] and bridged["cpd_true"] < 0.85 * plain["cpd_true"]
     assert bridged["auroc"] > 0.75
+
+
+@pytest.mark.parametrize("method", ["sifair", "sifair_paper", "bridge"])
+def test_a_shared_training_gives_what_a_fresh_one_gives(method, graph_data, monkeypatch):
+    first = SHORT | {"transport_steps": 3}
+    others = {"smoothing": 0.9, "hops": 3, "counterfactual_weight": 0.4, "ridge": 0.1, "invariance": 2, "parity": 1}
+    others |= {"draws": 2, "sampler": "jump", "transport_steps": 2, "drift": "printed", "eps0": 0.3}
+    others |= {"diffusion": "constant", "paths": "single"}
+    late = MethodRef(method).settings(first).read_only_after_training()
+    second = first | {name: others[name] for name in late}
+    fresh = Runner(graph_data, "cpu").train(method, 2, **second)
+
+    runner = Runner(graph_data, "cpu")
+    earlier = runner.train(method, 2, **first)
+    monkeypatch.setattr(Stack, "train_step", None)
+    shared = runner.train(method, 2, **second)
+    assert shared.error is None and shared.files == fresh.files != earlier.files and shared.curves == fresh.curves
+    assert runner.train(method, 2, **first).files == earlier.files
+    assert runner.train(method, 2, **second, lr=0.005).error  # this one needs steps of its own
 
 
 @pytest.mark.parametrize(

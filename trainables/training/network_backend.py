@@ -13,6 +13,7 @@ from trainables.rows import Batch, Rows
 from trainables.tensors.cuda import repeatable
 from trainables.training.backend import Weights, filled_scores
 from trainables.training.loop import Training, as_tensors, build, scoring_batch
+from trainables.training.reuse import FinishedTrainings, SharedTraining
 
 CHUNK = 2048
 
@@ -30,12 +31,13 @@ class NetworkBackend:
 
     def __init__(self, rows: Rows) -> None:
         self.rows = rows
+        self._finished: FinishedTrainings = {}
 
     def start(
         self, method: MethodRef, values: Mapping[str, Any], seeds: Sequence[int], parents: Weights, saved: bytes | None
     ) -> Training:
         """See `Backend.start`."""
-        training = Training(method, values, self.rows, seeds, parents)
+        training = SharedTraining(method, values, self.rows, seeds, parents, self._finished)
         if saved:
             training.restore(saved)
         return training

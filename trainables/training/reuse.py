@@ -1,0 +1,64 @@
+"""Trials that differ only in what happens after the last optimiser step share one training on each worker."""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import torch
+
+from trainables.methods.registry import MethodRef
+from trainables.rows import Rows
+from trainables.tensors.cuda import repeatable
+from trainables.training.backend import Progress, Weights, weights_to_bytes
+from trainables.training.loop import Training, as_tensors, scoring_batch
+
+MOST_KEPT = 16  # trainings, of which the oldest is forgotten first
+
+# By the method, the seeds, the settings that training reads, and the parents' checksum
+FinishedTrainings = dict[tuple[MethodRef, tuple[int, ...], str, bytes], Progress]
+
+
+class SharedTraining(Training):
+    """A training that takes no optimiser step if `earlier` holds one that it would only repeat.
+
+    It then gives exactly what training would: the same curves, and the same weights with `finish` run afresh.
+    """
+
+    def __init__(
+        self,
+        method: MethodRef,
+        values: Mapping[str, Any],
+        rows: Rows,
+        seeds: Sequence[int],
+        parents: Weights,
+        earlier: FinishedTrainings,
+    ) -> None:
+        super().__init__(method, values, rows, seeds, parents)
+        read = self.settings.model_dump(mode="json", exclude=self.settings.read_only_after_training())
+        self._key = (method, tuple(seeds), json.dumps(read), hashlib.sha256(weights_to_bytes(parents)).digest())
+        self._earlier = earlier
+
+    def work(self, seconds: float) -> Progress:
+        """See `Trainer.work`."""
+        # A trial that may be stopped half-way must train, or its fate would depend on what ran before it.
+        if self.judge or not self.settings.read_only_after_training():
+            return super().work(seconds)
+        if self._key in self._earlier:
+            return self._finished_again(self._earlier[self._key])
+        progress = super().work(seconds)
+        if progress.checkpoint is None and not progress.diverged:
+            self._earlier[self._key] = progress
+            if len(self._earlier) > MOST_KEPT:
+                del self._earlier[next(iter(self._earlier))]
+        return progress
+
+    @torch.no_grad()
+    def _finished_again(self, earlier: Progress) -> Progress:
+        with repeatable(self.rows.device):
+            for seed, model in zip(self.seeds, self.models, strict=True):
+                rows = self.rows.for_seed(seed)
+                model.eval().load_state_dict(as_tensors(earlier.weights[seed]))
+                model.finish(scoring_batch(rows, rows.train, seed))
+        return replace(earlier, weights=self._weights())
