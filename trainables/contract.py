@@ -81,7 +81,7 @@ class Contract:
 
     def repeats_exactly(self) -> None:
         """Its randomness comes from the seed alone."""
-        again = self._run(self.runner.job(self.method, self.short, (0, 1)))
+        again = self._run(self.job, Runner(self.data, self.device))  # a new runner has no earlier training to share
         self._same(scores(again), scores(self.first), "two runs differ. Draw randomness from batch.noise or the seed")
 
     def seeds_differ(self) -> None:
@@ -107,9 +107,10 @@ class Contract:
 
     def resumes_exactly(self) -> None:
         """It goes on from a checkpoint to the same result."""
-        outcome = self.runner.advance(replace(self.job), 0)
+        runner = Runner(self.data, self.device)
+        outcome = runner.advance(self.job, 0)
         while outcome.checkpoint:
-            outcome = self.runner.advance(replace(self.job, checkpoint=outcome.checkpoint), 0)
+            outcome = runner.advance(replace(self.job, checkpoint=outcome.checkpoint), 0)
         _require(not outcome.error, f"resuming failed: {outcome.error}")
         self._same(scores(outcome), scores(self.first), "a resumed run differs. Keep all state in buffers")
 
