@@ -124,6 +124,11 @@ class Analysis:
         """The methods, and then the constant predictor."""
         return self.entries + ([self.constant] if self.constant else [])
 
+    @property
+    def judges_dependence(self) -> bool:
+        """Whether one of the slow diagnostics of dependence is an objective."""
+        return any(metric(name).kind == "dependence" for name in self.objectives)
+
     def test(self, entry: MethodFront, trial: Trial) -> Split:
         """A trial's predictions on the test rows."""
         return self._read(entry, trial.name, "test")
@@ -139,7 +144,8 @@ class Analysis:
         if key not in self._samples:
             split = self.test(entry, trial)
             exact = [result.metrics for result in trial.results.on("test")]
-            self._samples[key] = self.bootstrap(split).samples(split.seeds.values(), exact)
+            aside = bool(self.info.shape.classes) and not self.judges_dependence
+            self._samples[key] = self.bootstrap(split).samples(split.seeds.values(), exact, rough_dependence=aside)
         return self._samples[key]
 
     def group_samples(self, entry: MethodFront, trial: Trial) -> dict[GroupFigure, Array]:
@@ -186,9 +192,12 @@ class Analysis:
         most accurate trial.
         """
         plain = [Point(other, own) for other in self.entries if other.unconstrained for own in other.trials]
-        if bases := [point for point in plain if trial.starts_from(point.trial)]:
-            return bases[0]
-        plain.sort(key=lambda point: (len(self.unlike(Point(entry, trial), point)), self._accuracy_cost(point.trial)))
+
+        def distance(point: Point) -> tuple[int, int, float]:
+            shared = trial.settings.keys() & point.trial.settings.keys()
+            return len(self.unlike(Point(entry, trial), point)), -len(shared), self._accuracy_cost(point.trial)
+
+        plain.sort(key=distance)
         if plain and not self.unlike(Point(entry, trial), plain[0]):
             return plain[0]
         finished = (other for other in entry.run.trials.values() if other.status == "ok")

@@ -98,13 +98,26 @@ class Bootstrap:
         return replace(self.panel, tally=Tally(self.weights))
 
     def samples(
-        self, seeds: Iterable[Scores], exact: Sequence[Mapping[str, float]] | None = None, dependence: bool = True
+        self,
+        seeds: Iterable[Scores],
+        exact: Sequence[Mapping[str, float]] | None = None,
+        dependence: bool = True,
+        rough_dependence: bool = False,
     ) -> Samples:
-        """Every metric of each seed's scores. `exact` holds each seed's values, if they are known already."""
+        """Every metric of each seed's scores, on each replicate.
+
+        Args:
+            seeds: Each seed's output on the panel's rows.
+            exact: Each seed's metrics, if they are known already.
+            dependence: Whether to measure the slow diagnostics of dependence.
+            rough_dependence: Resample those for the first seed only, whose noise then stands for the others'. That
+                halves the time, and makes their intervals slightly too wide.
+        """
         seeds = list(seeds)
         if not exact:
             exact = [{n: float(v[0]) for n, v in self.panel.measure(scores, dependence).items()} for scores in seeds]
-        found = [self.resampled.measure(scores, dependence) for scores in seeds]
+        found = [self.resampled.measure(seeds[0], dependence)]
+        found += [found[0] | self.resampled.measure(own, dependence and not rough_dependence) for own in seeds[1:]]
         samples = {}
         for name in found[0]:
             rough = np.array([values[name] for values in found], float)  # from binned scores

@@ -14,6 +14,8 @@ def unlike_settings(trial: Trial, other: Trial, named: Sequence[str]) -> list[st
     Only the architecture counts, and what both methods have and the space has `named`: a method's own default for
     `steps` or `lr` is part of that method.
     """
+    if "base" in trial.settings:  # it adjusts another method's scores, and only that method is like it
+        return [] if trial.starts_from(other) else ["base"]
     shared = [key for key in named if key in trial.settings and key in other.settings]
     return [
         key for key in dict.fromkeys([*ARCHITECTURE, *shared]) if trial.settings.get(key) != other.settings.get(key)

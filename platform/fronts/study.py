@@ -92,12 +92,8 @@ class DatasetAnalysis:
         key = tuple((id(point.entry.run), point.trial.name) for point in choice)
         if key not in self._pooled:
             samples = [fold.samples(*point) for fold, point in zip(self.folds, choice, strict=True)]
-            self._pooled[key] = self.pool.pool(self.splits(choice), samples, self._needs_dependence)
+            self._pooled[key] = self.pool.pool(self.splits(choice), samples, self.folds[0].judges_dependence)
         return self._pooled[key]
-
-    @property
-    def _needs_dependence(self) -> bool:
-        return any(metric(name).kind == "dependence" for name in self.objectives)
 
     def front(self, method: str) -> list[PooledPoint]:
         """A point for each of BOUNDS at which any fold's choice changes, from the most accurate."""
@@ -138,7 +134,7 @@ class DatasetAnalysis:
     @cached_property
     def floor(self) -> dict[str, float]:
         """The gaps that a perfectly fair model would show on all the test rows."""
-        return noise_floor(self.pool.panel, self.scores(self.reference)[0], dependence=self._needs_dependence)
+        return noise_floor(self.pool.panel, self.scores(self.reference)[0], dependence=self.folds[0].judges_dependence)
 
     def _group_samples(self, choice: Choice) -> dict[GroupFigure, Array]:
         return group_samples(self.pool.bootstrap, self.scores(choice), self.info.data["attributes"])

@@ -84,7 +84,7 @@ def _info(methods, objectives, rule, folds, name, fold, panels):
     entries = {}
     for method, laws in methods.items():
         keys = list(laws[0].settings)
-        searched = [key for key in keys if len({law.settings[key] for law in laws if not law.variant}) > 1]
+        searched = [key for key in keys if len({str(law.settings[key]) for law in laws if not law.variant}) > 1]
         entries[method] = MethodInfo(
             method=method, keys=keys, searched=searched, unconstrained=method == "plain", budget=1
         )
@@ -114,6 +114,7 @@ def _add(run, info, method, number, law, scores, index, panels):
         dataset=info.data_name,
         fold=info.fold,
         method=method,
+        implementation=method,
         status="ok",
         threshold=str(Rule.parse(info.space["threshold"])),
         results=measure(run.stored[name]),

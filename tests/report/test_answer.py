@@ -79,6 +79,13 @@ def test_it_compares_like_with_like():
     assert "also differ in encoder" in first_words({"plain": plain[:1], "mmd": [fair]})
 
 
+def test_an_adjuster_is_like_only_the_method_that_it_starts_from():
+    plain = {"plain": [Law((0, 0.8), settings={"encoder": "mlp"})]}
+    for base, differs in (("plain", False), ("trees", True)):
+        adjuster = Law(settings={"base": base, "base_settings": {"encoder": "mlp"}})
+        assert ("also differ" in first_words(plain | {"postprocess": [adjuster]}, rows=2000)) == differs
+
+
 def test_runs_under_different_rules_are_not_compared_as_they_are():
     with pytest.raises(BadInput, match="threshold rules"):
         Analysis([made_up_run(UNFAIR, rule=rule, rows=600) for rule in ("f1", "0.5")])
