@@ -124,17 +124,23 @@ def test_only_a_graph_may_leave_nodes_out_of_its_split():
 
 
 def test_a_data_object_and_a_users_backbone_from_sweep_to_prediction(tmp_path, monkeypatch):
-    data = graph()
+    """The model is SI-Fair on that backbone, with its scores post-processed."""
+    data, trial = graph(), "postprocess-0000"
     (tmp_path / "my_backbone.py").write_text((ROOT / "examples/my_backbone.py").read_text() + "# of this test\n")
-    (tmp_path / "space.yaml").write_text("methods: {gat_smoothed: {backbone: 'my_backbone:Net', steps: 10, width: 8}}")
+    (tmp_path / "space.yaml").write_text(
+        "objectives: [accuracy, dp]\n"
+        "methods:\n"
+        "  sifair: {backbone: 'my_backbone:Net', backbone_steps: 10, backbone_width: 8, steps: 5}\n"
+        "  postprocess: {base: sifair, gap: 0.05}\n"
+    )
     options = {"seeds": 1, "executor": "local", "set": ["audit=false"], "out": tmp_path / "run"}
     sweep.run(tmp_path / "space.yaml", data, sensitive="sens", **options)
-    pick.run(tmp_path / "run", trial="gat_smoothed-0000", out=tmp_path / "model")
+    pick.run(tmp_path / "run", trial=trial, out=tmp_path / "model")
     (tmp_path / "my_backbone.py").unlink()
 
     model = predict.load(tmp_path / "model")
     scores = model.predict(data)["score"]
-    stored = pd.read_parquet(tmp_path / "run/trials/gat_smoothed-0000/predictions.parquet")
+    stored = pd.read_parquet(tmp_path / "run/trials" / trial / "predictions.parquet")
     assert np.allclose(scores[stored["row"]], stored["score"], atol=1e-5)
     nodes = pd.DataFrame(data.x.numpy()).add_prefix("x").assign(sens=data.sens.numpy())
     matrix = sparse.coo_array((np.ones(data.num_edges), data.edge_index.numpy()), (500, 500))

@@ -1,13 +1,24 @@
 """The graph networks, against PyTorch Geometric's layers and under every graph method."""
 
+from dataclasses import replace
+
+import numpy as np
 import pytest
 import torch
 from torch import nn
 from torch_geometric.nn import GATConv, GCNConv, GINConv, SAGEConv
 
+from search_spaces.loading import load_space
+from tests.helpers import ROOT
+from trainables.base.errors import BadInput
+from trainables.contract import Contract
 from trainables.encoders.gat import SparseGATConv
 from trainables.encoders.message_passing import GcnLayer, GinLayer, SageLayer
+from trainables.jobs.job import PREDICTIONS, WEIGHTS
+from trainables.methods.registry import FORMAT_1, METHODS, MethodRef
+from trainables.methods.shared.graph_settings import BACKBONES
 from trainables.tensors.links import Links
+from trainables.trial import Runner
 
 
 def gat_pair(width):
@@ -65,3 +76,88 @@ def test_kept_means_are_powers_of_the_averaging_matrix():
     assert means[1] is once
     assert all(torch.allclose(means[k], matrix.matrix_power(k) @ x, atol=1e-6) for k in range(4))
     assert torch.allclose(links.smooth(x, 3), means[3], atol=1e-6)
+
+
+GRAPH_METHODS = [
+    name for name in METHODS if METHODS[name][1].on_graphs and name not in ("backbone", "mlp", "sifair_paper")
+]
+
+
+@pytest.mark.parametrize("method", GRAPH_METHODS)
+def test_every_graph_method_takes_every_backbone(method, graph_data, device, monkeypatch):
+    monkeypatch.chdir(ROOT / "examples")
+    runner, short = Runner(graph_data, device), METHODS[method][1].shortened(2)
+    outcomes = [runner.train(method, backbone=name, **short) for name in (*BACKBONES, "my_backbone:Net")]
+    assert not any(outcome.error for outcome in outcomes)
+    assert len({outcome.files[PREDICTIONS] for outcome in outcomes}) == len(outcomes)
+
+
+@pytest.mark.parametrize("method", ["nifty", "causalgnn"])
+def test_training_on_batches_keeps_the_contract(method, graph_data):
+    for check in Contract(MethodRef(method), {"backbone": "sign", "batch_size": 64, "steps": 60}, graph_data).checks:
+        check()
+
+
+@pytest.mark.parametrize("method", ["backbone", "fairgnn", "nifty", "causalgnn"])
+def test_steps_on_batches_never_pass_over_the_graph(method, graph_data, monkeypatch):
+    passes, product = [], Links.product
+    monkeypatch.setattr(Links, "product", lambda *arguments: passes.append(1) or product(*arguments))
+    counts = []
+    for steps in (2, 12):
+        passes.clear()
+        assert not Runner(graph_data, "cpu").train(method, backbone="sign", batch_size=32, steps=steps).error
+        counts.append(len(passes))
+    assert counts[0] == counts[1] > 0
+
+
+def test_a_large_graph_gets_the_backbone_on_batches_unless_one_is_named(graph_data):
+    small = graph_data.shape
+    assert (small.nodes, small.edges) == (500, graph_data.world.edges.shape[1])
+    for shape, named, expected in [
+        (small, {}, "gat"),
+        (replace(small, nodes=10**6), {}, "sign"),
+        (replace(small, edges=10**7), {}, "sign"),
+        (replace(small, nodes=10**6), {"backbone": "gcn"}, "gcn"),
+        (replace(small, nodes=10**6), FORMAT_1, "gat"),
+    ]:
+        parents = [MethodRef(name).settings(named, shape).parent()[1] for name in ("gat", "sifair", "bridge")]
+        assert parents[0] == parents[1] == parents[2]
+        assert parents[0]["backbone"] == expected and (parents[0]["batch_size"] < 10**4) == (expected == "sign")
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        ("Net = 3", "not a subclass of torch.nn.Module"),
+        ("import nowhere", "cannot load 'net:Net'.*nowhere"),
+        ("from torch.nn import Module as Net", r"Net\(inputs, width\)"),
+        (
+            "from torch import nn\nclass Net(nn.Linear):\n def forward(self, x, edges): return x[:, :1] + self.bias[0]",
+            r"must return \[nodes, width\]",
+        ),
+    ],
+)
+def test_a_faulty_backbone_is_explained(source, cause, graph_data, tmp_path, monkeypatch):
+    (tmp_path / "net.py").write_text(source)
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises((BadInput, RuntimeError), match=cause):
+        Runner(graph_data, "cpu").train("gat", backbone="net:Net", steps=1)
+
+
+def test_uncalibrated_scores_are_the_networks_own(graph_data):
+    runner = Runner(graph_data, "cpu")
+    own, calibrated = (runner.train("gat", steps=3, calibrate=flag) for flag in (False, True))
+    assert own.files[WEIGHTS] == calibrated.files[WEIGHTS]
+    logits = np.array([[-2.0], [0.0], [1.0]])
+    assert np.allclose(own.calibrations[0](logits), 1 / (1 + np.exp(-logits)))
+    assert own.results.mean("val", "brier") > calibrated.results.mean("val", "brier")
+
+
+def test_a_backbone_for_every_method_passes_over_those_without_one():
+    space = {"data": "compas", "methods": {"nifty": {}, "network": {"method": "plain"}}}
+    studies = load_space(space, overrides={"*.backbone": "gin"}).studies
+    assert (studies["nifty"].fixed, studies["network"].fixed) == ({"backbone": "gin"}, {})
+    with pytest.raises(BadInput, match="Did you mean 'backbone'"):
+        load_space(space, overrides={"*.backbon": "gin"})
+    with pytest.raises(BadInput, match="unknown backbone 'gnc'"):
+        load_space(space, overrides={"*.backbone": "gnc"})

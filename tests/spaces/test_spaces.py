@@ -122,7 +122,7 @@ def test_a_spaces_files_lie_beside_it(tmp_path):
 
 @pytest.mark.parametrize("name", SHIPPED)
 def test_every_shipped_space_runs_at_a_tiny_budget(name, tmp_path):
-    graph = name.startswith("sifair")
+    graph = name.startswith(("sifair", "graph"))
     data = TINY_GRAPH if graph else {"name": "simulation", "rows": 400, "min_group": 2}
     studies = load_space(name).studies.values()
     tiny = {"trials": 1, "seeds": 1, "audit": False}
