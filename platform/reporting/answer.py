@@ -21,8 +21,9 @@ def answer(analysis: Analysis) -> list[str]:
             sentences.append(f"On this many test rows, a perfectly fair model's {spoken(name)} would be about {shown}.")
     if finding.comparison and finding.classes and analysis.constant:
         change, constant = finding.comparison.overall["accuracy"], analysis.constant.knee.mean("test", "accuracy")
+        decided = f"Under the threshold rule {finding.rule}" if len(finding.classes) == 2 else "By the likeliest class"
         sentences.append(
-            f"Under the threshold rule {finding.rule}, accuracy is {Number(change.before)} for {finding.reference}, "
+            f"{decided}, accuracy is {Number(change.before)} for {finding.reference}, "
             f"{Number(change.after)} for {finding.leader} and {Number(constant)} for a constant."
         )
     return [*sentences, *_rivals(analysis), *departures_sentences([analysis])]
@@ -35,7 +36,9 @@ def evidence(finding: Finding) -> list[str]:
         f"Disparities are judged on {disparities.rows:,} held-out rows, each against its own noise, allowing for "
         "their number."
     ]
-    if rates := [contrast for contrast in disparities.contrasts if contrast.is_rate and not contrast.real]:
+    if rates := [
+        contrast for contrast in disparities.contrasts if contrast.is_rate and contrast.error and not contrast.real
+    ]:
         widest = max(rates, key=lambda contrast: contrast.detectable)
         sentences.append(
             f"A gap in {measure_name(widest, finding.classes)} by {widest.attribute} of up to "
@@ -43,7 +46,7 @@ def evidence(finding: Finding) -> list[str]:
         )
     if finding.comparison:
         changes = {name: finding.comparison.overall[name].difference.interval for name in finding.objectives}
-        listed = [f"{spoken(n)} {Number(*c, digits=digits_for([c.value]), signed=True)}" for n, c in changes.items()]
+        listed = [f"{spoken(n)} {Number(*c, digits=digits_for(c), signed=True)}" for n, c in changes.items()]
         sentences.append(f"The paired changes, with 95% intervals, are {and_list(listed)}.")
     if is_mixed(finding.objectives):
         of_scores, of_decisions = (

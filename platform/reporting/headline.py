@@ -13,6 +13,7 @@ from trainables.metrics.names import metric, sign, title
 
 MOST_NAMED = 4  # disparities, or harms, that are given with their figures
 NEARLY_ALL, NEAR_CHANCE = 0.95, 0.6  # one decision for this share is nearly everyone, if balanced accuracy is this low
+CHANCE_AUROC = 0.53  # scores that rank no better than this are of no use
 RATE_NAMES = {"tpr": "true-positive rate", "fpr": "false-positive rate", "alert_rate": "alert rate"}
 DECISION_PAIR = "--objectives balanced_accuracy,eo_max"
 
@@ -24,7 +25,8 @@ def headline(finding: Finding) -> str:
     if finding.leader and gaps:
         sentences += [_trade(finding, gaps), *_cautions(finding, gaps)]
     elif gaps and not finding.unranked:
-        sentences.append("This run has no fairer model to set beside it.")
+        missing = "fair method" if finding.is_unconstrained else "unconstrained model"
+        sentences.append(f"This run has no {missing} to set beside it.")
     if finding.unranked:
         sentences.append(
             f"Not ranked, because {spoken(finding.objectives[0])} and {spoken(finding.objectives[-1])} cannot show "
@@ -75,7 +77,8 @@ def _share(value: float) -> str:
 
 def _remedy(finding: Finding) -> str:
     if len(finding.classes) > 2:
-        return "judge the scores instead, with --objectives auroc,eo_ks"
+        judges_scores = all(metric(name).judges == "scores" for name in finding.objectives)
+        return "go by the scores" if judges_scores else "report again with --objectives auroc,eo_ks"
     if finding.rule.goal == "balanced_accuracy":
         return "report again with a rule such as --threshold alert_rate:0.2"
     return "report again with --threshold balanced_accuracy"
@@ -185,12 +188,16 @@ def _describe_harms(found: Sequence[Harm]) -> str:
 def _cautions(finding: Finding, gaps: list[str]) -> list[str]:
     assert finding.comparison
     overall, sentences = finding.comparison.overall, []
-    if finding.classes and not _reference_is_one_sided(finding):
+    if finding.classes and overall["auroc"].after < CHANCE_AUROC < overall["auroc"].before:
+        sentences.append("But its scores are then hardly better than chance: take a less constrained point.")
+    elif finding.classes and not _reference_is_one_sided(finding):
         share = overall["majority_share"].after
         if _is_one_sided(share, overall["balanced_accuracy"].after):
+            other_rule = len(finding.classes) == 2 and finding.rule.goal != "balanced_accuracy"
+            remedy = f", or {_remedy(finding)}" if other_rule else ""
             sentences.append(
                 f"But it gives nearly everyone ({_share(share)}) the same decision, which closes any gap in "
-                f"decisions: take a less constrained point, or {_remedy(finding)}."
+                f"decisions: take a less constrained point{remedy}."
             )
     harms = finding.comparison.harms(besides=[*gaps, *_prices(finding)])
     if certain := [harm for harm in harms if harm.certain]:

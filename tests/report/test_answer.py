@@ -55,6 +55,12 @@ def test_a_rule_that_says_yes_to_nearly_everyone_is_called_that_first():
     assert "nearly everyone" not in first_words(methods, DECISIONS, positive=0.9)
 
 
+def test_a_gap_that_is_closed_by_predicting_nothing_is_called_that():
+    assert "hardly better than chance" in first_words(UNFAIR | {"mmd": [Law(strength=0)]}, rows=2000)
+    said = first_words(UNFAIR | {"mmd": [Law(strength=0.3)]}, DECISIONS, rule="0.5", rows=2000)
+    assert "But it gives nearly everyone" in said and "--threshold balanced_accuracy" in said
+
+
 def test_on_mixed_objectives_moving_the_threshold_cannot_lead():
     moved = Law((0, 0.8), bound=Bound(0.001))
     said = first_words(UNFAIR | {"cicfm": [moved]}, ["auroc", "eo"])
