@@ -4,7 +4,8 @@ import sys
 from importlib import import_module
 
 NAMES = (
-    "fairlearn",
+    "price",
+    "decisions",
     "search",
     "picking",
     "overhead",

@@ -23,7 +23,7 @@ class MethodSettings(BaseModel):
     Each field is a key that a space can fix or search.
     """
 
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
     unconstrained: ClassVar[bool] = False  # ignores fairness, so it sets the reference for the others
     on_graphs: ClassVar[bool] = False  # is trained and measured on a graph

@@ -18,6 +18,7 @@ from platform.store.records import Trial
 from search_spaces.schema import CONSTANT
 from trainables.base.arrays import Array, mean_defined
 from trainables.base.errors import BadInput
+from trainables.base.process import side_by_side
 from trainables.metrics.floor import noise_floor, on_fewer_people
 from trainables.metrics.names import is_metric, metric, sign
 from trainables.scoring.predictions import Split
@@ -103,9 +104,10 @@ class Analysis:
                 self.entries += self._entry(name, run, method)
         constants = [entry for run in self.runs for entry in self._entry(CONSTANT, run, CONSTANT)]
         self.constant = constants[0] if constants else None
-        for entry in self.everyone:
-            for trial in entry.front:
-                self.samples(entry, trial)
+        points = [Point(entry, trial) for entry in self.everyone for trial in entry.front]
+        if points:
+            self.samples(*points[0])  # this draws the bootstrap that the others share
+            side_by_side(lambda point: self.samples(*point), points[1:])
         for entry in self.entries:  # these are resampled only after front.csv is written, but must be whole
             others = [Point(entry, trial) for trial in [entry.ablated, *entry.ablations]]
             for point in [*others, self.reference(entry, entry.knee)]:

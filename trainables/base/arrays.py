@@ -20,7 +20,8 @@ def mean_defined(values: Any, axis: int = 0) -> Array:
 
 def quantile_bins(values: Array, bins: int) -> Array:
     """Bin numbers below `bins`, with about equal counts. Equal values share a bin."""
-    edges = np.quantile(values, np.arange(1, bins) / bins)
+    places = np.arange(1, bins) / bins * (len(values) - 1)
+    edges = np.interp(places, np.arange(len(values)), np.sort(values))  # as np.quantile, which is slow for many
     return np.searchsorted(edges, values, side="right")
 
 

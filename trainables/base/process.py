@@ -12,6 +12,8 @@ from typing import TypeVar
 Item, Done = TypeVar("Item"), TypeVar("Done")
 
 RARELY = 100_000  # new objects between two garbage collections. At Python's 700 they take a quarter of an import
+FEWEST_ROWS_FOR_THREADS = 5000  # on shorter arrays NumPy holds the GIL for most of its time
+MOST_THREADS = 6  # each holds its own copies of arrays
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
 
 
@@ -48,5 +50,5 @@ def one_torch_thread() -> Iterator[None]:
 
 def side_by_side(work: Callable[[Item], Done], items: Iterable[Item]) -> list[Done]:
     """The work on each item, in threads. It is for work that releases the GIL, as LightGBM does."""
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(min(MOST_THREADS, os.cpu_count() or 1)) as pool:
         return list(pool.map(work, items))

@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 
 UNFINISHED = ".unfinished-"  # starts the name of anything that is still being written
 REPLACED = f"{UNFINISHED}replaced-"  # and of a folder that is making way for its successor
+UNIQUE = ("row", "person")  # columns of whole numbers that hardly repeat
 
 
 def write_whole(path: Path, content: bytes | str) -> None:
@@ -49,5 +50,9 @@ def restore_replaced(parent: Path) -> None:
 
 def parquet_bytes(table: pa.Table) -> bytes:
     sink = pa.BufferOutputStream()
-    pq.write_table(table, sink, write_page_checksum=True)
+    # Trying a dictionary on values that hardly repeat takes most of the time of writing them.
+    repeating = [
+        field.name for field in table.schema if field.name not in UNIQUE and not pa.types.is_floating(field.type)
+    ]
+    pq.write_table(table, sink, use_dictionary=repeating, write_page_checksum=True)
     return sink.getvalue().to_pybytes()

@@ -11,6 +11,7 @@ from trainables.shape import Task
 
 # One thread each, since several sets of trees grow side by side.
 REPEATABLE: dict[str, Any] = {"deterministic": True, "force_col_wise": True, "num_threads": 1, "verbose": -1}
+BY_ROW = {"force_col_wise": False, "force_row_wise": True}  # quicker on long tables
 LARGE_ROWS = 10_000
 MOST_ROUNDS = 400
 MOST_GROUP_ROWS = 50_000  # more rows cost time, and hardly change so few trees
@@ -41,10 +42,10 @@ class LabelTrees(BaseModel):
     def fit(cls, x: Array, y: Array, stop_x: Array, stop_y: Array, task: Task, outputs: int) -> "LabelTrees":
         """Learn from `x` and `y` until the loss on the other rows stops falling."""
         settings = label_settings(task, outputs, *x.shape)
-        if len(x) > LARGE_ROWS:  # half as many rounds, for about the same accuracy
-            settings["learning_rate"] = 0.2
+        if len(x) > LARGE_ROWS:  # a third of the time, for about the same accuracy
+            settings |= BY_ROW | {"learning_rate": 0.25, "lambda_l2": 5.0}
         train = BinnedRows.of(x, y, settings)
-        return cls(text=grow(train, MOST_ROUNDS, [BinnedRows.of(stop_x, stop_y, settings, train)], patience=10)[0])
+        return cls(text=grow(train, MOST_ROUNDS, [BinnedRows.of(stop_x, stop_y, settings, train)], patience=8)[0])
 
     def logits(self, x: Array) -> Array:
         """[rows, outputs]; for a numeric label, its value."""
@@ -67,14 +68,18 @@ class GroupTrees(BaseModel):
         for codes, size in zip(groups.T, sizes, strict=True):
             rows = np.sort(np.random.default_rng(0).permutation(among[codes[among] >= 0])[:MOST_GROUP_ROWS])
             large = len(rows) > LARGE_ROWS
-            settings = REPEATABLE | {
-                "objective": "binary" if size == 2 else "multiclass",
-                "num_class": 1 if size == 2 else size,
-                "learning_rate": 0.3 if large else 0.15,
-                "num_leaves": 24 if large else 6,
-                "lambda_l2": 10.0,
-                "max_bin": 63,
-            }
+            settings = (
+                REPEATABLE
+                | BY_ROW
+                | {
+                    "objective": "binary" if size == 2 else "multiclass",
+                    "num_class": 1 if size == 2 else size,
+                    "learning_rate": 0.3 if large else 0.15,
+                    "num_leaves": 24 if large else 6,
+                    "lambda_l2": 10.0,
+                    "max_bin": 63,
+                }
+            )
             examples = BinnedRows.of(np.column_stack([x[rows], y[rows].astype(x.dtype)]), codes[rows], settings)
             models.append(grow(examples, GROUP_ROUNDS)[0])
         return cls(models=models, sizes=sizes)

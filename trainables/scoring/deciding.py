@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from trainables.base.process import FEWEST_ROWS_FOR_THREADS, side_by_side
 from trainables.metrics.names import in_order
 from trainables.scoring.predictions import Split
 from trainables.scoring.results import HELD_OUT, HeldOut, Result, Results
@@ -32,13 +33,18 @@ def measure(splits: Splits, earlier: Results | None = None) -> Results:
     """Every seed's metrics. Those that no threshold can change are taken from `earlier`, if it is given."""
     known = {(result.seed, result.split): result.metrics for result in earlier or ()}
     first_seed = min(splits["test"].seeds)
-    measured: dict[tuple[int, HeldOut], dict[str, float]] = {}
-    for name, split in splits.items():
-        for seed, scores in split.seeds.items():
-            stored = known.get((first_seed if split.pieces else seed, name))
-            of_scores = stored or Result.of(seed, name, split.panel.score_metrics(scores)).metrics
-            of_decisions = Result.of(seed, name, split.panel.decision_metrics(scores.decision)).metrics
-            measured[seed, name] = in_order(of_scores | of_decisions)
+
+    def metrics(key: tuple[int, HeldOut]) -> dict[str, float]:
+        seed, name = key
+        split, scores = splits[name], splits[name].seeds[seed]
+        stored = known.get((first_seed if split.pieces else seed, name))
+        of_scores = stored or Result.of(seed, name, split.panel.score_metrics(scores)).metrics
+        of_decisions = Result.of(seed, name, split.panel.decision_metrics(scores.decision)).metrics
+        return in_order(of_scores | of_decisions)
+
+    keys = [(seed, name) for name, split in splits.items() for seed in split.seeds]
+    each = side_by_side if len(splits["test"].rows) >= FEWEST_ROWS_FOR_THREADS else map
+    measured = dict(zip(keys, each(metrics, keys), strict=True))
     return Results(
         [
             Result(seed=seed, split=name, metrics=measured[0 if splits[name].pieces else seed, name])

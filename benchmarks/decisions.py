@@ -1,0 +1,61 @@
+"""The space `decisions`, from process start to front.csv: beside OxonFair's own process, and on a large table.
+
+SETS and REPEATS choose the comparison, and ROWS the large table's size; either may be empty or 0.
+"""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.common import Timing, command, python, scratch
+from benchmarks.price_tables import table
+
+SETS = os.environ.get("SETS", "compas adult dutch acs_income").split()
+REPEATS = int(os.environ.get("REPEATS", 3))
+ROWS = int(os.environ.get("ROWS", 1_000_000))
+COLUMNS, GROUPS = 50, 8
+SLOW_SECONDS = 30  # a rival that takes this long is timed once
+
+
+def large_table(rows: int) -> pd.DataFrame:
+    """Numbers whose means differ by group, and a label that is no linear function of them."""
+    rng = np.random.default_rng(0)
+    means = rng.normal(0, 0.3, (GROUPS, COLUMNS))
+    group = rng.choice(GROUPS, rows, p=np.arange(GROUPS + 1, 1, -1) / np.arange(2, GROUPS + 2).sum())
+    x = (means[group] + rng.normal(size=(rows, COLUMNS))).round(3)
+    logit = np.sin(2 * x[:, :10]) @ (2 / np.arange(2, 12)) + x[:, 10] * x[:, 11] + x[:, 12:20].sum(1) / 2 - 0.5
+    frame = pd.DataFrame(x, columns=[f"x{place}" for place in range(COLUMNS)])
+    return frame.assign(label=(rng.logistic(size=rows) < logit).astype(int), group=np.array(list("abcdefgh"))[group])
+
+
+def sweep(file: Path) -> tuple[float, Timing]:
+    """Seconds to front.csv in a new run folder, and the whole process."""
+    with scratch() as out:
+        roles = ("--label", "label", "--sensitive", "group")
+        timing = command("sweep", "--space", "decisions", "--data", file, *roles, "--out", out / "run")
+        return timing.until(out / "run" / "front.csv"), timing
+
+
+def beside_oxonfair(name: str, folder: Path) -> None:
+    """Print the median times of both, which take turns."""
+    file, front, ours, theirs = folder / f"{name}.csv", folder / "front.csv", [], list[float]()
+    table(name).to_csv(file, index=False)
+    for _ in range(REPEATS):
+        ours.append(sweep(file)[0])
+        if not theirs or theirs[0] < SLOW_SECONDS:
+            theirs.append(python("-m", "benchmarks.price_rivals", file, front).until(front))
+    mine, rival = np.median(ours), np.median(theirs)
+    print(f"{name}: {mine:.2f} s, and OxonFair {rival:.2f} s ({rival / mine:.2f} times as long)", flush=True)
+
+
+def main() -> None:
+    """Print the comparisons, and then the large table's time and memory beside those of a tenth of it."""
+    with scratch() as folder:
+        for name in SETS:
+            beside_oxonfair(name, folder)
+        for rows in (ROWS // 10, ROWS) if ROWS else ():
+            large_table(rows).to_parquet(folder / "large.parquet")
+            seconds, timing = sweep(folder / "large.parquet")
+            print(f"{rows:,} rows, {GROUPS} groups: front in {seconds:.1f} s; with the report {timing}", flush=True)
