@@ -15,9 +15,9 @@ ROOT = Path(__file__).parent.parent
 USEFUL = 0.5  # the share of the best possible gain in accuracy over a constant that a useful model keeps
 
 
-def picks(checkout: Path, cohorts: int) -> pd.DataFrame:
+def picks(checkout: Path, space: str, cohorts: int) -> pd.DataFrame:
     """A row for each cohort and bound. `gap` is NaN where no model was found."""
-    line = [sys.executable, "-P", str(ROOT / "benchmarks/picking_cohorts.py"), "0", str(cohorts)]
+    line = [sys.executable, "-P", str(ROOT / "benchmarks/picking_cohorts.py"), space, "0", str(cohorts)]
     environment = os.environ | {"PYTHONPATH": str(checkout)}
     done = subprocess.run(line, cwd=checkout, env=environment, stdout=subprocess.PIPE, text=True, check=True)
     return pd.read_json(io.StringIO(done.stdout), lines=True, precise_float=True)
@@ -37,8 +37,11 @@ def summary(found: pd.DataFrame) -> pd.DataFrame:
 
 def main() -> None:
     """Print each side's summary."""
-    cohorts, sides = int(os.environ.get("COHORTS", "200")), {"this checkout": ROOT}
+    cohorts, sides = int(os.environ.get("COHORTS", "200")), [(ROOT, "cicfm_quick"), (ROOT, "decisions")]
     if release := os.environ.get("RELEASE"):
-        sides["the earlier release"] = Path(release).resolve()
-    for name, checkout in sides.items():
-        print(f"{name}, {cohorts} cohorts:\n{summary(picks(checkout, cohorts)).round(4)}", flush=True)
+        sides.append((Path(release).resolve(), "cicfm_quick"))
+    for checkout, space in sides:
+        print(
+            f"{space} in {checkout}, {cohorts} cohorts:\n{summary(picks(checkout, space, cohorts)).round(4)}",
+            flush=True,
+        )

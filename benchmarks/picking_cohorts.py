@@ -1,7 +1,7 @@
 """One side of the benchmark `picking`: sweep simulated cohorts, pick under bounds, and print each model's truth.
 
 It is run as a file, from the root of a checkout, and uses only what release 1 had too.
-Its arguments are the first cohort's seed and the number of cohorts. It prints a line of JSON for each pick.
+Its arguments are a shipped space, the first cohort's seed and the number of cohorts. It prints a line of JSON for each pick.
 """
 
 import contextlib
@@ -44,14 +44,14 @@ def truth(population: pd.DataFrame, decision: pd.Series) -> dict[str, float]:
     return {"gap": gap, "accuracy": accuracy, "skill": (accuracy - constant) / (best - constant)}
 
 
-def main(first: int, count: int) -> None:
-    """The space is `cicfm_quick` as this checkout ships it."""
+def main(space: str, first: int, count: int) -> None:
+    """The space is as this checkout ships it. Thresholds maximise accuracy, which every release can do."""
     sweep_without_ray = import_module("tests.helpers").sweep_without_ray
     for cohort in range(first, first + count):
         population = people(cohort, POPULATION, draw=1)
         with TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
             frame, roles = people(cohort, ROWS, draw=0).drop(columns="risk"), {"label": "y", "sensitive": ["group"]}
-            run = sweep_without_ray("cicfm_quick", Path(folder, "run"), frame, roles, {"threshold": "accuracy"})
+            run = sweep_without_ray(space, Path(folder, "run"), frame, roles, {"threshold": "accuracy"})
             lines = []
             for place, (bound, upper_bound) in enumerate(REQUESTS):
                 line, model = {"cohort": cohort, "bound": bound, "upper_bound": upper_bound}, Path(folder, str(place))
@@ -64,4 +64,4 @@ def main(first: int, count: int) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]), int(sys.argv[2]))
+    main(sys.argv[1], int(sys.argv[2]), int(sys.argv[3]))

@@ -128,7 +128,8 @@ class ModelInputs:
 
 
 def _accepted_columns(recipe: Recipe, accept: Iterable[str]) -> set[str]:
-    known = [item.name for item in (*recipe.features, *recipe.channels, *recipe.attributes)]
+    known = [feature.name for feature in recipe.features + recipe.channels]
+    known += [attribute.name for attribute in recipe.attributes]
     if recipe.time:
         known.append(recipe.time)
     accepted = {column_key(name) for name in ([accept] if isinstance(accept, str) else accept)}

@@ -192,7 +192,7 @@ class Recipe(BaseModel):
     def spans(self, series: Hourly | Events) -> Cells:
         """The time of each record's last row, on the clock of the grid."""
         if isinstance(series, Hourly):
-            measured = ~np.isnan(series.values).all(2)
+            measured = np.isfinite(series.values).sum(2) > 0
             last = measured.shape[1] - measured[:, ::-1].argmax(1).astype(np.float64)
         else:
             last = np.full(series.person.max() + 1, np.nan)
