@@ -41,7 +41,5 @@ def main() -> None:
     if release := os.environ.get("RELEASE"):
         sides.append((Path(release).resolve(), "cicfm_quick"))
     for checkout, space in sides:
-        print(
-            f"{space} in {checkout}, {cohorts} cohorts:\n{summary(picks(checkout, space, cohorts)).round(4)}",
-            flush=True,
-        )
+        found = summary(picks(checkout, space, cohorts))
+        print(f"{space} in {checkout}, {cohorts} cohorts:\n{found.round(4)}", flush=True)

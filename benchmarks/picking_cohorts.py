@@ -1,7 +1,8 @@
 """One side of the benchmark `picking`: sweep simulated cohorts, pick under bounds, and print each model's truth.
 
 It is run as a file, from the root of a checkout, and uses only what release 1 had too.
-Its arguments are a shipped space, the first cohort's seed and the number of cohorts. It prints a line of JSON for each pick.
+Its arguments are a shipped space, the first cohort's seed and the number of cohorts.
+It prints a line of JSON for each pick.
 """
 
 import contextlib

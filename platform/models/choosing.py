@@ -10,7 +10,7 @@ from scipy.ndimage import maximum_filter1d
 from platform.fronts import pareto
 from platform.models.candidates import Candidate, CandidateFamily, threshold_grid
 from platform.models.constraints import Constraint
-from platform.models.limits import simultaneous_limits
+from platform.models.limits import expected_excess, simultaneous_limits
 from platform.models.request import Request
 from platform.store.folder import DamagedTrial, Run
 from platform.store.records import MAJORITY, Trial
@@ -24,6 +24,10 @@ from trainables.scoring.thresholds import Decider
 THRESHOLD_STEPS = 200  # a threshold moves in steps of this share of the rows
 BOUNDED_STEPS = 50  # under `--upper-bound`, where each step is resampled
 NEIGHBOURS = 5  # a moved threshold must keep a gap within its bound for this many steps to either side
+# A candidate just inside a bound has a true gap outside it half of the time. This much of the excess to be expected
+# counts against its merit, so that a gain within noise does not buy that risk. It costs a fifth of the gap's
+# standard error at the most.
+CAUTION = 0.5
 
 
 @dataclass(frozen=True)
@@ -139,6 +143,11 @@ class _Comparison:
         complying = self._useful & self._complying()
         if not complying.any():
             raise self._miss()
+        request = self._request
+        if request.judges_decisions and request.best is None and not request.upper_bound:
+            first = self._best_of(complying)
+            leading, val = self._candidate(first), self._families[self._family[first]].val
+            self._merit = self._merit - CAUTION * expected_excess(self._values, request.where, leading, val)
         trials = [family.own.trial for family in self._families]
         blind = np.array([not trial.reads_attribute for trial in trials])[self._family]
         fair = np.array([_is_fair_and_blind(self._run, trial) for trial in trials])[self._family]

@@ -1,26 +1,44 @@
-"""The limits behind `--upper-bound`: 95% limits that hold for all the candidates of a run at once.
+"""How far a true value may lie from the one on validation.
 
-The candidate that is picked is the one that looks best on validation, so its own 95% interval would be too hopeful.
-Every candidate is therefore measured on the same resamples of people. In each resample the luckiest candidate is
-found, and the limits reach as many standard errors as that luck does in 95% of the resamples (a max-t bound).
+`--upper-bound` needs 95% limits that hold for all the candidates of a run at once. The candidate that is picked is the
+one that looks best on validation, so its own 95% interval would be too hopeful. Every candidate is therefore measured
+on the same resamples of people. In each resample the luckiest candidate is found, and the limits reach as many standard
+errors as that luck does in 95% of the resamples (a max-t bound).
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
 from platform.fronts.intervals import ALPHA, Bootstrap
-from platform.models.candidates import CandidateFamily, needs_dependence
+from platform.models.candidates import Candidate, CandidateFamily, needs_dependence
 from platform.models.constraints import Constraint
-from trainables.base.arrays import Array, ratio
+from trainables.base.arrays import Array, mean_defined, ratio
 from trainables.metrics.names import metric
+from trainables.scoring.predictions import Split
 
 ONE_SIDED = float(ndtri(1 - ALPHA))  # standard errors, for one model that was fixed in advance
 # The least that is allowed for. The search, the stopping and a method's own thresholds also saw these rows, and
 # they tried more models than the run holds.
 LEAST_REACH = float(ndtri(0.99))
 IN_DOUBT = 3  # a candidate further than this many standard errors from a bound cannot pass or fail by luck
+
+
+def expected_excess(values: Mapping[str, Array], where: Sequence[Constraint], like: Candidate, val: Split) -> Array:
+    """By how much each candidate's true gaps in decisions are expected to pass their bounds, in sum.
+
+    Each true gap is taken to be normal around its value, with the error that the candidate `like` has.
+    """
+    resampled = Bootstrap(val.panel, val.person).resampled.decision_metrics(like.scores(val).decision)
+    total = np.zeros(len(values[where[0].metric]))
+    for constraint in where:
+        if constraint.metric in resampled and metric(constraint.metric).kind == "group":
+            gap = resampled[constraint.metric]
+            error = max(float(np.sqrt(mean_defined((gap[1:] - gap[0]) ** 2))), 1e-9)
+            z = constraint.direction * (values[constraint.metric] - constraint.limit) / error
+            total += error * (np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi) + z * ndtr(z))
+    return total
 
 
 def simultaneous_limits(families: Sequence[CandidateFamily], where: Sequence[Constraint]) -> list[Array]:

@@ -107,6 +107,16 @@ def test_decisions_are_ranked_by_the_rules_metric_and_under_best_auroc_no_thresh
         picked(made_run([PLAIN]), "sensitivity>=0.95", "auroc")
 
 
+def test_a_gain_within_noise_does_not_buy_a_gap_at_the_very_bound():
+    def choices(signal):
+        run = made_run([Made(signal, -0.3), Made(1.8, 0.0)], shared=1, rule="accuracy")
+        y, decision, group = decided(run, picked(run, best="accuracy"))
+        where = f"eo_max<={equalized_odds_difference(y, decision, sensitive_features=group) + 1e-6}"
+        return [picked(run, where, best).trial.name for best in (None, "accuracy")]
+
+    assert choices(1.86) == ["1", "0"] and choices(2.2) == ["0", "0"]
+
+
 def test_a_moved_threshold_keeps_the_rules_level():
     run = made_run([Made(1.8, 0.4)], rule="sensitivity:0.8")
     y, decision, _ = decided(run, picked(run, "tpr_gap<=0.05"))

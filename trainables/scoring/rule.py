@@ -82,10 +82,15 @@ class Rule:
         )
 
     def merit(self, tpr: "Array", fpr: "Array", positive_share: float) -> "Array":
-        """How well decisions with these rates serve the rule, if they keep its level. Higher is better."""
+        """How well decisions with these rates serve the rule, if they keep its level. Higher is better.
+
+        A difference in merit is one in the rule's metric, or else a share of the cost of deciding everyone wrongly.
+        """
         hits, false_alerts = tpr * positive_share, fpr * (1 - positive_share)
         if costs := self.error_costs(positive_share):
-            return (costs[0] * hits - costs[1] * false_alerts) / sum(costs)
+            return (costs[0] * hits - costs[1] * false_alerts) / (
+                costs[0] * positive_share + costs[1] * (1 - positive_share)
+            )
         if self.goal == "f1":
             return 2 * hits / (hits + false_alerts + positive_share)
         return -fpr if self.goal == "sensitivity" else tpr
