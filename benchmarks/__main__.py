@@ -7,6 +7,7 @@ NAMES = (
     "price",
     "decisions",
     "search",
+    "graph_fronts",
     "picking",
     "overhead",
     "driver",

@@ -13,8 +13,6 @@ from platform.store.folder import Run
 from platform.store.records import Trial
 
 FOLDER = Path("runs/results")
-GAPS = ("snd", "cpd", "sakl")
-GRAPHS = ("credit_default", "credit", "compas", "bail", "Amherst41", "Oberlin44")
 LEAST_CONSTRAINED = {
     "plain": {"encoder": "lstm", "dropout": 0.2},
     "mmd": {"lam": 0.1},
@@ -31,8 +29,7 @@ def sweeps() -> Iterator[tuple[str, str, dict[str, Any], dict[str, Any]]]:
     for split in SPLITS:
         for name, space, data, overrides in _sweeps():
             common = {"audit": False, "ablations": {}}
-            if split == SPLITS[0] or not name.startswith("rivals"):
-                yield f"{name}-{split}", space, data | {"split_seed": split}, common | overrides
+            yield f"{name}-{split}", space, data | {"split_seed": split}, common | overrides
 
 
 def _sweeps() -> Iterator[tuple[str, str, dict[str, Any], dict[str, Any]]]:
@@ -43,11 +40,6 @@ def _sweeps() -> Iterator[tuple[str, str, dict[str, Any], dict[str, Any]]]:
     for name in ("physionet2012", "adult", "compas"):
         methods = only("cicfm_baselines", "cicfm", "mmd", "ffvae", "plain", "thresholds")
         yield f"volume-{name}", "cicfm_baselines", {"name": name}, {"seeds": 1, "trials": 16, "methods": methods}
-    for name in GRAPHS:
-        data = {"name": name} if name.islower() else {"name": "facebook100", "schools": [name]}
-        yield f"graph-{name}", "sifair_pareto", data, {"seeds": 1, "trials": 24 if name == GRAPHS[0] else 12}
-        methods = only("sifair_baselines", "gat", "gat_blind", "gat_smoothed", "causalgnn")
-        yield f"rivals-{name}", "sifair_baselines", data, {"seeds": 1, "trials": 3, "methods": methods}
 
 
 def runs(name: str) -> list[Run]:
@@ -96,18 +88,6 @@ def summarise() -> None:
         for method in found[0].info.methods:
             each = [volume(run, method) for run in found]
             print(f"{name}, hypervolume of {method}: {np.mean(each):.3f} {np.round(each, 3)}")
-    for name in GRAPHS:
-        found, rivals = runs(f"graph-{name}"), Run.open(FOLDER / f"rivals-{name}-{SPLITS[0]}")
-        print_cuts(name, [fairest(run, "sifair", "gat", GAPS, 0.02) for run in found], GAPS, "accuracy", "macro_f1")
-        volumes = {method: volume(rivals, method, "gat") for method in rivals.info.methods}
-        print(
-            f"    hypervolumes on one split: sifair {volume(found[0], 'sifair', 'gat', rivals):.3f}",
-            {m: round(v, 3) for m, v in volumes.items()},
-        )
-        print(
-            "    gat_blind cuts",
-            np.round(cuts(rivals.trials["gat_blind-0000"], rivals.trials["gat-0000"], "test", GAPS), 2),
-        )
 
 
 def main() -> None:

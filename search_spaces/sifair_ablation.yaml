@@ -50,4 +50,4 @@ ablations:
     09 no removal of S^b: &step9 {<<: *step8, disentangle: false}
     10 a narrow state: &step10 {<<: *step9, components: 16, whitening: 0.5, keep_features: false}
     11 the Lipschitz penalty: &step11 {<<: *step10, lipschitz: 1}
-    12 the consistency penalty, which gives sifair: {<<: *step11, consistency: 8}
+    12 the consistency penalty, which gives sifair: {<<: *step11, consistency: 16}

@@ -6,10 +6,9 @@ methods:
   sifair:
     read_attribute: {choice: [true, false]}
     smoothing: {uniform: [0, 1]}
-    lipschitz: {choice: [0, 1, 4, 16]}
-    counterfactual_weight: {uniform: [0.5, 1]}
-    consistency: {choice: [4, 32]}
-    parity: {log: [0.05, 20]}
+    lipschitz: {choice: [0, 0.5, 2, 8]}
+    counterfactual_weight: {uniform: [0.7, 1]}
+    parity: {log: [0.03, 10]}
   gat: {}
   gat_blind: {method: gat, read_attribute: false}
   mlp: {}

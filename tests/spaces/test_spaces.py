@@ -125,10 +125,11 @@ def test_every_shipped_space_runs_at_a_tiny_budget(name, tmp_path):
     graph = name.startswith(("sifair", "graph"))
     data = TINY_GRAPH if graph else {"name": "simulation", "rows": 400, "min_group": 2}
     studies = load_space(name).studies.values()
-    tiny = {"trials": 1, "seeds": 1, "audit": False}
+    tiny = {"data": data, "folds": None, "trials": 1, "seeds": 1, "audit": False}
+    tiny |= {"*.transport_steps": 2, "*.backbone_steps": 3} if name.startswith("sifair") else {}
     small = {"steps": 3, "epochs": None, "checks": 1, "width": 8} | ({} if graph else {"channels": 2})
     tiny |= {f"{study.name}.{key}": small[key] for study in studies if study.method.is_network for key in small}
-    run = sweep_without_ray(name, tmp_path, data=data, overrides=tiny)
+    run = sweep_without_ray(name, tmp_path, overrides=tiny)
     assert [trial.error for trial in run.trials.values()] == [None] * (1 + sum(1 + len(s.ablations) for s in studies))
 
 

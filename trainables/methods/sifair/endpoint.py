@@ -43,7 +43,7 @@ class LinearEndpoint(nn.Module):
 
     def forward(self, context: Tensor) -> Tensor:
         """[nodes, size]."""
-        return torch.addmm(self.weight[-1], context, self.weight[:-1])
+        return F.linear(context, self.weight[:-1].T, self.weight[-1])
 
 
 class EndpointFields(nn.Module):
@@ -61,7 +61,7 @@ class EndpointFields(nn.Module):
 
     def given(self, context: Tensor, spread: Tensor) -> FieldsAt:
         """The fields of the nodes that have this context. `spread` is the typical size of r."""
-        start = context[:, : self.size]
+        start = context[..., : self.size]
         straight, hidden, output = self.linear(context) - start, self.trunk(context), self.output * self.keep
 
         def at(x: Tensor, t: Tensor, gamma2: Tensor) -> FieldValues:
@@ -69,7 +69,7 @@ class EndpointFields(nn.Module):
             # What y alone says of r if r is Gaussian, in units of its spread: nothing at t = 0, and all at t = 1.
             hint = y * (t * spread / ((t * spread).square() + gamma2 + 1e-8))
             r = F.silu(hidden + hint @ self.from_path + t * self.from_time) @ output
-            score = (t * r - y) / (gamma2 + (t * TARGET_NOISE).square() + 1e-8)
+            score = (t * r - y) / (gamma2 + (t * TARGET_NOISE).square() + 1e-8)  # finite at both ends
             return FieldValues(straight + r, score, [r])
 
         return at

@@ -32,14 +32,15 @@ def endpoint_losses(fields: FieldsGiven, schedule: Schedule, settings: SifairSet
     A node, one of its counterfactuals and one of its similar nodes are given the same t and z. Their score is a
     function of their velocity, so L_s only weighs the same errors otherwise, and is trained on only if asked for.
     """
-    slots = (OBSERVED, random_world(batch, first=OBSERVED + 1), SIMILAR)
-    x0, x1, context = _joined([draw_coupling(batch, slot) for slot in slots])
-    t, z = _times(batch, settings).repeat(3, 1), batch.noise.normal(len(batch), x0.shape[1]).repeat(3, 1)
+    world = random_world(batch, first=OBSERVED + 1)
+    slots = torch.stack([torch.full_like(world, OBSERVED), world, torch.full_like(world, SIMILAR)])
+    x0, x1, context = draw_coupling(batch, slots)  # each [3, nodes, ·]
+    t, z = _times(batch, settings), batch.noise.normal(*x0.shape[1:])
     gamma2 = schedule.gamma2(t)
     found = fields(context)(x0.lerp(x1, t) + gamma2.sqrt() * z, t, gamma2)
 
     ends = x0 + found.velocity
-    observed, counterfactual, similar = ends.chunk(3)
+    observed, counterfactual, similar = ends.unbind()
     velocity = (ends - x1).square().mean()
     denoiser = (gamma2.sqrt() * found.score + z).square().mean()
     constraints = (

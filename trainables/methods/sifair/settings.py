@@ -77,7 +77,7 @@ class TransportSettings(OnBackboneSettings):
 class SifairSettings(TransportSettings):
     """SI-Fair as we recommend it. `departures` says how any such settings differ from the paper."""
 
-    steps: int = Field(120, ge=1)
+    steps: int = Field(100, ge=1)
     batch_size: int = Field(256, ge=2)
     lr: float = Field(0.03, gt=0)
     checks: int = Field(2, ge=1)
@@ -97,7 +97,7 @@ class SifairSettings(TransportSettings):
     )
     fields: Literal["endpoint", "neighbourhood", "paper"] = Field("endpoint", description="The form of the networks.")
     lipschitz: float = Field(1.0, ge=0, description="Weight of equation 9's constraint over similar pairs.")
-    consistency: float = Field(8.0, ge=0, description="Weight of its constraint over counterfactuals (`endpoint`).")
+    consistency: float = Field(16.0, ge=0, description="Weight of its constraint over counterfactuals (`endpoint`).")
     orthogonality: float = Field(0.1, ge=0, description="λ_d of equation 15, for fields with two branches.")
     losses: Literal["both", "velocity", "score"] = Field("both", description="Which fields move the state.")
     score_loss: Literal["denoiser", "printed"] = Field("denoiser", description="`printed` is equations 11 to 13.")

@@ -65,10 +65,13 @@ class NodeSample(NamedTuple):
 
 
 def draw_coupling(batch: Batch, slot: Tensor | int) -> Coupling:
-    """The batch's nodes in one slot of the table that `Pipeline.prepare` made, with noise on their targets."""
+    """The batch's nodes in some slots of the table that `Pipeline.prepare` made, with noise on their targets.
+
+    `slot` is one for all nodes, or a tensor whose last axis is the nodes.
+    """
     place = batch["place"]
     x0, x1, context = (batch.extras[name][place, slot] for name in Coupling._fields)
-    return Coupling(x0, x1 + TARGET_NOISE * batch.noise.normal(*x1.shape), context)
+    return Coupling(x0, x1 + TARGET_NOISE * batch.noise.normal(*x1.shape[-2:]), context)
 
 
 def random_world(batch: Batch, first: int = OBSERVED) -> Tensor:
