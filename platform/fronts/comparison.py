@@ -25,6 +25,7 @@ class Change:
     after: float
     difference: Estimate
     chosen_among: int = 1  # methods, if the rows that measure the change also helped to choose the method
+    real_on_these_rows: bool = False  # by the bootstrap of a study's people, whatever its folds say
 
     @property
     def real(self) -> bool:

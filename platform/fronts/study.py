@@ -12,13 +12,14 @@ from platform.fronts.analysis import Analysis, MethodFront, Point
 from platform.fronts.comparison import Change, Comparison, Finding, changes
 from platform.fronts.disparities import find_disparities
 from platform.fronts.groups import GroupFigure, group_samples
+from platform.fronts.intervals import ALPHA, difference
 from platform.fronts.pooling import FoldPool, Pooled
 from platform.store.folder import Run, with_config_first
 from platform.store.records import Trial
 from trainables.base.arrays import Array
 from trainables.base.errors import BadInput
 from trainables.metrics.floor import noise_floor
-from trainables.metrics.names import metric, sign
+from trainables.metrics.names import is_metric, metric, sign
 from trainables.metrics.panel import Scores
 from trainables.scoring.predictions import Split
 
@@ -140,14 +141,19 @@ class DatasetAnalysis:
         return group_samples(self.pool.bootstrap, self.scores(choice), self.info.data["attributes"])
 
     def _comparison(self, choice: Choice) -> Comparison:
-        """Validation rows choose the leader, and they are other folds' test rows: a cut must allow for that."""
+        """An improvement is a claim about the method, and must hold across folds. A loss need only be in these models.
+
+        Validation rows choose the leader, and they are other folds' test rows, so a cut allows for that choice too.
+        """
         before, after, overall = self.pooled(self.reference), self.pooled(choice), {}
         for name in after.samples:
-            is_claim = name in self.objectives and metric(name).kind != "accuracy"
-            difference = self.pool.difference(after, before, name)
-            overall[name] = Change(
-                before.value(name), after.value(name), difference, len(self.ranking) if is_claim else 1
-            )
+            found, chosen_among = self.pool.difference(after, before, name), 1
+            on_rows = difference(after.samples[name], before.samples[name])
+            if is_metric(name) and sign(name) * found.value > 0:
+                found = min(found, on_rows, key=lambda each: each.p)
+            elif name in self.objectives:
+                chosen_among = len(self.ranking)
+            overall[name] = Change(before.value(name), after.value(name), found, chosen_among, on_rows.p < ALPHA)
         return Comparison(overall, changes(self._group_samples(self.reference), self._group_samples(choice)))
 
     @cached_property

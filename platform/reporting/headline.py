@@ -137,6 +137,8 @@ def _from_to(change: Change) -> str:
 
 
 def _gap_clause(name: str, change: Change) -> str:
+    if change.real_on_these_rows and not change.real:
+        return f"has a lower {spoken(name)} ({_from_to(change)}, though the folds differ too much to be sure)"
     if not change.real:
         return f"makes no clear change to {spoken(name)} ({_from_to(change)})"
     return f"{'cuts' if change.difference.value < 0 else 'raises'} {spoken(name)} from {_from_to(change)}"

@@ -13,7 +13,8 @@ def study_answer(study: StudyAnalysis) -> list[str]:
     if any(len(dataset.folds) > 1 for dataset in study.datasets):
         sentences.append(
             "Each fold chooses its knee on its own validation rows. Gaps are taken from the summed test counts of the "
-            "folds, and changes are judged by Nadeau and Bengio's corrected t-test across them."
+            "folds. An improvement is claimed only if it passes Nadeau and Bengio's corrected t-test across the folds; "
+            "a loss is named also if only a bootstrap of the people shows it."
         )
     for dataset in study.datasets:
         first, *rest = evidence(dataset.finding)

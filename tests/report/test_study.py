@@ -115,3 +115,12 @@ def test_an_unfinished_study_pools_what_it_has_and_says_so(run):
         "plain",
         "constant",
     ]
+
+
+def test_two_folds_are_enough_to_name_a_loss_but_not_to_claim_a_cut():
+    run = made_up_run({"mmd": [Law(strength=1.25)], "plain": [Law((0, 0.5), 1.6)]}, folds=2, rows=2400)
+    (dataset,) = (study := StudyAnalysis([run])).datasets
+    across_folds = dataset.pool.difference(*(dataset.pooled(dataset.knees(m)) for m in ("mmd", "plain")), "auroc")
+    said = study_answer(study)[0]
+    assert across_folds.p > 0.05 and f"at a cost of {-across_folds.value:.3f} in AUROC" in said
+    assert "cuts" not in said and "the folds differ too much to be sure" in said
