@@ -90,7 +90,8 @@ def test_from_a_column_of_scores(tmp_path):
     frame = cohort(4000).assign(part=np.repeat(["train", "test"], [1500, 2500]))
     methods = {"postprocess": {"share": 0.3}, "plain": {"steps": 1, "lr": 1e-9}}
     run = swept(methods, tmp_path, frame, {"scores": "risk", "split": "part"})
-    assert "left out 1,500 rows that your model learned from" in run.info.data["warnings"]
+    assert run.info.data["left_out"] == {"rows that your model learned from": 1500}
+    assert "left out 1,500 rows" in run.info.data["warnings"][0]
     for split in ("val", "test"):
         rows = run.split("scores-0000", split).rows
         assert rows.min() >= 1500
@@ -105,6 +106,20 @@ def test_from_a_column_of_scores(tmp_path):
     for changed in (frame.drop(columns="risk"), frame.assign(risk=100 * frame["risk"]), frame.assign(risk=np.nan)):
         with pytest.raises(BadInput, match="risk"):
             predict.run(tmp_path / trial, changed)
+
+
+def test_the_rows_that_the_model_learned_from_teach_the_groups_and_their_scores_are_not_read(tmp_path):
+    frame = cohort(2000).assign(part=np.repeat(["train", "test"], [1400, 600]))
+    forms = {"all": frame, "blank": frame.assign(risk=frame["risk"].mask(frame["part"] == "train"))}
+    forms["no groups"] = frame.assign(sex=frame["sex"].mask(frame["part"] == "train"))
+    scores = {
+        name: swept({"postprocess": {"metric": "dp"}}, tmp_path / name, form, {"scores": "risk", "split": "part"})
+        .split("postprocess-0000", "test")
+        .mean_score
+        for name, form in forms.items()
+    }
+    assert np.array_equal(scores["all"], scores["blank"])
+    assert not np.allclose(scores["all"], scores["no groups"], atol=0.01)
 
 
 def test_stated_validation_rows_choose_and_rows_without_a_score_are_left_out():

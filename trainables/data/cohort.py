@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +12,7 @@ from trainables.base.arrays import Array
 from trainables.base.errors import BadInput, within
 from trainables.data.attributes import Attribute
 from trainables.data.copies import find_copies, join_people
-from trainables.data.given_scores import GivenScores, without_learned_rows
+from trainables.data.given_scores import GivenScores, ScoredRows
 from trainables.data.graph.edge_objects import EdgesGiven, read_edge_object
 from trainables.data.graph.edges import read_edges, tidy
 from trainables.data.graph.geometric import GivenGraph
@@ -25,7 +25,7 @@ from trainables.data.series import Events, People, read_ids
 from trainables.data.source import Source, open_source, origin
 from trainables.data.spec import DataSpec
 from trainables.data.split import Assignment, FoldChoice, given_split, random_split, unassigned, with_parts
-from trainables.shape import NO_PART, PARTS, TRAIN, UNLABELLED, VAL
+from trainables.shape import NO_PART, PARTS, UNLABELLED, VAL
 
 
 @dataclass(frozen=True)
@@ -47,9 +47,7 @@ class Cohort:
     events: Events | None
     edges: Array | None
     warnings: tuple[str, ...] = ()  # what the reader and the grouping of copies have to tell the user
-    given: GivenScores | None = None  # the `--scores` column
-    scores: Array | None = None  # and its values, with 0 for a blank
-    left_out: dict[str, int] = field(default_factory=dict)  # labelled records that are not used, by cause
+    given: ScoredRows | None = None  # if there is a `--scores` column
 
     @property
     def knn(self) -> bool:
@@ -76,7 +74,8 @@ class Cohort:
     def fingerprint(self) -> str:
         """Of the parsed values, so it does not depend on how the file was saved."""
         digest = hashlib.sha256(repr((self.label.classes, [a.groups for a in self.attributes])).encode())
-        arrays = [self.y, self.groups, self.edges, self.scores]
+        arrays = [self.y, self.groups, self.edges]
+        arrays += [self.given.scores, self.given.spare_y] if self.given else []
         arrays += [self.source.hourly.values] if self.source.hourly else []
         arrays += [self.events.person, self.events.elapsed()] if self.events else []
         for name, column in (self.features | (self.events.channels if self.events else {})).items():
@@ -154,11 +153,7 @@ def _assemble(source: Source, spec: DataSpec) -> Cohort:
             "and they count as one person in intervals"
         )
 
-    labelled, scores, left_out = ~np.isnan(y), None, {}
-    if given:
-        scores = per_record(people, given.column, given.read(table))
-        left_out["rows without a score"] = int((labelled & np.isnan(scores)).sum())
-        labelled &= ~np.isnan(scores)
+    labelled = ~np.isnan(y)
     if spec.split:
         stated = table.text(spec.split)
         stated = people.static(spec.split, stated) if people else stated
@@ -173,19 +168,13 @@ def _assemble(source: Source, spec: DataSpec) -> Cohort:
             assignment = with_parts(earliest, person[labelled], spec.split_seed)
     else:
         assignment = random_split(person[labelled], spec.fractions, spec.split_seed)
-    if given and spec.split:
-        left_out["rows that your model learned from"] = int((assignment.split == TRAIN).sum())
-        assignment = without_learned_rows(assignment, person[labelled], spec)
-    split, part = _for_all_records(assignment, labelled)
-    if given and scores is not None:
-        y, scores = np.where(split == UNLABELLED, np.nan, y), np.nan_to_num(scores)
-        given.require_rising(scores[part != NO_PART], y[part != NO_PART], label)
-        warnings += [f"left out {count:,} {cause}" for cause, count in left_out.items() if count]
-        if not spec.split:
-            warnings.append(
-                f"the scores in '{given.column}' are taken to be from a model that has not seen these rows. "
-                "If it learned from some, name its train/test column with --split"
-            )
+    assignment, scored = _for_all_records(assignment, labelled), None
+    if given:
+        scores = per_record(people, given.column, given.read(table))
+        scored = ScoredRows.sort(given, scores, y, assignment, person, spec)
+        scored.require_rising(y, label)
+        assignment, y = scored.assignment, np.where(scored.assignment.split == UNLABELLED, np.nan, y)
+        warnings += scored.warnings(spec)
     return Cohort(
         spec=spec,
         source=source,
@@ -196,15 +185,13 @@ def _assemble(source: Source, spec: DataSpec) -> Cohort:
         person=person,
         y=y,
         groups=groups,
-        split=split,
-        part=part,
+        split=assignment.split,
+        part=assignment.part,
         features=features,
         events=events,
         edges=edges,
         warnings=tuple(warnings),
-        given=given,
-        scores=scores,
-        left_out={cause: count for cause, count in left_out.items() if count},
+        given=scored,
     )
 
 

@@ -47,6 +47,8 @@ class Dataset:
     covariates: Array  # [records, covariates]
     attributes: dict[str, list[str]]  # the names of each attribute's groups
     min_group: int
+    # Records with a label that are in no split, since the model behind `--scores` learned from them.
+    spare: Array = field(default_factory=lambda: np.zeros(0, np.int64))
     withheld: Array | None = None  # [2, pairs], the half on which SND is measured
     counterfactuals: dict[str, list[World]] = field(default_factory=dict)
 

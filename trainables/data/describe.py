@@ -36,7 +36,8 @@ def describe(cohort: Cohort, leaks_checked: bool = False) -> dict[str, Any]:
     columns[cohort.label.column]["type"] = "text" if cohort.label.classes else "number"
     for part in (part for attribute in cohort.attributes for part in attribute.parts):
         columns[part.column]["type"] = "number" if part.cuts else "text"
-    without_label = 0 if graph else unlabelled - sum(cohort.left_out.values())
+    left_out = cohort.given.left_out if cohort.given else {}
+    without_label = 0 if graph else unlabelled - sum(left_out.values())
     return {
         "rows": len(cohort.y) - (0 if graph else unlabelled),
         "fingerprint": cohort.fingerprint(),
@@ -49,9 +50,7 @@ def describe(cohort: Cohort, leaks_checked: bool = False) -> dict[str, Any]:
         "parts": cohort.parts,
         "edges": "knn" if cohort.knn else None if cohort.edges is None else cohort.edges.shape[1],
         "unlabelled_nodes": unlabelled if graph else 0,
-        "left_out": cohort.source.notes
-        | cohort.left_out
-        | ({"rows without a label": without_label} if without_label else {}),
+        "left_out": cohort.source.notes | left_out | ({"rows without a label": without_label} if without_label else {}),
         "columns": columns,
         "counts": count_rows(cohort),
         "noise_floor": _nominal_floor(cohort),

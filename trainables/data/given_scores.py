@@ -1,5 +1,7 @@
 """The `--scores` column: the output of a model that the user already has."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from pydantic import BaseModel
 
@@ -60,31 +62,63 @@ class GivenScores(BaseModel):
             )
         return scores
 
-    def require_rising(self, scores: Array, y: Array, label: Label) -> None:
-        """Raise `BadInput` if these rows' scores fall as the label rises."""
-        if 0 < y.sum() < len(y) and scores[y == 1].mean() < scores[y == 0].mean():
+
+@dataclass(frozen=True)
+class ScoredRows:
+    """The records of a cohort with a `--scores` column, sorted by what they may be used for."""
+
+    column: GivenScores
+    scores: Array  # 0 for a blank
+    assignment: Assignment  # in which the records that are left out are unlabelled
+    spare_y: Array  # the labels of those that the user's model learned from, and NaN for all others
+    left_out: dict[str, int]  # how many labelled records, by cause
+
+    @classmethod
+    def sort(
+        cls, column: GivenScores, scores: Array, y: Array, stated: Assignment, person: Array, spec: DataSpec
+    ) -> "ScoredRows":
+        """Leave out the records without a score, and those that the model learned from, whose scores flatter it.
+
+        Stated validation rows then choose, and the stated test rows report. Without any, the rest are split anew.
+        """
+        learned = (stated.split == TRAIN) & bool(spec.split)
+        blank = (stated.split != UNLABELLED) & ~learned & np.isnan(scores)
+        usable = (stated.split != UNLABELLED) & ~learned & ~blank
+        if usable.sum() < FEWEST_ROWS:
             raise BadInput(
-                f"--scores: column '{self.column}' is lower where the label is '{label.classes[1]}'. "
+                f"--scores: only {usable.sum():,} rows remain that have a score and that your model did not learn "
+                "from. Give more rows that it has not seen, or out-of-fold scores and no --split"
+            )
+        kept = stated.split[usable]
+        split, part = np.full(len(y), UNLABELLED, np.int8), np.full(len(y), NO_PART, np.int8)
+        if spec.split and (kept == VAL).any() and (kept == TEST).any():
+            split[usable], part[usable] = with_parts(
+                np.where(kept == VAL, TRAIN, TEST), person[usable], spec.split_seed
+            )
+        else:
+            split[usable], part[usable] = random_split(person[usable], spec.fractions, spec.split_seed)
+        counts = {"rows that your model learned from": int(learned.sum()), "rows without a score": int(blank.sum())}
+        left_out = {cause: count for cause, count in counts.items() if count}
+        return cls(column, np.nan_to_num(scores), Assignment(split, part), np.where(learned, y, np.nan), left_out)
+
+    def require_rising(self, y: Array, label: Label) -> None:
+        """Raise `BadInput` if the validation rows' scores fall as the label rises."""
+        chooses = self.assignment.part != NO_PART
+        positive, negative = (self.scores[chooses & (y == value)] for value in (1, 0))
+        if len(positive) and len(negative) and positive.mean() < negative.mean():
+            raise BadInput(
+                f"--scores: column '{self.column.column}' is lower where the label is '{label.classes[1]}'. "
                 "Give the scores of that class, or name the other one with --positive"
             )
 
-
-def without_learned_rows(stated: Assignment, person: Array, spec: DataSpec) -> Assignment:
-    """The split once the rows that the user's model learned from are left out, since their scores flatter it.
-
-    Stated validation rows then choose, and the stated test rows report. Without any, the test rows are split anew.
-    """
-    held_out = stated.split != TRAIN
-    if held_out.sum() < FEWEST_ROWS:
-        raise BadInput(
-            f"--scores: only {held_out.sum():,} rows remain beside those that '{spec.split}' calls train, which your "
-            "model learned from. Give more rows that it has not seen, or out-of-fold scores and no --split"
-        )
-    kept = stated.split[held_out]
-    if (kept == VAL).any() and (kept == TEST).any():
-        assignment = with_parts(np.where(kept == VAL, TRAIN, TEST), person[held_out], spec.split_seed)
-    else:
-        assignment = random_split(person[held_out], spec.fractions, spec.split_seed)
-    split, part = np.full(len(person), UNLABELLED), np.full(len(person), NO_PART)
-    split[held_out], part[held_out] = assignment
-    return Assignment(split, part)
+    def warnings(self, spec: DataSpec) -> list[str]:
+        """What was left out, or what is taken on trust."""
+        found = [f"left out {count:,} {cause}" for cause, count in self.left_out.items()]
+        if not spec.split:
+            found.append(
+                f"the scores in '{self.column.column}' are taken to be from a model that has not seen these rows. "
+                "If it learned from some, name its train/test column with --split"
+            )
+        elif not np.isnan(self.spare_y).all():
+            found[0] += ". Their scores are never read; they only help postprocess to infer groups from the features"
+        return found

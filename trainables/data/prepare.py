@@ -25,7 +25,12 @@ def prepare(cohort: Cohort, graph: bool = False) -> tuple[Dataset, Recipe]:
         if graph and cohort.given:
             raise BadInput("--scores cannot go with graph methods or metrics, which must score changed graphs")
     series = recipe.series(cohort.source.hourly or cohort.events)
-    world = World(recipe.inputs(cohort.features, series), cohort.groups, series, given=cohort.scores)
+    world = World(
+        recipe.inputs(cohort.features, series),
+        cohort.groups,
+        series,
+        given=cohort.given.scores if cohort.given else None,
+    )
     withheld, counterfactuals = None, dict[str, list[World]]()
     if graph:
         from trainables.data.graph.build import build_graph  # SciPy's sparse matrices are slow to import
@@ -33,7 +38,8 @@ def prepare(cohort: Cohort, graph: bool = False) -> tuple[Dataset, Recipe]:
         world, withheld, counterfactuals = build_graph(cohort, recipe, world)
 
     train, regression = cohort.split == TRAIN, cohort.label.task == "regression"
-    y = np.nan_to_num(cohort.y).astype(np.float64 if regression else np.int64)
+    spare_y = cohort.given.spare_y if cohort.given else np.full(len(train), np.nan)
+    y = np.nan_to_num(np.fmax(cohort.y, spare_y)).astype(np.float64 if regression else np.int64)
     classes = np.zeros(len(y), np.int64) if regression else y
     cells, cell_counts = _cells(cohort.groups, classes, train, cohort.spec.min_group)
     covariates = np.zeros((len(y), len(cohort.source.covariates)))
@@ -73,6 +79,7 @@ def prepare(cohort: Cohort, graph: bool = False) -> tuple[Dataset, Recipe]:
         covariates=covariates,
         attributes=names,
         min_group=cohort.spec.min_group,
+        spare=np.flatnonzero(~np.isnan(spare_y)),
         withheld=withheld,
         counterfactuals=counterfactuals,
     )

@@ -141,7 +141,7 @@ class Recipe(BaseModel):
             id=cohort.spec.id,
             time=cohort.spec.time,
             knn=cohort.knn,
-            given=cohort.given,
+            given=cohort.given.column if cohort.given else None,
             neighbour_search=cohort.spec.neighbour_search,
         )
         if hourly := cohort.source.hourly:

@@ -151,7 +151,8 @@ class AdjusterBackend:
         val, held_out = ({part: rows(part) for part in parts} for rows in (self._val, self._held_out))
 
         def infer_groups(part: int) -> tuple[GroupTrees, Array]:
-            trees = GroupTrees.fit(data.world.x, data.y, data.world.groups, shape.groups, data.index("train", part))
+            rows = np.concatenate([data.index("train", part), data.spare])
+            trees = GroupTrees.fit(data.world.x, data.y, data.world.groups, shape.groups, rows)
             return trees, trees.probabilities(data.world.x[held_out[part]])
 
         each_part = side_by_side if settings.checked_base.seeds_in_threads else map
