@@ -90,7 +90,7 @@ def run(
         scored = loaded.score(data, edges, id, accept or ())
         for note in scored.inputs.notes:
             console.err.print(f"Note: {note}")
-        cohort = cohort_of_model(loaded.saved, scored, roles)
+        cohort = cohort_of_model(loaded.saved, loaded.with_quantiles(scored), roles)
     result = evaluate_cohort(cohort, where)
     if output:
         _write(result, f"{cohort.name} on {Path(cohort.records.name).name}", output)

@@ -1,27 +1,35 @@
-# What each part of CI-CFM is worth. Heads and ODE steps matter only to some of its forms, so each form has
-# a search and a knee of its own. All three take the same steps.
+# What each part of CI-CFM is worth.
+# `from_paper` is the printed method, scaled down, with the one change that lets it train. Its numbered rows lead to
+# our method, and each adds one departure to the row before. The other rows each change one thing at a knee.
 data: {name: simulation}
 trials: 4
 methods:
-  cicfm: &common
+  cicfm:
+    lam: &lam {log: [0.3, 10]}
+  cicfm_sampled: {method: cicfm, prediction: sample, ode_steps: 10, steps: 400, batch_size: 256, lr: 0.0015, lam: *lam}
+  from_paper:
+    method: cicfm_paper
+    head_training: flow_matching
+    lam: 1
     steps: 400
+    checks: 8
     batch_size: 256
     lr: 0.0015
-    ema_beta: 0.8
-    lam: {log: [0.3, 10]}
-  cicfm_likelihood: {<<: *common, method: cicfm, estimator: likelihood, ode_steps: 4}
-  cicfm_sampled: {<<: *common, method: cicfm, prediction: sample, ode_steps: 10}
+    channels: 4
+    width: 32
+    head_width: 64
+    ode_steps: 4
   plain: {}
 ablations:
   cicfm:
+    no flow: {generator: none}
     no warm-up: {warmup: 0}
-    no variance reduction: {ema_beta: 0}
+    no trees for the groups: {group_trees: false}
+    averaging at 0.99: {ema_beta: 0.99}
+    unbounded averaging at 0.99: {ema_beta: 0.99, averaging: unbounded}
     velocity estimator: {estimator: velocity}
     likelihood estimator: {estimator: likelihood, ode_steps: 4}
-  cicfm_likelihood:
-    four heads: {heads: 4}
-    Q read at permuted Z: {read_q_at: permuted}
-    one Hutchinson probe: {probes: 1}
+    likelihood with four heads: {estimator: likelihood, ode_steps: 4, heads: 4}
   cicfm_sampled:
     1 Euler step: {ode_steps: 1}
     2 Euler steps: {ode_steps: 2}
@@ -30,3 +38,28 @@ ablations:
     2 Heun steps: {ode_steps: 2, solver: heun}
     4 Heun steps: {ode_steps: 4, solver: heun}
     10 Heun steps: {solver: heun}
+  from_paper:
+    0 as printed: {head_training: both}
+    1 trees as the encoder: &trees {encoder: boosted}
+    2 the mean prediction: &mean {<<: *trees, prediction: mean}
+    3 the flow predicts its endpoint: &endpoint {<<: *mean, generator: endpoint}
+    4 weights kept by the penalised loss: &kept {<<: *endpoint, keep: penalised_loss, patience: null}
+    5 standardised prediction: &standardised {<<: *kept, standardise: true}
+    6 Q read at Z: &same {<<: *standardised, read_q_at: same}
+    7 noise on Z and near labels: &noise {<<: *same, z_noise: both, permute: near_labels}
+    8 heads with a closed-form part: &damped {<<: *noise, head_network: damped}
+    9 faster heads: &faster {<<: *damped, head_lr: 0.015}
+    10 the exact trace: &exact {<<: *faster, probes: 0}
+    11 cells weighted alike: &cells {<<: *exact, equal_cells: true}
+    12 averaged densities: &averaged {<<: *cells, averaging: bounded}
+    13 our estimator: &estimator {<<: *averaged, estimator: auto}
+    14 our schedule: &ours
+      <<: *estimator
+      ema_beta: 0
+      steps: 60
+      batch_size: 2048
+      lr: 0.02
+      lr_schedule: cosine
+      dropout: 0
+      weight_decay: 0.01
+    15 no flow: {<<: *ours, generator: none}

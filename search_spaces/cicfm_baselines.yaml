@@ -2,13 +2,11 @@
 # To give them all another encoder: --set '*.encoder=lstm'
 data: {name: simulation}
 trials: 24
-seeds: 3
 methods:
   cicfm:
     narrow: &narrow {choice: [true, false]}
     lam: {log: [0.1, 30]}
     warmup: {uniform: [0, 0.5]}
-    ema_beta: {choice: [0, 0.8]}
   plain:
     narrow: *narrow
   mmd:

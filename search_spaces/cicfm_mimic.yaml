@@ -1,10 +1,15 @@
 # CI-CFM's Table 2 and Figure 3, with appendix C's grids and schedule and appendix B.2's widths. It needs GPUs.
-# The other three quarters of the table: --data mimic4, and --label readmission.
-data: {name: mimic3}
-objectives: [auroc, eo]
+# The four data sets are the table's four quarters. The table has the paper's columns, F1 and EO among them, at the
+# paper's threshold rule. The search pairs AUROC with `eo_ks`, not with EO, so that both axes judge the scores.
+data:
+  - {name: mimic3}
+  - {name: mimic3, label: readmission}
+  - {name: mimic4}
+  - {name: mimic4, label: readmission}
+objectives: [auroc, eo_ks]
+threshold: f1
 sampler: grid
 trials: 36
-seeds: 3
 methods:
   transformer: &backbone
     <<: &schedule
@@ -31,4 +36,5 @@ methods:
     channels: 52
     warmup: 0.2
     ema_beta: 0.99
-    lam: {choice: [0.1, 0.2, 0.5]}
+    lam: &lam {choice: [0.1, 0.2, 0.5]}
+  cicfm_paper: {<<: *schedule, head_training: flow_matching, lam: *lam}  # as printed, it diverges

@@ -1,8 +1,7 @@
 # What equalised odds costs with CI-CFM, beside the same network without the penalty.
-# The objectives suit the label: [auroc, eo] for classes, [rmse, eddi_cont] for a number.
+# The objectives suit the label: [auroc, eo_ks] for classes, [rmse, eddi_cont] for a number.
 data: {name: simulation, binary: true, leak: 1}
 trials: 24
-seeds: 3
 methods:
   cicfm:
     encoder: boosted

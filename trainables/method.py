@@ -1,6 +1,6 @@
 """What a method is: its settings, a loss for one batch and a score for some rows, written for one seed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import ClassVar, Generic, TypeVar
 
 import torch
@@ -57,6 +57,13 @@ class Method(nn.Module, Generic[S]):
 
     def finish(self, batch: Batch) -> None:
         """After training, with all the training rows."""
+
+    def quantiles(self, batch: Batch, levels: Sequence[float]) -> Tensor | None:
+        """[rows, levels]: a numeric label's quantiles in its own units, if the method predicts its distribution.
+
+        Without them, its quantiles are its score plus those of its validation errors.
+        """
+        return None
 
     def represent(self, batch: Batch) -> Tensor | None:
         """[rows, any]: a fair representation, if the method makes one."""

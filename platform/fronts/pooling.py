@@ -14,7 +14,7 @@ from trainables.base.arrays import Array, mean_defined
 from trainables.metrics.names import is_metric, metric
 from trainables.metrics.panel import Panel, Scores
 from trainables.metrics.tally import Tally
-from trainables.scoring.predictions import Split
+from trainables.scoring.predictions import Split, combine_quantiles
 
 
 def is_mean_over_folds(name: str) -> bool:
@@ -67,7 +67,11 @@ class FoldPool:
     def scores(splits: Sequence[Split]) -> list[Scores]:
         """For each seed, its output on all the test rows, from each fold's test split."""
         return [
-            Scores(np.concatenate([own.score for own in seed]), np.concatenate([own.decision for own in seed]))
+            Scores(
+                np.concatenate([own.score for own in seed]),
+                np.concatenate([own.decision for own in seed]),
+                quantiles=combine_quantiles(seed, np.concatenate),
+            )
             for seed in zip(*(split.seeds.values() for split in splits), strict=False)
         ]
 

@@ -28,7 +28,7 @@ class Candidate:
     def scores(self, split: Split) -> Scores:
         """Its output on one split of the trial's stored rows."""
         score = split.mean_score
-        return Scores(score, self.decider(score, split.panel.groups), split.mean_changes)
+        return Scores(score, self.decider(score, split.panel.groups), split.mean_changes, split.mean_quantiles)
 
     def intervals(self, split: Split) -> dict[str, Interval]:
         """Every metric on that split, with its 95% interval over people."""

@@ -66,7 +66,7 @@ def column_scores(records: Records, column: str, label: Label, threshold: float 
 def evaluate_cohort(cohort: ScoredCohort, where: str | Iterable[str] | None) -> Evaluation:
     """Measure the labelled records, and judge the model's constraints and those of `where`."""
     panel, rows = _labelled(cohort)
-    scores = Scores(cohort.scores.score[rows], cohort.scores.decision[rows])
+    scores = cohort.scores.at(rows)
     samples = Bootstrap(panel, cohort.records.persons()[rows]).samples([scores])
     if scores.score.min() < 0 or scores.score.max() > 1:
         samples = {metric: found for metric, found in samples.items() if metric not in ("brier", "ece")}

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from safetensors import SafetensorError
 
@@ -20,6 +21,7 @@ from trainables.data.dataset import World
 from trainables.data.graph.edge_objects import EdgesGiven
 from trainables.data.trees import Trees
 from trainables.jobs.job import WEIGHTS
+from trainables.metrics.distribution import LEVELS
 from trainables.metrics.panel import Scores
 from trainables.scoring.predictions import average
 
@@ -112,8 +114,10 @@ class LoadedModel:
             return frame
         if not 0 < interval < 1:
             raise BadInput("--interval is a share, such as 0.9")
-        low, high = (self._quantile(scored.world, level) for level in ((1 - interval) / 2, (1 + interval) / 2))
-        return frame.assign(low=low, high=high)
+        ends = self.quantiles(scored.world, np.array([1 - interval, 1 + interval]) / 2)
+        if ends is None:
+            raise BadInput("--interval needs a numeric label. Of models in format 1, only cicfm has intervals")
+        return frame.assign(low=ends[:, 0], high=ends[:, 1])
 
     def representations(self, scored: ScoredRecords) -> pd.DataFrame:
         """The method's fair representation of each record, in the columns `r0`, `r1` and so on."""
@@ -123,13 +127,20 @@ class LoadedModel:
         columns = {f"r{place}": column for place, column in enumerate(found.T)}
         return pd.DataFrame(identity_columns(scored.records) | columns)
 
-    def _quantile(self, world: World, level: float) -> Array:
-        found = self._seeds.quantiles(world, level) if self.saved.shape.task == "regression" else None
-        if found is None:
-            raise BadInput(
-                "--interval needs a numeric label, and a method that predicts its distribution, as cicfm does"
-            )
-        return self._calibrated_mean(found)[:, 0]
+    def with_quantiles(self, scored: ScoredRecords) -> ScoredRecords:
+        """The same, with the quantiles by which a numeric label's predicted distribution is judged."""
+        return replace(scored, scores=replace(scored.scores, quantiles=self.quantiles(scored.world, LEVELS)))
+
+    def quantiles(self, world: World, levels: Array) -> Array | None:
+        """[records, levels] of a numeric label: the mean of the seeds'. None if the model has none."""
+        if self.saved.shape.classes:
+            return None
+        if own := self._seeds.quantiles(world, levels):
+            return average(own)
+        seeds = zip(self.saved.calibrations, self._seeds.scores(world), strict=True)
+        found = [calibration.quantiles(calibration(raw), levels) for calibration, raw in seeds]
+        made = [each for each in found if each is not None]
+        return average(made) if made else None
 
     def _calibrated_mean(self, seeds: list[Array]) -> Array:
         return average([calibrate(raw) for calibrate, raw in zip(self.saved.calibrations, seeds, strict=True)])

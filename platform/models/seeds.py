@@ -9,7 +9,7 @@ from trainables.base.arrays import Array
 from trainables.data.dataset import World
 from trainables.methods.registry import MethodRef
 from trainables.shape import Shape
-from trainables.training.backend import weights_from_bytes
+from trainables.training.backend import QuantileBackend, weights_from_bytes
 from trainables.training.backends import Backends
 
 
@@ -33,10 +33,10 @@ class Seeds:
         seed, model = next(iter(self._models.items()))
         return Backends(world, self._shape).networks.representations(model, seed)
 
-    def quantiles(self, world: World, level: float) -> list[Array] | None:
-        """Each seed's raw quantile of a numeric label, [records, 1], if the method has quantiles."""
-        if not self._method.is_network:
+    def quantiles(self, world: World, levels: Array) -> list[Array] | None:
+        """Each seed's own quantiles of a numeric label, [records, levels], if the method predicts any."""
+        backend, everyone = Backends(world, self._shape).of(self._method), np.arange(len(world.x))
+        if not isinstance(backend, QuantileBackend):
             return None
-        backend, everyone = Backends(world, self._shape).networks, np.arange(len(world.x))
-        found = [backend.quantiles(model, seed, everyone, level) for seed, model in self._models.items()]
+        found = [backend.quantiles(model, seed, everyone, levels) for seed, model in self._models.items()]
         return [each for each in found if each is not None] or None

@@ -1,10 +1,13 @@
 """CI-CFM as printed, and what is said about departing from it."""
 
+from itertools import pairwise
+
 import pytest
 import torch
 from sklearn.metrics import roc_auc_score
 from torch.utils._python_dispatch import TorchDispatchMode
 
+from search_spaces.loading import load_space
 from trainables.methods.cicfm.method import CicfmPaper
 from trainables.methods.cicfm.settings import CicfmPaperSettings, CicfmSettings
 from trainables.rows import Rows
@@ -114,3 +117,11 @@ def test_default_cicfm_says_that_it_has_trees_and_no_heads(series_data):
     said = "; ".join(settings_for(CicfmSettings, series_data.shape).departures(series_data.shape))
     assert all(words in said for words in ("gradient-boosted trees", "histograms", "the mean", "60 steps"))
     assert not any(words in said for words in ("head", "ODE", "Z′"))
+
+
+def test_the_ablation_leads_from_the_paper_to_our_method_one_step_at_a_time(series_data):
+    study, shape = load_space("cicfm_ablation").studies["from_paper"], series_data.shape
+    rungs = [study.method.settings(study.fixed | row, shape).departures(shape) for row in study.ablations.values()]
+    assert all(before != after for before, after in pairwise(rungs))
+    assert rungs[-2] == settings_for(CicfmSettings, shape).departures(shape)
+    assert "a linear head replaces the flow" in rungs[-1]

@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from trainables.metrics.distribution import LEVELS
 from trainables.scoring.scorer import Outputs, Scorer
-from trainables.training.backend import Backend
+from trainables.training.backend import Backend, QuantileBackend
 
 
 def model_outputs(backend: Backend, model: Any, seed: int, scorer: Scorer) -> Outputs:
@@ -13,4 +14,7 @@ def model_outputs(backend: Backend, model: Any, seed: int, scorer: Scorer) -> Ou
         kind: [backend.scores(model, seed, held_out, (kind, number)) for number in range(len(worlds))]
         for kind, worlds in scorer.data.counterfactuals.items()
     }
-    return Outputs(backend.scores(model, seed, scorer.needed(seed)), counterfactual)
+    quantiles = None
+    if scorer.data.shape.task == "regression" and isinstance(backend, QuantileBackend):
+        quantiles = backend.quantiles(model, seed, held_out, LEVELS)
+    return Outputs(backend.scores(model, seed, scorer.needed(seed)), counterfactual, quantiles)

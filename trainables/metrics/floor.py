@@ -25,8 +25,7 @@ def noise_floor(panel: Panel, scores: Scores, rounds: int = 30, dependence: bool
     rng, found = np.random.default_rng(0), []
     for _ in range(rounds):
         order = shuffle_within_labels(panel.y, panel.classes, rng)
-        dealt = Scores(scores.score[order], scores.decision[order])
-        found.append(panel.measure(dealt, dependence))
+        found.append(panel.measure(scores.at(order), dependence))
     gaps = [name for name in found[0] if is_metric(name) and metric(name).kind != "accuracy"]
     return {name: float(mean_defined([values[name] for values in found])[0]) for name in gaps}
 

@@ -8,11 +8,12 @@ import numpy as np
 from trainables.base.arrays import Array, intersect, mean_defined, one_hot, quantile_bins, ratio
 from trainables.metrics.accuracy import calibration_excess, decision_accuracy, probability_accuracy, ranking_accuracy
 from trainables.metrics.dependence import LABEL_BINS, LabelBins, Residuals
-from trainables.metrics.group import SAKL_BINS, Groups
+from trainables.metrics.distribution import distribution_terms
+from trainables.metrics.group import SAKL_BINS, Groups, largest_gap
 from trainables.metrics.names import in_order
 from trainables.metrics.tally import Tally
 
-_LARGEST = ("eo_max", "tpr_gap", "fpr_gap", "dp")  # over attributes; the other gaps are averaged
+_LARGEST = ("eo_max", "tpr_gap", "fpr_gap", "dp", "coverage_gap", "width_gap")  # over attributes; others are averaged
 MOST_CELLS = 1 << 22  # with more groups × distinct scores than this, `eo_ks` is taken on 4,096 quantiles
 
 
@@ -23,6 +24,12 @@ class Scores:
     score: Array  # [rows, outputs]: calibrated probabilities, or predicted values
     decision: Array  # class numbers; for regression the value again
     changes: dict[str, Array] = field(default_factory=dict)  # by row: `cpd`…, `snd` and `snd_weight`
+    quantiles: Array | None = None  # [rows, levels], of a numeric label
+
+    def at(self, rows: Array) -> "Scores":
+        """The output on some of the rows."""
+        quantiles = None if self.quantiles is None else self.quantiles[rows]
+        return Scores(self.score[rows], self.decision[rows], quantiles=quantiles)
 
 
 def _mean_over_classes(each: list[dict[str, Array]]) -> dict[str, Array]:
@@ -52,6 +59,7 @@ class Panel:
         if not self.classes:
             error = scores.score[:, 0] - self.y
             values = {"rmse": np.sqrt(self.tally.mean(error**2)), "mae": self.tally.mean(np.abs(error))}
+            values |= self._distribution_metrics(scores)
             return values | (self._dependence(0, scores.score[:, 0]) if self.attributes else {})
         each = []
         for place in range(len(self._labels)):
@@ -114,7 +122,9 @@ class Panel:
             if not self.classes:
                 error = scores.score[:, 0] - self.y
                 squared, absolute = (ratio(self.tally(codes + 1, size, e), rows) for e in (error**2, np.abs(error)))
-                found.append({"rmse": np.sqrt(squared), "mae": absolute})
+                terms = distribution_terms(self.y, scores.quantiles)
+                means = {name: ratio(self.tally(codes + 1, size, term), rows) for name, term in terms.items()}
+                found.append({"rmse": np.sqrt(squared), "mae": absolute} | means)
                 continue
             each = []
             for place, label in enumerate(self._labels):
@@ -189,6 +199,18 @@ class Panel:
             values["eo_joint"] = gaps.pop()["eo_max"]
         for name in gaps[0]:
             values |= self._by_attribute(name, [found[name] for found in gaps])
+        return values
+
+    def _distribution_metrics(self, scores: Scores) -> dict[str, Array]:
+        """Over all rows, and the largest difference between two groups in coverage and in width."""
+        values = {name: self.tally.mean(term) for name, term in distribution_terms(self.y, scores.quantiles).items()}
+        if not self.attributes:
+            return values
+        large = [np.bincount(codes + 1)[1:] >= max(self.min_group, 1) for codes in self.groups.T]
+        by_group = self.group_metrics(scores)
+        for gap, name in (("coverage_gap", "coverage"), ("width_gap", "interval_width")):
+            gaps = [largest_gap(own[name][1:][kept]) for own, kept in zip(by_group, large, strict=True)]
+            values |= self._by_attribute(gap, gaps)
         return values
 
     def _dependence(self, place: int, score: Array) -> dict[str, Array]:

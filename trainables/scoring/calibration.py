@@ -6,6 +6,8 @@ from pydantic import BaseModel
 from trainables.base.arrays import Array
 from trainables.shape import Shape
 
+ERROR_LEVELS = np.linspace(0, 1, 201)
+
 
 def _softmax(logits: Array) -> Array:
     odds = np.exp(logits - logits.max(0))
@@ -22,13 +24,24 @@ class Calibration(BaseModel):
     slope: float
     bias: list[float]
     regression: bool = False
+    errors: list[float] = []  # of a numeric label on validation: the quantiles at `ERROR_LEVELS`
+    label_range: list[float] = []  # the lowest and the highest of those labels
 
     @classmethod
     def fit(cls, logits: Array, y: Array, shape: Shape) -> "Calibration":
-        """For regression it only undoes the label's standardisation."""
-        if shape.task == "regression":
-            return cls(slope=shape.label_scale, bias=[shape.label_mean], regression=True)
-        return cls.of_classes(logits, y)
+        """For regression it undoes the label's standardisation, and notes how large the errors are."""
+        if shape.task != "regression":
+            return cls.of_classes(logits, y)
+        scaling = cls(slope=shape.label_scale, bias=[shape.label_mean], regression=True)
+        errors = np.quantile(y - scaling(logits)[:, 0], ERROR_LEVELS).tolist()
+        return scaling.model_copy(update={"errors": errors, "label_range": [float(y.min()), float(y.max())]})
+
+    def quantiles(self, score: Array, levels: Array) -> Array | None:
+        """[rows, levels], for a method that predicts only one value: that value plus the validation errors."""
+        if not self.errors:
+            return None
+        lowest, highest = self.label_range
+        return (score + np.interp(levels, ERROR_LEVELS, self.errors)).clip(lowest, highest)
 
     @classmethod
     def fit_each(cls, logits: list[Array], y: list[Array], shape: Shape, shared: bool) -> list["Calibration"]:

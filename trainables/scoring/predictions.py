@@ -1,6 +1,6 @@
 """A trial's `predictions.parquet`, written and read."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 
 from trainables.base.arrays import Array
 from trainables.base.saving import parquet_bytes
+from trainables.metrics.distribution import LEVELS
 from trainables.metrics.panel import Panel, Scores
 from trainables.scoring.results import HeldOut
 
@@ -43,6 +44,17 @@ class Split:
         """The score of the model that is shipped: the mean of the seeds that have not learned from the row."""
         return average([scores.score for scores in self.seeds.values()])
 
+    @property
+    def mean_quantiles(self) -> Array | None:
+        """The same model's quantiles of a numeric label."""
+        return combine_quantiles(self.seeds.values(), average)
+
+
+def combine_quantiles(each: Iterable[Scores], combine: Callable[[list[Array]], Array]) -> Array | None:
+    """`combine` of their quantiles, or None if they have none."""
+    found = [scores.quantiles for scores in each if scores.quantiles is not None]
+    return combine(found) if found else None
+
 
 def average(scores: list[Array]) -> Array:
     """Their mean, at their own precision."""
@@ -60,7 +72,9 @@ def pool(pieces: Sequence[SeedPiece], rows: int) -> Scores:
         return (total.T / counts).T.astype(values[0].dtype)
 
     changes = {name: mean([piece.scores.changes[name] for piece in pieces]) for name in pieces[0].scores.changes}
-    return Scores(mean([p.scores.score for p in pieces]), mean([p.scores.decision for p in pieces]), changes)
+    each = [piece.scores for piece in pieces]
+    score, decision = mean([own.score for own in each]), mean([own.decision for own in each])
+    return Scores(score, decision, changes, combine_quantiles(each, mean))
 
 
 def score_columns(score: Array, names: list[str] | None = None) -> dict[str, Array]:
@@ -84,6 +98,8 @@ def predictions_bytes(splits: Mapping[HeldOut, Split], attributes: dict[str, lis
             columns |= score_columns(scores.score) | {"decision": decision}
             columns |= {key: column.take(places) for key, column in shared.items()}
             columns |= {f"change.{key}": column for key, column in scores.changes.items()}
+            if scores.quantiles is not None:
+                columns |= {f"quantile.{level:.2f}": q for level, q in zip(LEVELS, scores.quantiles.T, strict=True)}
             blocks.append(pa.table(columns))
     return parquet_bytes(pa.concat_tables(blocks))
 
@@ -113,7 +129,9 @@ def read_split(
     for seed, start, count in zip(seeds, starts, counts, strict=True):
         block = table.slice(start, count)
         score = np.stack(list(columns(block, "score." if classes > 2 else "score").values()), 1)
-        scores = Scores(score, block["decision"].to_numpy(), columns(block, "change."))
+        stored = list(columns(block, "quantile.").values())
+        quantiles = np.stack(stored, 1) if stored else None
+        scores = Scores(score, block["decision"].to_numpy(), columns(block, "change."), quantiles)
         pieces[int(seed)] = SeedPiece(places[start : start + count], scores)
     once = table.take(first_places) if pooled else table.slice(0, len(rows))
     groups = [pc.index_in(once[f"group.{a}"], pa.array(names)).fill_null(-1) for a, names in attributes.items()]

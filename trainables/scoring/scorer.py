@@ -7,6 +7,7 @@ import numpy as np
 
 from trainables.base.arrays import Array
 from trainables.data.dataset import Dataset
+from trainables.metrics.distribution import LEVELS
 from trainables.metrics.graph import change, snd_terms
 from trainables.metrics.names import COUNTERFACTUAL_METRICS
 from trainables.metrics.panel import Panel, Scores
@@ -23,17 +24,22 @@ class Outputs:
 
     observed: Array
     counterfactual: dict[str, list[Array]] = field(default_factory=dict)
+    quantiles: Array | None = None  # [records, levels], in a numeric label's own units
 
     def calibrated(self, calibration: Calibration) -> "Outputs":
         """As probabilities, or in the label's own units."""
         worlds = {kind: list(map(calibration, scores)) for kind, scores in self.counterfactual.items()}
-        return Outputs(calibration(self.observed), worlds)
+        observed = calibration(self.observed)
+        quantiles = calibration.quantiles(observed, LEVELS) if self.quantiles is None else self.quantiles
+        return Outputs(observed, worlds, quantiles)
 
     @property
     def finite(self) -> bool:
         """False if the model diverged."""
         worlds = [scores for found in self.counterfactual.values() for scores in found]
-        return all(np.isfinite(scores).all() for scores in [self.observed, *worlds])
+        return all(
+            np.isfinite(scores).all() for scores in [self.observed, self.quantiles, *worlds] if scores is not None
+        )
 
 
 @dataclass(frozen=True)
@@ -119,7 +125,9 @@ class Scorer:
         counts = np.array(shape.class_counts)
         value = (counts / counts.sum()).astype(np.float32)[-shape.outputs :] if shape.classes else [shape.label_mean]
         score = np.tile(value, (len(self.data.y), 1))
-        outputs = Outputs(score, {kind: [score] for kind in shape.counterfactuals})
+        labels = self.data.y[self.data.index("train")]
+        quantiles = None if shape.classes else np.tile(np.quantile(labels, LEVELS), (len(score), 1))
+        outputs = Outputs(score, {kind: [score] for kind in shape.counterfactuals}, quantiles)
         splits = self.splits(dict.fromkeys(range(seeds), outputs))
         for split in splits.values():
             decision = np.full(len(split.rows), counts.argmax() if shape.classes else shape.label_mean)
@@ -135,7 +143,8 @@ class Scorer:
         return Split(self.panel(rows), self.data.rows[rows], self.data.person[rows], seeds, mean_changes)
 
     def _scores(self, outputs: Outputs, rows: Array) -> Scores:
-        return Scores(outputs.observed[rows], np.zeros(len(rows), np.int64), self._changes(outputs, rows))
+        quantiles = None if outputs.quantiles is None else outputs.quantiles[rows]
+        return Scores(outputs.observed[rows], np.zeros(len(rows), np.int64), self._changes(outputs, rows), quantiles)
 
     def _changes(self, outputs: Outputs, rows: Array) -> dict[str, Array]:
         if self.data.withheld is None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 import safetensors.numpy
@@ -48,6 +48,14 @@ class Backend(Protocol):
 
     def scores(self, model: Any, seed: int, index: Array, world: tuple[str, int] | None = None) -> Array:
         """[records, outputs], with zeros outside `index`. `world` is a counterfactual's kind and number."""
+
+
+@runtime_checkable
+class QuantileBackend(Protocol):
+    """A backend some of whose methods predict the whole distribution of a numeric label."""
+
+    def quantiles(self, model: Any, seed: int, index: Array, levels: Array) -> Array | None:
+        """[records, levels] in the label's own units, with zeros outside `index`; None if the method has none."""
 
 
 def weights_to_bytes(weights: Weights) -> bytes:

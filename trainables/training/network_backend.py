@@ -1,7 +1,7 @@
 """Networks at work, on one device."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Protocol, runtime_checkable
+from typing import Any
 
 import numpy as np
 import torch
@@ -16,14 +16,6 @@ from trainables.training.loop import Training, as_tensors, build, scoring_batch
 from trainables.training.reuse import FinishedTrainings, SharedTraining
 
 CHUNK = 2048
-
-
-@runtime_checkable
-class HasQuantiles(Protocol):
-    """A method that predicts the whole distribution of a numeric label."""
-
-    def quantile(self, batch: Batch, level: float) -> torch.Tensor:
-        """[rows, 1]: the standardised value below which this share of the label's distribution lies."""
 
 
 class NetworkBackend:
@@ -64,11 +56,15 @@ class NetworkBackend:
         return torch.cat(made).cpu().numpy() if made else None
 
     @torch.no_grad()
-    def quantiles(self, model: Method[Any], seed: int, index: Array, level: float) -> Array | None:
-        """[index, 1]: the raw quantile of a numeric label, if the method has quantiles."""
-        if not isinstance(model, HasQuantiles):
+    def quantiles(self, model: Method[Any], seed: int, index: Array, levels: Array) -> Array | None:
+        """See `QuantileBackend.quantiles`."""
+        found = [model.quantiles(batch, levels.tolist()) for batch in self.batches(model, seed, index)]
+        made = [each for each in found if each is not None]
+        if not made:
             return None
-        return torch.cat([model.quantile(batch, level) for batch in self.batches(model, seed, index)]).cpu().numpy()
+        quantiles = np.zeros((len(self.rows), len(levels)))
+        quantiles[index] = torch.cat(made).cpu().numpy()
+        return quantiles
 
     def batches(self, model: Method[Any], seed: int, index: Array, world: tuple[str, int] | None = None) -> list[Batch]:
         """These records as a trained model may see them. A graph method gets all its nodes at once."""

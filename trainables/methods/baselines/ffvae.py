@@ -11,6 +11,8 @@ from trainables.methods.baselines.settings import FfvaeSettings
 from trainables.rows import Batch
 from trainables.shape import Shape
 
+ADVERSARY_SPEED = 5
+
 
 class Ffvae(Method[FfvaeSettings]):
     """Creager et al., "Flexibly fair representation learning by disentanglement", ICML 2019.
@@ -20,6 +22,8 @@ class Ffvae(Method[FfvaeSettings]):
 
     Our reading: the classifier reads `z` alone, the limit of noising `b` out. It trains with the encoder and
     not after it, which keeps the label's signal in `z`. A series is reconstructed through its summaries.
+    The discriminator learns faster than the encoder, and a negative estimate of the total correlation counts as
+    zero. Otherwise the encoder exploits the discriminator's lag, and the gap widens.
     """
 
     Settings = FfvaeSettings
@@ -32,6 +36,7 @@ class Ffvae(Method[FfvaeSettings]):
         self.decoder = mlp(size + groups, width, shape.features)
         self.discriminator = mlp(size + groups, width, 1)
         self.classifier = mlp(size, width, shape.outputs)
+        self.learning_rate_factors = {"discriminator": ADVERSARY_SPEED if settings.steady else 1}
 
     def loss(self, batch: Batch) -> Loss:
         h, settings = self.encoder(batch), self.settings
@@ -41,6 +46,8 @@ class Ffvae(Method[FfvaeSettings]):
         elbo = 0.5 * (self.decoder(joint) - batch.x).square().sum(1).mean() + q.kl().mean()
         predictiveness = bce(b, batch.attribute).mean()
         total_correlation = frozen(self.discriminator, joint).mean()
+        if settings.steady:
+            total_correlation = total_correlation.relu()
         shuffled = torch.cat([z, b.sigmoid()[batch.noise.uniform(len(b)).argsort()]], 1)
         adversary = (
             bce(self.discriminator(joint.detach()), 1).mean() + bce(self.discriminator(shuffled.detach()), 0).mean()

@@ -12,10 +12,14 @@ from trainables.shape import Shape
 
 
 class PlainSettings(EncoderSettings):
+    """The settings of `plain`, which has no penalty."""
+
     unconstrained = True
 
 
 class ThresholdsSettings(EncoderSettings):
+    """The settings of `thresholds`: those of its `plain` model, and the gap allowed."""
+
     gap: float = Field(0.05, ge=0, le=1, description="The largest TPR or FPR gap allowed on validation.")
     by_lot: bool = Field(False, description="Let a lot choose among several thresholds for each group.")
     fit_unknown: bool = Field(False, description="Fit a rule for unknown groups, who else get the common threshold.")
@@ -41,21 +45,29 @@ class ThresholdsSettings(EncoderSettings):
 
 
 class MmdSettings(PenaltySettings):
+    """The settings of `mmd`, which needs a label with classes."""
+
     def check(self, shape: Shape) -> None:
         super().check(shape)
         require_classes(shape)
 
 
 class FfvaeSettings(EncoderSettings):
+    """The settings of `ffvae`."""
+
     alpha: float = Field(100.0, ge=0, description="Weight of predicting the attribute from `b`.")
     gamma: float = Field(10.0, ge=0, description="Weight of the total correlation.")
     label_weight: float = Field(100.0, gt=0, description="Weight of the label loss.")
+    steady: bool = Field(True, description="The discriminator learns faster, and fooling it earns nothing.")
 
+    format1_values: ClassVar[dict[str, Any]] = {"steady": False}
     step_multiplier = 4
     fairer_when_higher = ("gamma", "alpha")
 
 
 class FarconvaeSettings(EncoderSettings):
+    """The settings of `farconvae`."""
+
     alpha: float = Field(1.0, ge=0, description="Weight of the distributional contrast.")
     beta: float = Field(0.01, ge=0, description="Weight of the KL term.")
     gamma: float = Field(0.5, ge=0, description="Weight of the reconstruction with `z_x` swapped.")
@@ -69,6 +81,8 @@ class FarconvaeSettings(EncoderSettings):
 
 
 class FairehrSettings(EncoderSettings):
+    """The settings of `fairehr_clp`."""
+
     alpha: float = Field(0.3, ge=0, lt=1, description="The contrastive term's share of the loss.")
     temperature: float = Field(0.5, gt=0)
 
@@ -81,6 +95,8 @@ class FairehrSettings(EncoderSettings):
 
 
 class FlmdSettings(EncoderSettings):
+    """The settings of `flmd`."""
+
     lam: float = Field(1.0, ge=0, description="Weight of the change under swapped demographics.")
     stage_one: float = Field(0.3, gt=0, lt=1, description="The share of training that fits the confounder.")
 

@@ -4,7 +4,8 @@ import torch
 from torch import Tensor, nn
 
 from trainables.methods.cicfm.estimator import Estimate
-from trainables.methods.cicfm.settings import REMEMBERED_ROWS, CicfmSettings
+from trainables.methods.cicfm.memory import remembered_rows
+from trainables.methods.cicfm.settings import CicfmSettings
 from trainables.methods.shared.cells import Cells
 from trainables.rows import Batch
 from trainables.shape import Shape
@@ -43,12 +44,12 @@ class Binned(nn.Module):
         counts = torch.zeros_like(self.counts).flatten().scatter_add(0, torch.cat([index, index + 1]), shares)
         return counts.view(self.counts.shape)
 
-    def _kept(self) -> Tensor | float:
+    def _kept(self, fresh: Tensor) -> Tensor | float:
         """The share of its past counts that each cell keeps. Bounded, a cell with enough rows forgets the older."""
         if self.settings.averaging != "bounded":
             return self.settings.ema_beta if self.settings.averaging == "unbounded" else 0.0
-        rows = self.counts.sum(-1, keepdim=True).clamp(min=REMEMBERED_ROWS)
-        return self.settings.ema_beta * REMEMBERED_ROWS / rows
+        allowed = remembered_rows(fresh.sum(-1, keepdim=True))
+        return self.settings.ema_beta * allowed / self.counts.sum(-1, keepdim=True).maximum(allowed)
 
     def _density(self, counts: Tensor) -> Tensor:
         return counts / counts.detach().sum(-1, keepdim=True).clamp(min=1e-6) @ self.blur
@@ -56,7 +57,7 @@ class Binned(nn.Module):
     def forward(self, u: Tensor, batch: Batch) -> Estimate:
         counts = self._count(u, batch)
         if self.training:
-            self.counts.mul_(self._kept()).add_(counts.detach())
+            self.counts.mul_(self._kept(counts.detach())).add_(counts.detach())
         held = self.counts if self.training else counts.detach()
         density, seen = self._density(held), (held.sum(-1, keepdim=True) > 0)
 

@@ -90,12 +90,6 @@ class Cicfm(Method[CicfmSettings]):
         source = torch.special.ndtri(h.new_tensor(levels)).expand(len(h), -1)
         return self.generator.carried(source, h).sort(1).values
 
-    def quantile(self, batch: Batch, level: float) -> Tensor:
-        """Of a numeric label. A flow in one dimension keeps order, so it carries quantile to quantile."""
-        h = self.encoder(batch)
-        y0 = torch.special.ndtri(torch.full_like(h[:, :1], level))
-        return self.generator.sample(y0, h, 32, "heun")
-
 
 class CicfmPaper(Cicfm):
     """CI-CFM as printed: the same code, with the paper's settings as its defaults."""

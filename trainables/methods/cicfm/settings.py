@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Literal
 from pydantic import Field
 
 from trainables.base.errors import BadInput
+from trainables.methods.cicfm.memory import remembered_rows
 from trainables.methods.cicfm.paper import describe_differences, paper_schedule
 from trainables.methods.shared.penalty_settings import PenaltySettings
 from trainables.settings import EncoderName
@@ -21,7 +22,6 @@ ReadQAt = Literal["same", "permuted"]
 ZNoise = Literal["both", "permuted"]
 Permute = Literal["near_labels", "batch"]
 
-REMEMBERED_ROWS = 64  # of a cell. Past rows beyond these add little precision, and their lag undoes the penalty
 OF_LIKELIHOOD = {"heads", "probes", "adaptive", "read_q_at", "head_training", "head_network", "z_noise", "permute"}
 
 
@@ -76,13 +76,13 @@ class CicfmSettings(PenaltySettings):
     def head_beta(self, shape: Shape) -> float:
         """The share of the learned heads' averaged weights that each step keeps.
 
-        Bounded, the average reaches back over about `REMEMBERED_ROWS` rows of the smallest cell.
+        Bounded, the average reaches back only as far as the smallest cell needs.
         """
         if self.averaging != "bounded":
             return self.ema_beta if self.averaging == "unbounded" else 0.0
         counts = [count for partition in shape.cell_counts for label in partition for count in label if count]
         fresh = min(counts, default=shape.train_rows) * min(1.0, self.batch_size / shape.train_rows)
-        return self.ema_beta * REMEMBERED_ROWS / (REMEMBERED_ROWS + fresh)
+        return self.ema_beta * remembered_rows(fresh) / (remembered_rows(fresh) + fresh)
 
     def estimator_for(self, shape: Shape) -> str:
         """The estimator that runs on such data, with `auto` resolved."""

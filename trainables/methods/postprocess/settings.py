@@ -93,6 +93,11 @@ class AdjusterSettings(BoundedSettings):
         return self._base.uses_trees
 
     @property
+    def uses_group_trees(self) -> bool:
+        """If its base does."""
+        return self._base.uses_group_trees
+
+    @property
     def uses_edges(self) -> bool:
         """If its base does."""
         return self._base.uses_edges
