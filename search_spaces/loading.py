@@ -58,10 +58,14 @@ def _data_blocks(
         raise BadInput("data: the list is empty")
     pairs = [(_block_for(source, blocks), dict(source)) for source in sources] or [(block, {}) for block in blocks]
     is_file = ["path" in (source or block) for block, source in pairs]
-    return [
+    found = [
         _data_block(dict(block), source | columns if file or not any(is_file) else source, beside)
         for (block, source), file in zip(pairs, is_file, strict=True)
     ]
+    if sources or not columns:
+        return found
+    # An option such as --label can make two of the space's own blocks the same.
+    return [block for place, block in enumerate(found) if block not in found[:place]]
 
 
 def _as_block(own: Any) -> dict[str, Any]:
