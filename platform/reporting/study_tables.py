@@ -165,7 +165,7 @@ def ranks_table(datasets: Sequence[DatasetAnalysis]) -> ReportTable:
     means = np.mean(each, 0) if each else np.zeros((0, 3))
     rows: list[list[Cell]] = [
         [_label(datasets, methods[place]), *(Number(rank, digits=2) for rank in means[place])]
-        for place in np.lexsort((means[:, 0], reads))
+        for place in np.lexsort((means[:, 0], np.array(reads)))
     ]
     caption = (
         "1 is the best. By the test hypervolume of the pooled front, and by the objectives at the knees; among the "

@@ -117,8 +117,10 @@ def test_an_unfinished_study_pools_what_it_has_and_says_so(run):
     ]
 
 
-def test_two_folds_are_enough_to_name_a_loss_but_not_to_claim_a_cut():
-    run = made_up_run({"mmd": [Law(strength=1.25)], "plain": [Law((0, 0.5), 1.6)]}, folds=2, rows=2400)
+def test_when_folds_disagree_a_loss_is_named_but_no_cut_is_claimed():
+    plain, fair = Law((0, 0.8), 1.6), Law(strength=1.1)
+    run, idle = (made_up_run({"mmd": [law], "plain": [plain]}, folds=2, rows=4000) for law in (fair, plain))
+    run.trials["toy1-mmd-0"], run.stored["toy1-mmd-0"] = idle.trials["toy1-mmd-0"], idle.stored["toy1-mmd-0"]
     (dataset,) = (study := StudyAnalysis([run])).datasets
     across_folds = dataset.pool.difference(*(dataset.pooled(dataset.knees(m)) for m in ("mmd", "plain")), "auroc")
     said = study_answer(study)[0]
