@@ -30,6 +30,10 @@ def print_description(found: dict[str, Any]) -> None:
     ]
     for table in (ReportTable("", "Columns", "", ["Column", "Role", "Type", "Missing"], rows), counts_table(found, 0)):
         out.print(table.terminal())
+    for own in found["series"]:
+        positive = "" if own["positive"] is None else f", {own['positive']:,} positive"
+        missing = f"{own['missing_rate']:.2%} of hourly values missing"
+        out.print(f"Series ({names.get(own['split'], own['split'])}): {own['records']:,} records{positive}, {missing}")
     for name, floor in found["noise_floor"].items():
         out.print(f"Noise floor: a perfectly fair model would show {name} of about {floor:.3f} on the test rows")
     for attribute, proxies in found["proxies"].items():

@@ -2,15 +2,20 @@
 
 from itertools import pairwise
 
+import numpy as np
 import pytest
 import torch
 from sklearn.metrics import roc_auc_score
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from search_spaces.loading import load_space
+from trainables.data.catalog import data_spec
+from trainables.data.cohort import load_cohort
+from trainables.data.describe import describe
 from trainables.methods.cicfm.method import CicfmPaper
 from trainables.methods.cicfm.settings import CicfmPaperSettings, CicfmSettings
 from trainables.rows import Rows
+from trainables.shape import TEST
 from trainables.training.loop import scoring_batch
 
 SMALL = {"channels": 2, "width": 8, "head_width": 8, "ode_steps": 3}
@@ -125,3 +130,11 @@ def test_the_ablation_leads_from_the_paper_to_our_method_one_step_at_a_time(seri
     assert all(before != after for before, after in pairwise(rungs))
     assert rungs[-2] == settings_for(CicfmSettings, shape).departures(shape)
     assert "a linear head replaces the flow" in rungs[-1]
+
+
+def test_the_description_has_the_missing_rates_of_table_3():
+    cohort = load_cohort(data_spec({"name": "simulation", "rows": 300, "min_group": 2, "fractions": [7, 1, 2]}))
+    cohort.source.hourly.values[cohort.split == TEST, :12] = np.nan
+    found = describe(cohort, leaks_checked=True)["series"]
+    assert {own["split"]: own["missing_rate"] for own in found} == {"train": 0, "val": 0, "test": 0.25}
+    assert [sum(own[key] for own in found) for key in ("records", "positive")] == [300, cohort.y.sum()]

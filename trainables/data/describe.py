@@ -53,11 +53,29 @@ def describe(cohort: Cohort, leaks_checked: bool = False) -> dict[str, Any]:
         "left_out": cohort.source.notes | left_out | ({"rows without a label": without_label} if without_label else {}),
         "columns": columns,
         "counts": count_rows(cohort),
+        "series": _series_by_split(cohort),
         "noise_floor": _nominal_floor(cohort),
         "leaks": {name: leak.skill for leak in leaks for name in leak.columns},
         "proxies": find_proxies(cohort),
         "warnings": warnings,
     }
+
+
+def _series_by_split(cohort: Cohort) -> list[dict[str, Any]]:
+    """For hourly series: each split's records, its share of hourly values that are missing, and its positives."""
+    if cohort.source.hourly is None:
+        return []
+    missing = np.isnan(cohort.source.hourly.values).mean((1, 2))
+    return [
+        {
+            "split": name,
+            "records": int(inside.sum()),
+            "missing_rate": round(float(missing[inside].mean()), 4),
+            "positive": int((cohort.y[inside] == 1).sum()) if cohort.label.task == "binary" else None,
+        }
+        for name, code in SPLITS.items()
+        if (inside := cohort.split == code).any()
+    ]
 
 
 def _nominal_floor(cohort: Cohort) -> dict[str, float]:

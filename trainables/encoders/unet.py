@@ -15,6 +15,8 @@ def _block(inputs: int, outputs: int) -> nn.Sequential:
 
 
 class Unet(nn.Module):
+    """Four levels down and up along time, from `base` channels, and then a mean over time."""
+
     def __init__(self, channels: int, base: int, width: int) -> None:
         super().__init__()
         sizes = [base << level for level in range(LEVELS + 1)]
@@ -24,6 +26,7 @@ class Unet(nn.Module):
         self.out = nn.Linear(base, width)  # a 1×1 convolution commutes with the mean over time
 
     def forward(self, series: Tensor) -> Tensor:
+        """From [rows, hours, channels] to [rows, width]."""
         x, skips = series.transpose(1, 2), list[Tensor]()
         for block in self.down:
             x = block(F.max_pool1d(x, 2, ceil_mode=True) if skips else x)

@@ -21,6 +21,7 @@ class UserEncoder(nn.Module):
             raise BadInput(f"encoder '{name}' is built with two numbers, as Net(inputs, width): {error}") from error
 
     def forward(self, x: Tensor) -> Tensor:
+        """The module's output, once its shape is checked."""
         encoding = self.network(x)
         if encoding.shape != (len(x), self.width):
             raise BadInput(

@@ -44,6 +44,7 @@ class FairehrClp(Method[FairehrSettings]):
         return (h + self.fusion(both)) * 2 * self.gate(both).sigmoid()
 
     def loss(self, batch: Batch) -> Loss:
+        """The label loss and the contrast between twins, which choose the weights kept, plus the GAN's losses."""
         noise, settings, real = batch.noise, self.settings, self.represent(batch)
         weight = self.class_weights[batch.y] if self.shape.classes else None
         label = self.task_loss(self.head(real), batch.y, weight)
@@ -61,7 +62,9 @@ class FairehrClp(Method[FairehrSettings]):
         return {"loss": own + gan, "monitor": own}
 
     def score(self, batch: Batch) -> Tensor:
+        """The head's output on the fused encoding."""
         return self.head(self.represent(batch))
 
     def represent(self, batch: Batch) -> Tensor:
+        """The record's encoding, fused with its demographics."""
         return self._fuse(self.encoder(batch), batch.attribute)

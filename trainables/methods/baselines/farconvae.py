@@ -34,6 +34,7 @@ class Farconvae(Method[FarconvaeSettings]):
         self.classifier = mlp(size, width, shape.outputs)
 
     def loss(self, batch: Batch) -> Loss:
+        """The sum of all its terms. The label loss and the contrast choose the weights kept."""
         h, noise, settings = self.encoder(batch), batch.noise, self.settings
         twin = other_groups(batch.groups, self.shape.groups, noise.uniform(*batch.groups.shape))
         s = torch.stack([batch.attribute, twin])  # the first axis is [row, twin] from here on
@@ -55,7 +56,9 @@ class Farconvae(Method[FarconvaeSettings]):
         return {"loss": own + rest + settings.beta * (q_x.kl() + q_s.kl()).mean(), "monitor": own}
 
     def score(self, batch: Batch) -> Tensor:
+        """The classifier's output on the mean of `z_x`."""
         return self.classifier(self.represent(batch))
 
     def represent(self, batch: Batch) -> Tensor:
+        """The mean of `z_x`."""
         return self.z_x(torch.cat([self.encoder(batch), batch.attribute], 1)).mean

@@ -39,6 +39,7 @@ class Ffvae(Method[FfvaeSettings]):
         self.learning_rate_factors = {"discriminator": ADVERSARY_SPEED if settings.steady else 1}
 
     def loss(self, batch: Batch) -> Loss:
+        """Both players' losses in one sum. The label loss and the total correlation choose the weights kept."""
         h, settings = self.encoder(batch), self.settings
         q, b = self.z(h), self.b(h)
         z = q.sample(batch.noise)
@@ -57,7 +58,9 @@ class Ffvae(Method[FfvaeSettings]):
         return {"loss": own + elbo + settings.alpha * predictiveness + adversary, "monitor": own}
 
     def score(self, batch: Batch) -> Tensor:
+        """The classifier's output on the mean of `z`."""
         return self.classifier(self.represent(batch))
 
     def represent(self, batch: Batch) -> Tensor:
+        """The mean of `z`."""
         return self.z(self.encoder(batch)).mean

@@ -70,6 +70,7 @@ class Flmd(Method[FlmdSettings]):
         return self.head(h + (attention[..., None] * self.value(tokens)).sum(1))
 
     def loss(self, batch: Batch) -> Loss:
+        """The confounder's evidence bound in stage 1; then the label loss + λ·the change under swapped groups."""
         if batch.progress <= self.settings.stage_one:
             return self.confounder(self._visits(batch), batch, True)[1]
         with torch.no_grad():
@@ -81,5 +82,6 @@ class Flmd(Method[FlmdSettings]):
         return self.task_loss(score, batch.y) + self.settings.lam * change
 
     def score(self, batch: Batch) -> Tensor:
+        """The prediction under the row's own groups."""
         z = self.confounder(self._visits(batch), batch, False)[0]
         return self._predict(self.encoder(batch), z, batch.attribute)

@@ -9,10 +9,13 @@ from trainables.tensors.noise import Noise
 
 
 class Gaussian(NamedTuple):
+    """A normal distribution with independent entries along the last axis."""
+
     mean: Tensor
     log_variance: Tensor
 
     def sample(self, noise: Noise) -> Tensor:
+        """One draw, with gradients for the mean and the variance."""
         return self.mean + (self.log_variance / 2).exp() * noise.normal(*self.mean.shape)
 
     def kl(self, other: "Gaussian | None" = None) -> Tensor:
@@ -23,6 +26,7 @@ class Gaussian(NamedTuple):
         return 0.5 * (log_ratio.exp() + distance - 1 - log_ratio).sum(-1)
 
     def symmetric_kl(self, other: "Gaussian") -> Tensor:
+        """The mean of the KL divergences in both directions."""
         return (self.kl(other) + other.kl(self)) / 2
 
 
@@ -33,5 +37,6 @@ class Latent(nn.Linear):
         super().__init__(inputs, 2 * size)
 
     def forward(self, h: Tensor) -> Gaussian:  # type: ignore[override]
+        """The Gaussian for each encoding. Its log-variance stays between −6 and 2."""
         mean, raw = super().forward(h).chunk(2, -1)
         return Gaussian(mean, 4 * (raw / 4).tanh() - 2)

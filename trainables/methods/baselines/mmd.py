@@ -33,6 +33,7 @@ class Mmd(Plain):
         self.centers, self.widths = (nn.Buffer(torch.cat(t), persistent=False) for t in (centers, widths))
 
     def loss(self, batch: Batch) -> Loss:
+        """The label loss + λ·MMD², which it also logs."""
         score = self.score(batch)
         distance = ((standardise(score)[..., None] - self.centers) / self.widths).square().clamp(max=30)
         features = (-distance).exp().flatten(1) * (0.8 * (2 / torch.pi) ** 0.5 / len(BANDWIDTHS)) ** 0.5

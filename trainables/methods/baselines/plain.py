@@ -28,9 +28,11 @@ class Plain(Method[EncoderSettings]):
         return True
 
     def loss(self, batch: Batch) -> Loss:
+        """Cross-entropy or squared error."""
         return self.task_loss(self.score(batch), batch.y)
 
     def score(self, batch: Batch) -> Tensor:
+        """The head's output on the encoding."""
         return self.head(self.encoder(batch))
 
 
@@ -49,4 +51,5 @@ class Thresholds(Method[ThresholdsSettings]):
         self.parent = Plain(settings, shape)
 
     def score(self, batch: Batch) -> Tensor:
+        """The parent's score, unchanged."""
         return self.parent.score(batch)

@@ -29,16 +29,20 @@ class ThresholdsSettings(EncoderSettings):
 
     @property
     def reads_attribute(self) -> bool:
+        """The group chooses the threshold."""
         return True
 
     @property
     def bound(self) -> Bound:
+        """Each group's threshold keeps the validation gap within `gap`."""
         return Bound(self.gap, by_group=True, by_lot=self.by_lot, fit_unknown=self.fit_unknown)
 
     def parent(self) -> tuple[str, dict[str, Any]]:
+        """`plain` with the same settings, trained once for all gaps."""
         return "plain", self.part(EncoderSettings)
 
     def check(self, shape: Shape) -> None:
+        """It needs two classes."""
         super().check(shape)
         if shape.task != "binary":
             raise BadInput("per-group thresholds need a label with two classes")
@@ -48,6 +52,7 @@ class MmdSettings(PenaltySettings):
     """The settings of `mmd`, which needs a label with classes."""
 
     def check(self, shape: Shape) -> None:
+        """It needs classes."""
         super().check(shape)
         require_classes(shape)
 
@@ -77,6 +82,7 @@ class FarconvaeSettings(EncoderSettings):
 
     @property
     def reads_attribute(self) -> bool:
+        """Its latents read the group."""
         return True
 
 
@@ -91,6 +97,7 @@ class FairehrSettings(EncoderSettings):
 
     @property
     def reads_attribute(self) -> bool:
+        """It fuses the record with the demographics."""
         return True
 
 
@@ -105,8 +112,10 @@ class FlmdSettings(EncoderSettings):
 
     @property
     def reads_attribute(self) -> bool:
+        """It attends over the demographics."""
         return True
 
     @property
     def warmup_share(self) -> float:
+        """No weights are kept from stage 1, which does not predict."""
         return self.stage_one

@@ -55,6 +55,7 @@ class Binned(nn.Module):
         return counts / counts.detach().sum(-1, keepdim=True).clamp(min=1e-6) @ self.blur
 
     def forward(self, u: Tensor, batch: Batch) -> Estimate:
+        """ξ of the standardised scores `u` [rows, outputs]. In training, the averaged counts take in this batch."""
         counts = self._count(u, batch)
         if self.training:
             self.counts.mul_(self._kept(counts.detach())).add_(counts.detach())

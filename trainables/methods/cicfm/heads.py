@@ -59,5 +59,6 @@ class Head(nn.Module):
         self.network = mlp(size + context + 1, width, width, size, silent=starts_at_zero)
 
     def forward(self, x_t: Tensor, t: Tensor, context: Tensor) -> Tensor:
+        """The damped velocity at (x_t, t)."""
         damping = Damping(x_t, t)
         return damping.field(self.network(damping.inputs(context)))

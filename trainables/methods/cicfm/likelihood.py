@@ -117,6 +117,7 @@ class Likelihood(nn.Module):
         self.xi = nn.Buffer(torch.zeros(()))  # the paper's baselines, as b_joint − b_marg
 
     def forward(self, u: Tensor, batch: Batch) -> Estimate:
+        """ξ̂ of the predictions `u` [rows, values]. In training, the averages move on by one step."""
         settings = self.settings
         points = self.heads.points(u, attribute_inputs(batch), batch.y, batch.noise)
         if self.training:

@@ -50,19 +50,23 @@ class Cicfm(Method[CicfmSettings]):
         self.judge = Binned(settings, shape) if shape.classes and not isinstance(self.estimator, Binned) else None
 
     def together(self, device: torch.device) -> bool:
+        """Seeds train as one batched model, except under the adaptive solver."""
         return not self.settings.adaptive and super().together(device)  # torchdiffeq has no vmap
 
     def prepare(self, rows: Rows) -> dict[str, Tensor]:
+        """A generator of distributions learns the label's scale from the training rows."""
         self.generator.prepare(rows)
         return {}
 
     def finish(self, batch: Batch) -> None:
+        """A generator of distributions calibrates its intervals on the validation rows."""
         if self.settings.fits_distribution:
             val = batch.all.val
             held_out = batch.at(val[:: math.ceil(len(val) / CALIBRATION_ROWS)])
             self.generator.finish(self.encoder(held_out), held_out)
 
     def loss(self, batch: Batch) -> Loss:
+        """The generator's loss + λ·ξ + the heads' own loss. It logs ξ and λ."""
         fit, prediction = self.generator.fit(self.encoder(batch), batch, self.task_loss)
         if self.settings.keep == "auroc" and not self.training:
             return {"loss": fit, "monitor": -_auroc(prediction, batch.y, self.shape)}
@@ -76,6 +80,7 @@ class Cicfm(Method[CicfmSettings]):
         return {"loss": penalised + estimate.head_loss} | logs
 
     def score(self, batch: Batch) -> Tensor:
+        """The mean prediction, or one draw."""
         h = self.encoder(batch)
         if self.settings.prediction == "mean":
             return self.generator.mean(h)

@@ -73,5 +73,5 @@ def describe_differences(used: Mapping[str, Any], printed: Mapping[str, Any], sh
         phrases.append(f"trains for {used['steps']} steps, not {printed['epochs']} epochs")
     elif "epochs" in changed:
         phrases.append(f"trains for {used['epochs']} epochs, not {printed['epochs']}")
-    numbers = [f"{name} {changed[key]:.3g} (paper {printed[key]:g})" for key, name in NUMBERS.items() if key in changed]
+    numbers = [f"{name} {changed[key]:g} (paper {printed[key]:g})" for key, name in NUMBERS.items() if key in changed]
     return [*phrases, ", ".join(numbers)] if numbers else phrases

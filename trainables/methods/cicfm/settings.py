@@ -94,6 +94,7 @@ class CicfmSettings(PenaltySettings):
         return 0.0 if self.keep == "auroc" else self.warmup
 
     def check(self, shape: Shape) -> None:
+        """Raise `BadInput` if the estimator, the generator or `keep` does not suit the label."""
         super().check(shape)
         if self.estimator == "binned" and shape.task == "regression":
             raise BadInput("estimator 'binned' needs a label with classes. Use 'velocity' or 'likelihood'")

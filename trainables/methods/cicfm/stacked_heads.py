@@ -68,10 +68,12 @@ class DampedFields(MlpFields):
     dropout = 0.0
 
     def velocity(self, x_t: Tensor, t: Tensor, noise: Noise | None = None) -> Tensor:
+        """Each head's velocity at (x_t, t)."""
         damping = Damping(x_t, t, self.signs)
         return damping.field(self._network(damping.inputs(self.context), noise))
 
     def derivatives(self, x_t: Tensor, t: Tensor, directions: Tensor) -> tuple[Tensor, Tensor]:
+        """The chain rule, through the damping and the network."""
         damping = Damping(x_t, t, self.signs)
         moved = directions * damping.input_slope()[:, None]
         learned, change = self._network_derivatives(damping.inputs(self.context), moved)

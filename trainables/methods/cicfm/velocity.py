@@ -26,6 +26,7 @@ class Velocity(nn.Module):
         self.xi = nn.Buffer(torch.zeros(()))
 
     def forward(self, u: Tensor, batch: Batch) -> Estimate:
+        """The penalty's gradient at `u` [rows, values] is a weighted v_P − v_Q."""
         y, z = label_inputs(batch.y, self.shape), attribute_inputs(batch)
         z = torch.cat([2 * z, torch.ones_like(z[:, :1])], 1)
         context = torch.stack([torch.cat([y, z], 1), torch.cat([y, 0 * z], 1)])[:, None].expand(2, 2, -1, -1)

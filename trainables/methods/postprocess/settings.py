@@ -122,6 +122,11 @@ class AdjusterSettings(BoundedSettings):
         with within("base"):
             self._base.check(shape)
 
+    def departures(self, shape: Shape) -> list[str]:
+        """Its base's from that one's paper, and the adjustment itself."""
+        found = self._base.departures(shape)
+        return [*found, "its score is adjusted afterwards to meet a bound"] if found else []
+
     def estimated_seconds(self, shape: Shape) -> float:
         """The base's. The bounds share nearly all their work, so more workers would not help."""
         return self._base.estimated_seconds(shape)

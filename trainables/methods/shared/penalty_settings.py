@@ -22,15 +22,18 @@ class PenaltySettings(EncoderSettings):
 
     @property
     def bound(self) -> Bound | None:
+        """With `gap`, the threshold must keep `eo_max` on validation within it."""
         return None if self.gap is None else Bound(self.gap)
 
     def check(self, shape: Shape) -> None:
+        """`gap` needs two classes."""
         super().check(shape)
         if self.gap is not None and shape.task != "binary":
             raise BadInput("`gap` bounds a threshold, which needs a label with two classes")
 
     @property
     def warmup_share(self) -> float:
+        """No weights are kept before λ is at full strength."""
         return self.warmup
 
     def weight(self, progress: Any) -> Any:

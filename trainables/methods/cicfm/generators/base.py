@@ -71,8 +71,10 @@ class LinearHead(Generator):
         self.head = encoder.head()
 
     def fit(self, h: Tensor, batch: Batch, task_loss: TaskLoss) -> tuple[Tensor, Tensor]:
+        """Cross-entropy or squared error, and the score."""
         mean = self.mean(h)
         return task_loss(mean, batch.y), mean
 
     def mean(self, h: Tensor) -> Tensor:
+        """The head's score."""
         return self.head(h)

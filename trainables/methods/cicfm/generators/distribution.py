@@ -33,6 +33,7 @@ class GaussianHead(LinearHead):
         self.source_ends = nn.Buffer(torch.tensor([-INTERVAL_END, INTERVAL_END]))
 
     def prepare(self, rows: Rows) -> None:
+        """Fit the label's scale to this seed's training rows."""
         self.scale.fit(rows.tensor(rows.data.y, torch.float64)[rows.train])
 
     def fit(self, h: Tensor, batch: Batch, task_loss: TaskLoss) -> tuple[Tensor, Tensor]:
@@ -52,13 +53,16 @@ class GaussianHead(LinearHead):
         self.source_ends.copy_(torch.stack([sources[outside - 1], sources[-outside]]))
 
     def mean(self, h: Tensor) -> Tensor:
+        """The mean head's value. On `ranks` it is kept within the training labels' range."""
         knots = self.scale.standardised_knots()
         return super().mean(h).clamp(knots[0], knots[-1]) if self.scale.kind == "ranks" else super().mean(h)
 
     def sample(self, source: Tensor, h: Tensor, steps: int, solver: str) -> Tensor:
+        """A standardised draw. It takes the settings' own steps, for which the intervals were calibrated."""
         return ((self.carried(source, h) - self.shape.label_mean) / self.shape.label_scale).float()
 
     def carried(self, source: Tensor, h: Tensor) -> Tensor:
+        """The label at each source, once the source is shifted and widened as `finish` found."""
         low, high = self.source_ends
         return self.scale.to_label(self._normal((low + high) / 2 + source * (high - low) / (2 * INTERVAL_END), h))
 

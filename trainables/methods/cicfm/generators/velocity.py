@@ -25,6 +25,7 @@ class VelocityFlow(Generator):
         self.last = nn.Linear(settings.width, shape.outputs)
 
     def fit(self, h: Tensor, batch: Batch, task_loss: TaskLoss) -> tuple[Tensor, Tensor]:
+        """Algorithm 1, lines 6 to 9: one source serves both the loss and the draw."""
         y1, noise = self.target(batch.y), batch.noise
         y0, t = noise.normal(*y1.shape), noise.uniform(len(y1), 1)
         rate = self.settings.dropout if self.training else 0.0
@@ -38,6 +39,7 @@ class VelocityFlow(Generator):
         return self.sample(torch.zeros_like(h[:, : self.shape.outputs]), h, 1, "euler")
 
     def sample(self, source: Tensor, h: Tensor, steps: int, solver: str) -> Tensor:
+        """Integrate from t = 0 to 1."""
         by_y, by_h, by_t = self.first.weight.split([source.shape[1], h.shape[1], 1], 1)
         from_h = F.linear(h, by_h, self.first.bias)  # the same at every step
 
