@@ -9,6 +9,7 @@ from torch_geometric.data import Data, HeteroData
 
 from platform import pick, predict, sweep
 from tests.helpers import ROOT, cohort_of, table
+from trainables.base import user_code
 from trainables.base.errors import BadInput
 from trainables.data.catalog import data_spec
 from trainables.data.cohort import load_cohort
@@ -137,6 +138,7 @@ def test_a_data_object_and_a_users_backbone_from_sweep_to_prediction(tmp_path, m
     sweep.run(tmp_path / "space.yaml", data, sensitive="sens", **options)
     pick.run(tmp_path / "run", trial=trial, out=tmp_path / "model")
     (tmp_path / "my_backbone.py").unlink()
+    monkeypatch.setattr(user_code, "_networks", {})  # as in another process
 
     model = predict.load(tmp_path / "model")
     scores = model.predict(data)["score"]

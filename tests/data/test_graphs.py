@@ -6,11 +6,12 @@ from scipy import stats
 from scipy.sparse.csgraph import shortest_path
 from scipy.spatial.distance import cdist
 
-from tests.helpers import cohort_of, table
+from tests.helpers import ROOT, cohort_of, table
 from trainables.base.errors import BadInput
 from trainables.data.graph import nearest, neighbours
 from trainables.data.graph.counterfactuals import rotations, shift
 from trainables.data.prepare import prepare
+from trainables.data.recipe import Recipe
 from trainables.shape import UNLABELLED
 from trainables.trial import Runner
 
@@ -119,3 +120,9 @@ def test_several_attributes_groups_and_classes_on_nearest_neighbours():
     assert not np.array_equal(data.counterfactuals["shift"][0].edges, data.world.edges)
     for method in ("sifair", "bridge", "fairgnn", "nifty", "causalgnn"):
         assert Runner(data, "cpu").train(method, steps=30).details["results"][0]["auroc"] > 0.7, method
+
+
+def test_a_model_of_format_1_keeps_the_search_that_it_was_trained_with():
+    stored = Recipe.model_validate_json((ROOT / "tests/fixtures/format1/run/fitted/recipe.json").read_bytes())
+    assert stored.neighbour_search == "hnsw"
+    assert Recipe.fit(cohort_of(table(), edges="knn")).neighbour_search == "trees"

@@ -73,13 +73,21 @@ def user_class(name: str) -> Any:
 
 
 def user_network(name: str) -> Any:
-    """The `torch.nn.Module` subclass that a setting names. A method's constructor calls this."""
+    """The `torch.nn.Module` subclass that a setting names."""
     from torch import nn
 
     network = user_class(name)
     if not (isinstance(network, type) and issubclass(network, nn.Module)):
         raise BadInput(f"'{name}' is not a subclass of torch.nn.Module")
     return network
+
+
+def built_user_network(name: str, inputs: int, width: int) -> Any:
+    """A new instance of the network that a setting names."""
+    try:
+        return user_network(name)(inputs, width)
+    except TypeError as error:
+        raise BadInput(f"'{name}' is built with two numbers, as Net(inputs, width): {error}") from error
 
 
 def _run(name: str, source: str) -> ModuleType:

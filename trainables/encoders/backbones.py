@@ -4,7 +4,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from trainables.base.errors import BadInput
-from trainables.base.user_code import is_user_class, user_network
+from trainables.base.user_code import built_user_network, is_user_class
 from trainables.encoders.gat import Gat
 from trainables.encoders.message_passing import GcnLayer, GinLayer, LayerStack, SageLayer
 from trainables.tensors.links import Links
@@ -39,10 +39,7 @@ class UserBackbone(nn.Module):
     def __init__(self, name: str, inputs: int, width: int) -> None:
         super().__init__()
         self.name, self.width = name, width
-        try:
-            self.network = user_network(name)(inputs, width)
-        except TypeError as error:
-            raise BadInput(f"backbone '{name}' is built with two numbers, as Net(inputs, width): {error}") from error
+        self.network = built_user_network(name, inputs, width)
 
     def forward(self, x: Tensor, links: Links, noise: Noise | None = None) -> Tensor:
         """[nodes, inputs] to [nodes, width]."""

@@ -3,7 +3,7 @@
 from torch import Tensor, nn
 
 from trainables.base.errors import BadInput
-from trainables.base.user_code import user_network
+from trainables.base.user_code import built_user_network
 
 
 class UserEncoder(nn.Module):
@@ -15,10 +15,7 @@ class UserEncoder(nn.Module):
     def __init__(self, name: str, inputs: int, width: int) -> None:
         super().__init__()
         self.name, self.width = name, width
-        try:
-            self.network = user_network(name)(inputs, width)
-        except TypeError as error:
-            raise BadInput(f"encoder '{name}' is built with two numbers, as Net(inputs, width): {error}") from error
+        self.network = built_user_network(name, inputs, width)
 
     def forward(self, x: Tensor) -> Tensor:
         """The module's output, once its shape is checked."""

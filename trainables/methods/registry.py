@@ -23,7 +23,7 @@ from trainables.methods.cicfm.settings import CicfmPaperSettings, CicfmSettings
 from trainables.methods.graph_baselines import settings as graph_baselines
 from trainables.methods.postprocess.settings import AdjusterSettings, PostprocessSettings
 from trainables.methods.rivals.settings import ExponentiatedGradientSettings, OxonfairSettings
-from trainables.methods.shared.graph_settings import GatSettings
+from trainables.methods.shared.graph_settings import BackboneSettings
 from trainables.methods.sifair.settings import SifairPaperSettings, SifairSettings
 from trainables.settings import MethodSettings, Settings
 from trainables.shape import Shape
@@ -50,7 +50,7 @@ METHODS: dict[str, tuple[str, type[MethodSettings]]] = {
     "flmd": ("baselines.flmd:Flmd", baselines.FlmdSettings),
     "sifair": ("sifair.method:Sifair", SifairSettings),
     "sifair_paper": ("sifair.method:SifairPaper", SifairPaperSettings),
-    "backbone": ("shared.backbone:Backbone", GatSettings),
+    "backbone": ("shared.backbone:Backbone", BackboneSettings),
     "gat": ("graph_baselines.gat:SharedGat", graph_baselines.SharedGatSettings),
     "gat_smoothed": ("graph_baselines.gat:SmoothedGat", graph_baselines.SmoothedGatSettings),
     "mlp": ("graph_baselines.mlp:NodeMlp", graph_baselines.MlpSettings),

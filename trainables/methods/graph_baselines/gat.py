@@ -7,7 +7,7 @@ from torch import Tensor
 from trainables.method import Method
 from trainables.methods.graph_baselines.settings import SharedGatSettings, SmoothedGatSettings
 from trainables.methods.shared.backbone import Backbone
-from trainables.methods.shared.graph_settings import GatSettings
+from trainables.methods.shared.graph_settings import BackboneSettings
 from trainables.rows import Batch, Rows
 from trainables.shape import Shape
 
@@ -15,10 +15,10 @@ from trainables.shape import Shape
 class SharedGat(Method[Any]):
     """The unconstrained graph model: the shared backbone as it is, which by default is a GAT."""
 
-    Settings: ClassVar[type[GatSettings]] = SharedGatSettings
+    Settings: ClassVar[type[BackboneSettings]] = SharedGatSettings
     parent: Backbone
 
-    def __init__(self, settings: GatSettings, shape: Shape) -> None:
+    def __init__(self, settings: BackboneSettings, shape: Shape) -> None:
         super().__init__(settings, shape)
         self.parent = Backbone(settings, shape)
 

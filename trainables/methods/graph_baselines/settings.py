@@ -4,20 +4,20 @@ from typing import Any
 
 from pydantic import Field
 
-from trainables.methods.shared.graph_settings import GatSettings
+from trainables.methods.shared.graph_settings import BackboneSettings
 from trainables.methods.sifair.settings import TransportSettings
 from trainables.settings import require_classes
 from trainables.shape import Shape
 
 
-class SharedGatSettings(GatSettings):
+class SharedGatSettings(BackboneSettings):
     """The backbone by itself."""
 
     unconstrained = True
 
     def parent(self) -> tuple[str, dict[str, Any]]:
         """The backbone. Calibration comes after it, and so makes no other one."""
-        return "backbone", self.part(GatSettings) | {"calibrate": True}
+        return "backbone", self.part(BackboneSettings) | {"calibrate": True}
 
 
 class SmoothedGatSettings(SharedGatSettings):
@@ -30,7 +30,7 @@ class SmoothedGatSettings(SharedGatSettings):
     fairer_when_higher = ("smoothing",)
 
 
-class MlpSettings(GatSettings):
+class MlpSettings(BackboneSettings):
     """A network without edges. `backbone` only sets its default steps and batch size."""
 
     unconstrained = True
@@ -45,7 +45,7 @@ class MlpSettings(GatSettings):
         require_classes(shape)
 
 
-class FairgnnSettings(GatSettings):
+class FairgnnSettings(BackboneSettings):
     """FairGNN, which by default predicts without the attribute."""
 
     alpha: float = Field(4.0, ge=0, description="Weight of the covariance of attribute and prediction.")
@@ -55,7 +55,7 @@ class FairgnnSettings(GatSettings):
     fairer_when_higher = ("alpha",)
 
 
-class NiftySettings(GatSettings):
+class NiftySettings(BackboneSettings):
     """NIFTY."""
 
     agreement: float = Field(0.6, ge=0, lt=1, description="The agreement term's share of the loss.")
@@ -64,7 +64,7 @@ class NiftySettings(GatSettings):
     fairer_when_higher = ("agreement",)
 
 
-class CausalgnnSettings(GatSettings):
+class CausalgnnSettings(BackboneSettings):
     """Direct penalties on CPD and SND."""
 
     counterfactual_weight: float = Field(1.0, ge=0, description="Weight of the difference from a counterfactual.")

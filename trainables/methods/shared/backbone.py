@@ -11,7 +11,7 @@ from trainables.base.user_code import is_user_class
 from trainables.encoders.backbones import graph_network
 from trainables.layers import content
 from trainables.method import Loss, Method
-from trainables.methods.shared.graph_settings import ON_BATCHES, GatSettings
+from trainables.methods.shared.graph_settings import ON_BATCHES, BackboneSettings
 from trainables.rows import Batch, Rows
 from trainables.shape import Shape
 from trainables.tensors.noise import Noise
@@ -31,10 +31,10 @@ class Backbone(Method[Any]):
     `embed`, `logits` and `sample` hide whether the network passes over the whole graph or takes batches.
     """
 
-    Settings: ClassVar[type[GatSettings]] = GatSettings
+    Settings: ClassVar[type[BackboneSettings]] = BackboneSettings
     spectral = False  # whether each of the network's weight matrices is scaled to a spectral norm of 1
 
-    def __init__(self, settings: GatSettings, shape: Shape) -> None:
+    def __init__(self, settings: BackboneSettings, shape: Shape) -> None:
         super().__init__(settings, shape)
         inputs = shape.features + (sum(shape.groups) if settings.read_attribute else 0)
         network = graph_network(settings.backbone, inputs, settings.width, settings.layers, settings.dropout)

@@ -56,7 +56,7 @@ class GraphSettings(Settings):
         return self.calibrate
 
 
-class GatSettings(GraphSettings):
+class BackboneSettings(GraphSettings):
     """A graph network and its training. Unless the backbone is `sign`, every step passes over the whole graph."""
 
     layers: int = Field(2, ge=1, le=8, description="Rounds of message passing; for `sign`, of averaging.")
@@ -101,7 +101,7 @@ class OnBackboneSettings(GraphSettings):
     @classmethod
     def dependent_defaults(cls, values: Mapping[str, Any], shape: Shape) -> dict[str, Any]:
         """Those of the backbone, under their names here."""
-        defaults = GatSettings.dependent_defaults(values, shape)
+        defaults = BackboneSettings.dependent_defaults(values, shape)
         return {key if key == "backbone" else f"backbone_{key}": value for key, value in defaults.items()}
 
     @classmethod
@@ -111,7 +111,7 @@ class OnBackboneSettings(GraphSettings):
 
     def parent(self) -> tuple[str, dict[str, Any]]:
         """The backbone, with the same settings as a `gat` trial's, so that the two share it."""
-        settings = GatSettings(
+        settings = BackboneSettings(
             backbone=self.backbone,
             layers=self.backbone_layers,
             width=self.backbone_width,

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from trainables.layers import content
 from trainables.method import Method
 from trainables.methods.shared.backbone import Backbone
-from trainables.methods.shared.graph_settings import GatSettings
+from trainables.methods.shared.graph_settings import BackboneSettings
 from trainables.methods.sifair.classifier import Classifier
 from trainables.methods.sifair.disentangle import Disentangle, Layout
 from trainables.methods.sifair.endpoint import second_moment
@@ -38,7 +38,7 @@ class Pipeline(Method[Any]):
     def __init__(self, settings: TransportSettings, shape: Shape) -> None:
         super().__init__(settings, shape)
         self.layout = Layout.of(settings, shape)
-        self.parent = Backbone(GatSettings(**settings.parent()[1]), shape)
+        self.parent = Backbone(BackboneSettings(**settings.parent()[1]), shape)
         self.disentangle = Disentangle(self.layout, settings.backbone_width)
         self.spread = nn.Buffer(torch.ones(self.layout.size))  # of what the fields' closed form cannot predict
         self.classifier = Classifier(self.layout.size, shape)
