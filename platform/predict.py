@@ -104,7 +104,7 @@ def predict_command(
     edges: cli.Edges = None,
     id: Annotated[str | None, typer.Option(metavar="COLUMN", help="Copy this column into the output, as id.")] = None,
     representations: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write these here.")] = None,
-    interval: Annotated[float | None, typer.Option(help="Add CI-CFM's predictive interval, such as 0.9.")] = None,
+    interval: Annotated[float | None, typer.Option(help="Add a number's predictive interval, such as 0.9.")] = None,
     accept: Accept = None,
     overwrite: Overwrite = False,
     trust_code: cli.TrustCode = False,
