@@ -12,7 +12,7 @@ LEFT_OUT_GROUPS = {"compas": ["other"]}
 
 def table(name: str) -> pd.DataFrame:
     """A named data set's features, label and first attribute. It has one row for each person, of known group."""
-    cohort = load_cohort(data_spec({"name": name} | OPTIONS.get(name, {})))
+    cohort = load_cohort(data_spec({"name": name, "group_copies": False} | OPTIONS.get(name, {})))
     columns = {
         feature: pd.Categorical.from_codes(column.values, [f"c {level}" for level in column.levels])
         if column.kind == "text"
