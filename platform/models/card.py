@@ -51,6 +51,9 @@ def model_card(
     label, data = model.recipe.label, run.info.data
     config = run.config(choice.candidate.trial)
     reads = "read at prediction time" if model.reads_attribute else "not read at prediction time"
+    inputs = [feature.name for feature in model.recipe.features + model.recipe.channels]
+    if model.recipe.given:
+        inputs.append(f"and {model.recipe.given.column} if the method starts from your own model's scores")
     facts = {
         "Predicts": f"{label.column} = {label.classes[1]}" if label.task == "binary" else label.column,
         "Method": f"{model.method}, the mean of {len(model.calibrations)} seeds",
@@ -59,7 +62,7 @@ def model_card(
         "Decision": decision_text(model, run, choice),
         "Data": f"{run.info.data_name}, fingerprint {data['fingerprint']}",
         "Rows": rows,
-        "Inputs": ", ".join(feature.name for feature in model.recipe.features + model.recipe.channels),
+        "Inputs": ", ".join(inputs),
         "Sensitive attributes": f"{', '.join(data['attributes'])} ({reads})",
         "Limits": "Validation chose this model, so its figures there flatter it: quote the test figures. They "
         "hold for people like these. Check a new cohort with python -m platform.evaluate",

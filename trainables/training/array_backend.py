@@ -1,8 +1,10 @@
 """Array methods at work: fitted on the CPU."""
 
+import hashlib
 import time
 from collections.abc import Mapping, Sequence
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -22,6 +24,9 @@ class ArrayBackend:
 
     def __init__(self, world: World, shape: Shape, data: Dataset | None = None) -> None:
         self.world, self.shape, self._data = world, shape, data
+        # A model that others start from is scored for its own trial and for theirs. It is known by its saved bytes.
+        self._shared_digests: WeakKeyDictionary[ArrayMethod[Any], bytes] = WeakKeyDictionary()
+        self._latest_scores: dict[int, tuple[object, Array]] = {}  # by seed: what was asked for, and the answer
 
     @property
     def data(self) -> Dataset:
@@ -42,10 +47,20 @@ class ArrayBackend:
         models = {seed: self.build(method, values, seed) for seed in weights}
         for seed, model in models.items():
             model.load(weights[seed][SAVED].tobytes())
+            if model.settings.parent():
+                self._shared_digests[model] = hashlib.sha256(weights[seed][SAVED].tobytes()).digest()
         return models
 
     def scores(self, model: ArrayMethod[Any], seed: int, index: Array, world: tuple[str, int] | None = None) -> Array:
         """See `Backend.scores`."""
+        if model not in self._shared_digests:
+            return self._score(model, seed, index, world)
+        asked = (self._shared_digests[model], world, index.tobytes())
+        if seed not in self._latest_scores or self._latest_scores[seed][0] != asked:
+            self._latest_scores[seed] = asked, self._score(model, seed, index, world)
+        return self._latest_scores[seed][1]
+
+    def _score(self, model: ArrayMethod[Any], seed: int, index: Array, world: tuple[str, int] | None) -> Array:
         shown = self.shown(world)
         found = np.asarray(model.score(self.examples(shown, index, seed, model.settings.reads_attribute)))
         return filled_scores(found[:, None] if found.ndim == 1 else found, index, shown, self.shape)
