@@ -12,7 +12,7 @@ from search_spaces.schema import MethodSpace
 from trainables.metrics.names import metric
 
 AFFORDABLE_LOSS = 0.05  # of an accuracy metric between 0 and 1; for any other, twice this share of its best value
-WHOLE_FRONT_EVERY = 8  # one informed trial in this many may aim beyond that, to see the front's far end
+WHOLE_FRONT_EVERY = 16  # one trial in this many may aim beyond that, to see the front's far end
 
 
 class Chooser:

@@ -1,6 +1,6 @@
 """The Optuna sampler `front`: it aims each trial at the largest hole in the front.
 
-A surrogate of each objective predicts, a little hopefully, the front that could be reached. The next trial is the
+A surrogate of each objective predicts the front that could be reached. The next trial is the
 candidate that most shortens the distance from the trials so far to that front. The distance is IGD+: the mean,
 over the reachable points, of how far the nearest trial falls short.
 """
@@ -21,7 +21,6 @@ from trainables.base.arrays import Array
 
 CANDIDATES = 600
 MOST_TARGETS = 200  # reachable points that are compared with each other
-HOPE = 0.5  # deviations by which a prediction is better than its mean
 
 
 class FrontSampler(optuna.samplers.BaseSampler):
@@ -55,9 +54,9 @@ class FrontSampler(optuna.samplers.BaseSampler):
         tried, costs = self._shares([t.params for t in finished]), np.array([t.values for t in finished])
         candidates = self._candidates(tried[moocore.is_nondominated(costs)])
         pending = self._shares(self._pending)
-        hoped = self._hoped_costs(tried, costs, np.vstack([candidates, pending]))
-        reached = np.vstack([costs, hoped[len(candidates) :]])
-        chosen = candidates[self._best_filler(hoped[: len(candidates)], reached, costs[:, 0].min())]
+        predicted = self._predicted_costs(tried, costs, np.vstack([candidates, pending]))
+        reached = np.vstack([costs, predicted[len(candidates) :]])
+        chosen = candidates[self._best_filler(predicted[: len(candidates)], reached, costs[:, 0].min())]
         self._pending.append({key: span.at(s) for (key, span), s in zip(self._ranges.items(), chosen, strict=True)})
         return self._pending[-1]
 
@@ -78,27 +77,28 @@ class FrontSampler(optuna.samplers.BaseSampler):
                 column[:] = np.round(column * (span.size - 1)) / max(span.size - 1, 1)
         return shares
 
-    def _hoped_costs(self, tried: Array, costs: Array, points: Array) -> Array:
+    def _predicted_costs(self, tried: Array, costs: Array, points: Array) -> Array:
         """Each objective is modelled on a log scale above its best value, so that ruined trials do not swamp it."""
         among, to_tried = (squared_gaps(each, tried, self._unordered) for each in (tried, points))
-        hoped = np.empty((len(points), costs.shape[1]))
+        predicted = np.empty((len(points), costs.shape[1]))
         for objective, values in enumerate(costs.T):
             spread = np.quantile(values, 0.75) - values.min() + 1e-9
             zero = values.min() - 0.5 * (min(spread, self._affordable_loss) if objective == 0 else spread)
-            mean, deviation = Surrogate.fit(among, np.log(values - zero), self._rng).predict(to_tried)
-            hoped[:, objective] = zero + np.exp(mean - HOPE * deviation)
-        return hoped
+            predicted[:, objective] = zero + np.exp(
+                Surrogate.fit(among, np.log(values - zero), self._rng).predict(to_tried)
+            )
+        return predicted
 
-    def _best_filler(self, hoped: Array, reached: Array, best_accuracy: float) -> int:
-        limit = max(best_accuracy + self._affordable_loss, hoped[:, 0].min())
-        affordable = np.flatnonzero(hoped[:, 0] <= limit)
-        targets = self._rng.permutation(affordable[moocore.is_nondominated(hoped[affordable])])[:MOST_TARGETS]
+    def _best_filler(self, predicted: Array, reached: Array, best_accuracy: float) -> int:
+        limit = max(best_accuracy + self._affordable_loss, predicted[:, 0].min())
+        affordable = np.flatnonzero(predicted[:, 0] <= limit)
+        targets = self._rng.permutation(affordable[moocore.is_nondominated(predicted[affordable])])[:MOST_TARGETS]
         known = reached[moocore.is_nondominated(reached) & (reached[:, 0] <= limit)]
-        scale = np.ptp(np.vstack([hoped[targets], known]), axis=0) + 1e-12
+        scale = np.ptp(np.vstack([predicted[targets], known]), axis=0) + 1e-12
 
         def shortfalls(points: Array) -> Array:
             """[points, targets]."""
-            return np.linalg.norm(((points[:, None] - hoped[targets]) / scale).clip(0), axis=2)
+            return np.linalg.norm(((points[:, None] - predicted[targets]) / scale).clip(0), axis=2)
 
-        filled = (shortfalls(reached).min(0) - shortfalls(hoped[targets])).clip(0).sum(1)
+        filled = (shortfalls(reached).min(0) - shortfalls(predicted[targets])).clip(0).sum(1)
         return int(targets[filled.argmax()])

@@ -6,8 +6,8 @@ from typing import Any
 from platform.search.evidence import Params
 from search_spaces.schema import MethodSpace
 
-LENGTH = 8
-ALONG_ONE_AXIS = (0.5, 0.0, 1.0, 0.75, 0.25, 0.625, 0.375, 0.875)  # any first few of these shares cover a range evenly
+LENGTH = 6
+ALONG_ONE_AXIS = (0.5, 0.0, 1.0, 0.75, 0.25, 0.375)  # any first few of these shares cover a range evenly
 
 
 def opening(entry: MethodSpace, objectives: Sequence[str]) -> list[Params]:

@@ -25,13 +25,11 @@ def _kernel(gaps: Array, lengths: Array) -> Array:
 
 @dataclass(frozen=True)
 class Surrogate:
-    """The posterior under the most probable of some drawn length scales and noise levels."""
+    """The posterior mean under the most probable of some drawn length scales and noise levels."""
 
     lengths: Array
-    inverse: Array  # of the trials' covariance
     weights: Array
     center: float
-    variance: float
 
     @classmethod
     def fit(cls, gaps: Array, values: Array, rng: np.random.Generator) -> "Surrogate":
@@ -49,11 +47,8 @@ class Surrogate:
             evidence = -count * np.log(variances) - np.linalg.slogdet(covariances)[1]
             chosen = int(np.argmax(evidence - (((logs - typical) / spread) ** 2).sum(1)))
             best = logs[chosen]
-        inverse = np.linalg.inv(covariances[chosen])
-        return cls(np.exp(best[:-1]), inverse, solved[chosen], float(values.mean()), float(variances[chosen]))
+        return cls(np.exp(best[:-1]), solved[chosen], float(values.mean()))
 
-    def predict(self, gaps: Array) -> tuple[Array, Array]:
-        """The mean and the deviation at some points, from their `squared_gaps` to the trials."""
-        near = _kernel(gaps, self.lengths)
-        unexplained = (1 - ((near @ self.inverse) * near).sum(1)).clip(0)
-        return self.center + near @ self.weights, np.sqrt(self.variance * unexplained)
+    def predict(self, gaps: Array) -> Array:
+        """The objective at some points, from their `squared_gaps` to the trials."""
+        return self.center + _kernel(gaps, self.lengths) @ self.weights

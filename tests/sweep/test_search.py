@@ -42,17 +42,16 @@ def test_the_front_sampler_comes_much_nearer_a_known_front_than_chance():
         name: np.mean([moocore.igd_plus(c / scale, front / scale) for c in each]) for name, each in found.items()
     }
     assert distance["front"] < distance["random"] / 3
-    assert np.mean([c[8:, 0] < -0.84 for c in found["front"]]) > 0.75  # most of its own choices are affordable
+    assert np.mean([c[6:, 0] < -0.84 for c in found["front"]]) > 0.75  # most of its own choices are affordable
 
 
 def test_the_surrogate_finds_the_setting_that_matters():
     rng = np.random.default_rng(0)
     tried, new, ordered = rng.random((30, 3)), rng.random((200, 3)), np.zeros(3, bool)
     model = Surrogate.fit(squared_gaps(tried, tried, ordered), np.sin(5 * tried[:, 1]), rng)
-    mean, deviation = model.predict(squared_gaps(new, tried, ordered))
+    mean = model.predict(squared_gaps(new, tried, ordered))
     assert model.lengths.argmin() == 1
     assert np.sqrt(np.mean((mean - np.sin(5 * new[:, 1])) ** 2)) < 0.1
-    assert np.mean(np.abs(mean - np.sin(5 * new[:, 1])) < 3 * deviation) > 0.9
 
 
 def test_the_opening_moves_each_gaps_own_settings_alone():
@@ -86,9 +85,9 @@ def test_a_long_trial_is_pruned_after_its_warm_up(tmp_path, monkeypatch):
     monkeypatch.setattr(plan_module, "rivals_of", unbeatable_if_any)
     methods = {"mmd": {"encoder": "mlp", "steps": 8, "checks": 8, "warmup": 0.5, "lam": {"log": [0.1, 9]}}}
     run = sweep_without_ray(
-        {"data": ROLES, "trials": 9, "seeds": 2, "audit": False, "methods": methods}, tmp_path, table()
+        {"data": ROLES, "trials": 7, "seeds": 2, "audit": False, "methods": methods}, tmp_path, table()
     )
-    assert [bool(found) for found in given] == [False] * 8 + [True]
+    assert [bool(found) for found in given] == [False] * 6 + [True]
     assert all(0.4 < found.objectives["auroc"] < 1 for found in given[-1])
-    assert [trial.status for trial in run.trials.values() if trial.method == "mmd"] == ["ok"] * 8 + ["pruned"]
-    assert "mmd-0000 was plainly better" in run.trials["mmd-0008"].error
+    assert [trial.status for trial in run.trials.values() if trial.method == "mmd"] == ["ok"] * 6 + ["pruned"]
+    assert "mmd-0000 was plainly better" in run.trials["mmd-0006"].error
