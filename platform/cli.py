@@ -34,6 +34,7 @@ Set = Annotated[
 
 
 def given(**options: Any) -> dict[str, Any]:
+    """The options that the user gave, which are those that are not None."""
     return {key: value for key, value in options.items() if value is not None}
 
 

@@ -31,6 +31,7 @@ def content(module: nn.Module) -> bytes:
 
 
 def bce(logits: Tensor, target: Tensor | float) -> Tensor:
+    """The binary cross-entropy of each logit."""
     return F.softplus(logits) - logits * target
 
 
@@ -64,6 +65,7 @@ class Averaged(nn.Module):
         return torch.cat([parameter.detach().flatten() for parameter in self.live.parameters()])
 
     def follow(self, beta: float | Tensor) -> None:
+        """Move the copy towards the live weights, keeping the share `beta` of it."""
         self.average.mul_(beta).add_((1 - beta) * self._flat())
 
     def averaged(self) -> list[Tensor]:
@@ -73,4 +75,5 @@ class Averaged(nn.Module):
         return [piece.view(parameter.shape) for piece, parameter in zip(pieces, live, strict=True)]
 
     def forward(self, *inputs: Tensor) -> Tensor:
+        """The network's output under the averaged weights."""
         return functional_call(self.live, dict(zip(self.names, self.averaged(), strict=True)), inputs)

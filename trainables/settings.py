@@ -140,6 +140,7 @@ class Settings(MethodSettings):
 
     @classmethod
     def shortened(cls, steps: int) -> dict[str, Any]:
+        """This many steps, with one check at the end."""
         return {"steps": steps, "epochs": None, "checks": 1}
 
     def read_only_after_training(self) -> set[str]:
@@ -208,14 +209,17 @@ class EncoderSettings(Settings):
 
     @property
     def uses_trees(self) -> bool:
+        """The `boosted` encoder reads them."""
         return self.encoder == "boosted"
 
     @property
     def uses_group_trees(self) -> bool:
+        """The `boosted` encoder does, unless `group_trees` is false."""
         return self.uses_trees and self.group_trees
 
     @property
     def seconds_for_a_row(self) -> float:
+        """A series costs far more than a row of a table."""
         return 2e-4 if self.encoder in SEQUENCE_ENCODERS else 5e-7
 
     def faster_on_gpu(self, shape: Shape) -> bool:
@@ -223,6 +227,7 @@ class EncoderSettings(Settings):
         return super().faster_on_gpu(shape) or self._rows_in_a_step(shape) * self.width**2 >= GPU_PRODUCTS
 
     def check(self, shape: Shape) -> None:
+        """A sequence encoder needs series."""
         if self.encoder in SEQUENCE_ENCODERS and not shape.hours:
             raise BadInput(
                 f"encoder '{self.encoder}' reads series, and this data is a table. "
@@ -231,6 +236,7 @@ class EncoderSettings(Settings):
 
 
 def require_classes(shape: Shape) -> None:
+    """Raise `BadInput` if the label is numeric."""
     if shape.task == "regression":
         raise BadInput("this method needs a label with classes, and this label is numeric")
 

@@ -19,6 +19,7 @@ class Failure(RuntimeError):
 
 
 def listing(names: Iterable[object], most: int = 12) -> str:
+    """The first few names with commas between them, and how many more there are."""
     texts = [str(name) for name in names]
     more = f" and {len(texts) - most} more" if len(texts) > most else ""
     return ", ".join(texts[:most]) + more

@@ -15,6 +15,7 @@ UNIQUE = ("row", "person")  # columns of whole numbers that hardly repeat
 
 
 def write_whole(path: Path, content: bytes | str) -> None:
+    """Replace the file in one step, so that no reader and no crash finds half of it."""
     handle, temporary = tempfile.mkstemp(dir=path.parent, prefix=UNFINISHED)
     try:
         with os.fdopen(handle, "wb") as file:
@@ -49,6 +50,7 @@ def restore_replaced(parent: Path) -> None:
 
 
 def parquet_bytes(table: pa.Table) -> bytes:
+    """The table as a Parquet file, with a checksum on each page."""
     sink = pa.BufferOutputStream()
     # Trying a dictionary on values that hardly repeat takes most of the time of writing them.
     repeating = [

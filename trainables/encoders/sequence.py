@@ -21,9 +21,11 @@ class Pooled(nn.Module):
         self.pool = nn.Linear(2 * width, width)
 
     def states(self, series: Tensor) -> Tensor:
+        """[rows, steps, width], from [rows, hours, channels]."""
         raise NotImplementedError
 
     def forward(self, series: Tensor) -> Tensor:
+        """[rows, width]."""
         states = self.states(series)
         return self.pool(torch.cat([states.mean(1), states[:, -1]], 1))
 
@@ -36,6 +38,7 @@ class Recurrent(Pooled):
         self.cell = cell
 
     def states(self, series: Tensor) -> Tensor:
+        """The hidden state after each hour."""
         return self._spelled_out(series) if SEEDS_ARE_BATCHED.get() else self.cell(series)[0]
 
     def _spelled_out(self, series: Tensor) -> Tensor:
@@ -56,16 +59,21 @@ class Recurrent(Pooled):
 
 
 class Cnn(Pooled):
+    """Two convolutions, each of which halves the hours."""
+
     def __init__(self, channels: int, width: int) -> None:
         super().__init__(width)
         first, second = nn.Conv1d(channels, width, 3, 2, padding=1), nn.Conv1d(width, width, 3, 2, padding=1)
         self.layers = nn.Sequential(first, nn.ReLU(), second, nn.ReLU())
 
     def states(self, series: Tensor) -> Tensor:
+        """One state for every four hours."""
         return self.layers(series.transpose(1, 2)).transpose(1, 2)
 
 
 class Transformer(Pooled):
+    """One encoder layer, with learned positions."""
+
     def __init__(self, channels: int, width: int) -> None:
         super().__init__(width)
         self.embed = nn.Linear(channels, width)
@@ -75,10 +83,12 @@ class Transformer(Pooled):
         self.layers = nn.Sequential(*layers, nn.LayerNorm(width))
 
     def states(self, series: Tensor) -> Tensor:
+        """One state for each hour."""
         return self.layers(self.embed(series) + self.position[: series.shape[1]])
 
 
 def sequence_network(settings: EncoderSettings, channels: int) -> nn.Module:
+    """The network that the `encoder` setting names, for series with this many channels."""
     if settings.encoder == "unet":
         return Unet(channels, settings.channels, settings.width)
     if settings.encoder in ("lstm", "rnn"):

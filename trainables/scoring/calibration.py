@@ -21,6 +21,8 @@ def _per_class(logits: Array) -> Array:
 
 
 class Calibration(BaseModel):
+    """Turns a model's raw outputs into probabilities, or into the label's own units."""
+
     slope: float
     bias: list[float]
     regression: bool = False

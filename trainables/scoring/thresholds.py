@@ -58,6 +58,7 @@ class Decider(BaseModel):
 
     @classmethod
     def fit(cls, score: Array, val: Panel, rule: Rule, bound: Bound | None) -> "Decider":
+        """Choose on the validation rows' scores, by the rule and within any bound."""
         if val.classes != 2:
             return cls(regression=not val.classes)
         if bound and bound.by_group:

@@ -23,6 +23,7 @@ def community_centers(rng: np.random.Generator) -> Array:
 
 
 def generate(spec: GaussianGraphSpec) -> Source:
+    """The graph, with its twin in which every node has the other attribute."""
     rng, nodes = np.random.default_rng(spec.seed), spec.nodes
     community = np.arange(nodes) % 5
     base = community_centers(rng)[community] + rng.normal(size=(nodes, 20))

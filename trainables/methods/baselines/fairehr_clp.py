@@ -43,6 +43,11 @@ class FairehrClp(Method[FairehrSettings]):
         both = torch.cat([h, self.demographics(attribute)], 1)
         return (h + self.fusion(both)) * 2 * self.gate(both).sigmoid()
 
+    @property
+    def replayable(self) -> bool:
+        """Every step runs the same operations."""
+        return True
+
     def loss(self, batch: Batch) -> Loss:
         """The label loss and the contrast between twins, which choose the weights kept, plus the GAN's losses."""
         noise, settings, real = batch.noise, self.settings, self.represent(batch)

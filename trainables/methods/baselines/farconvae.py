@@ -33,6 +33,11 @@ class Farconvae(Method[FarconvaeSettings]):
         self.decoder = mlp(2 * size, width, shape.features + groups)
         self.classifier = mlp(size, width, shape.outputs)
 
+    @property
+    def replayable(self) -> bool:
+        """Every step runs the same operations."""
+        return True
+
     def loss(self, batch: Batch) -> Loss:
         """The sum of all its terms. The label loss and the contrast choose the weights kept."""
         h, noise, settings = self.encoder(batch), batch.noise, self.settings

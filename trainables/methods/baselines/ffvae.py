@@ -38,6 +38,11 @@ class Ffvae(Method[FfvaeSettings]):
         self.classifier = mlp(size, width, shape.outputs)
         self.learning_rate_factors = {"discriminator": ADVERSARY_SPEED if settings.steady else 1}
 
+    @property
+    def replayable(self) -> bool:
+        """Every step runs the same operations."""
+        return True
+
     def loss(self, batch: Batch) -> Loss:
         """Both players' losses in one sum. The label loss and the total correlation choose the weights kept."""
         h, settings = self.encoder(batch), self.settings

@@ -65,6 +65,11 @@ class Cicfm(Method[CicfmSettings]):
             held_out = batch.at(val[:: math.ceil(len(val) / CALIBRATION_ROWS)])
             self.generator.finish(self.encoder(held_out), held_out)
 
+    @property
+    def replayable(self) -> bool:
+        """Every step runs the same operations, unless a solver chooses its own steps."""
+        return not self.settings.adaptive
+
     def loss(self, batch: Batch) -> Loss:
         """The generator's loss + λ·ξ + the heads' own loss. It logs ξ and λ."""
         fit, prediction = self.generator.fit(self.encoder(batch), batch, self.task_loss)
@@ -76,7 +81,7 @@ class Cicfm(Method[CicfmSettings]):
             estimate = self.estimator(standardise(prediction) if self.settings.standardise else prediction, batch)
         lam = self.settings.weight(batch.progress)
         penalised = fit + lam * estimate.penalty
-        logs = {"monitor": penalised, "xi": estimate.xi, "lam": torch.full_like(fit, lam)}
+        logs = {"monitor": penalised, "xi": estimate.xi, "lam": torch.zeros_like(fit) + lam}
         return {"loss": penalised + estimate.head_loss} | logs
 
     def score(self, batch: Batch) -> Tensor:

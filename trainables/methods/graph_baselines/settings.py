@@ -74,6 +74,8 @@ class CausalgnnSettings(BackboneSettings):
 
 
 class BridgeSettings(TransportSettings):
+    """The Schrödinger bridge's settings."""
+
     counterfactual_weight: float = Field(0.0, ge=0, le=1)
     smoothing: float = Field(0.0, ge=0, le=1)
     invariance: float = Field(0.0, ge=0)
@@ -83,4 +85,5 @@ class BridgeSettings(TransportSettings):
 
     @property
     def warmup_share(self) -> float:
+        """Only weights of the last round of bridge matching may be kept."""
         return 1 - 1 / self.iterations

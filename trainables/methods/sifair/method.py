@@ -74,6 +74,11 @@ class Sifair(Pipeline):
             errors = table.x1[:, OBSERVED] - self.fields.linear(table.context[:, OBSERVED])
             self.spread.copy_((errors.square().mean(0) + TARGET_NOISE**2).sqrt())
 
+    @property
+    def replayable(self) -> bool:
+        """Every step runs the same operations, unless σ begins to adapt half-way."""
+        return self.settings.sigma != "adaptive"
+
     def loss(self, batch: Batch) -> Loss:
         """The fields' losses. From half-way through training they also move the `adaptive` σ (algorithm 2)."""
         settings = self.settings
