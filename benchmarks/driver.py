@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 
 from benchmarks.common import scratch
+from platform.execute.placement import Placement
 from platform.execute.ray.capacity import Capacity
 from platform.execute.ray.connection import connected
+from platform.execute.ray.dispatch import Dispatcher
 from platform.execute.ray.tuning import run_on_tune
 from platform.search import setup
 from platform.search.plan import Plan
@@ -75,4 +77,6 @@ def main() -> None:
                     )
                 marks.append((count, *now))
 
-        run_on_tune(plan, {"": fold.data}, Capacity(0, [], None), lambda: False, on_step, LightTrial)
+        data = {"": fold.data}
+        dispatcher = Dispatcher(plan, Capacity([], None), Placement(plan, data, 0))
+        run_on_tune(dispatcher, data, lambda: False, on_step, LightTrial)

@@ -12,7 +12,8 @@ from botocore.exceptions import BotoCoreError, ClientError
 from cluster import firewall, images, role
 from cluster.launcher import Launcher
 from platform import cli
-from trainables.base.errors import BadInput
+from platform.console import out
+from trainables.base.errors import BadInput, Failure
 
 UNEDITED_ADDRESS = "YOUR.ADDRESS.HERE"
 
@@ -27,29 +28,29 @@ def prepare(path: Path) -> None:
     if launcher.provider["type"] != "aws":
         return
     if UNEDITED_ADDRESS in str(launcher.ingress):
-        cli.out.print(f"Nothing was made in AWS. To use AWS, put your address in {path} and run this again.")
+        out.print(f"Nothing was made in AWS. To use AWS, put your address in {path} and run this again.")
         return
     rules = firewall.user_rules(launcher.ingress)
     _check_anchors(path, text)
 
     session = boto3.Session(region_name=launcher.region)
     group = firewall.private_group(session, launcher, rules)
-    cli.out.print(f"Security group {group} admits the nodes, and {', '.join(sorted(map(str, rules)))}.")
+    out.print(f"Security group {group} admits the nodes, and {', '.join(sorted(map(str, rules)))}.")
     image = images.choose(session, launcher)
-    cli.out.print(f"Image: {image}")
+    out.print(f"Image: {image}")
     text = _filled(text, group=group, image=image)
     if launcher.own_profile is None:
         profile = role.head_profile(session, Launcher(yaml.safe_load(text)), group)
-        cli.out.print(f"Role {profile} lets the head start and end this cluster's workers.")
+        out.print(f"Role {profile} lets the head start and end this cluster's workers.")
         text = _filled(text, profile=profile)
     path.write_text(text, "utf-8")
 
     if images.head_would_be_replaced(session, Launcher(yaml.safe_load(text))):
-        cli.out.print(
+        out.print(
             "Warning: the running head has another image, group or role. `ray up` will offer to replace it, "
             "which deletes its disk. Fetch your runs first, with `ray rsync-down`."
         )
-    cli.out.print(f"Next: ray up {path}")
+    out.print(f"Next: ray up {path}")
 
 
 def _filled(text: str, **values: str) -> str:
@@ -83,7 +84,7 @@ def prepare_command(file: Annotated[Path, typer.Argument(help="A launcher file."
     except yaml.YAMLError as error:
         raise BadInput(f"{file} is not valid YAML: {error}") from None
     except (BotoCoreError, ClientError) as error:
-        raise cli.Failure(
+        raise Failure(
             f"AWS was not prepared: {error}\nFor a lab's machines, run: make cluster-files CLUSTER=cluster-ssh.yaml"
         ) from None
 

@@ -7,6 +7,7 @@ from typing import Any
 import ray
 from ray import tune
 
+from trainables.base.gpu import GpuCheck, check_gpu
 from trainables.base.process import become_worker
 from trainables.jobs.job import Job
 from trainables.trial import StudyRunner
@@ -21,6 +22,7 @@ class TakeOnce:
         self.content = content
 
     def take(self) -> Any:
+        """The content, the first time; None after that."""
         content, self.content = self.content, None
         return content
 
@@ -34,8 +36,15 @@ class TakeOnce:
 class JobTrainable(tune.Trainable):
     """Each step works on the job for a while. When the job is done it idles, and so keeps its actor warm."""
 
+    @classmethod
+    def default_resource_request(cls, config: dict[str, Any]) -> tune.PlacementGroupFactory | None:
+        """Each trial asks for what its job needs. Tune reuses an actor only for an equal request."""
+        return tune.PlacementGroupFactory([config["resources"]]) if "resources" in config else None
+
     def setup(self, config: dict[str, Any], folds: dict[str, Any], slice_seconds: float) -> None:  # type: ignore[override]
         """`folds` has a reference to each fold's data in the object store. Only what a job needs is fetched."""
+        self.unreported_gpu: GpuCheck | None = check_gpu() if ray.get_gpu_ids() else None
+        self.device = "cuda" if self.unreported_gpu and self.unreported_gpu.works else "cpu"
         self.runner = self.make_runner(folds)
         self.slice_seconds = slice_seconds
         self.reset_config(config)
@@ -43,13 +52,18 @@ class JobTrainable(tune.Trainable):
     def make_runner(self, folds: dict[str, Any]) -> Any:
         """What does this actor's jobs."""
         become_worker()
-        return StudyRunner(lambda fold: ray.get(folds[fold]), "cuda" if ray.get_gpu_ids() and _has_cuda() else "cpu")
+        return StudyRunner(lambda fold: ray.get(folds[fold]), self.device)
 
     def reset_config(self, config: dict[str, Any]) -> bool:
+        """Take on the next trial's job."""
         self.job: Job | None = config["job"].take()
         return True
 
     def step(self) -> dict[str, Any]:
+        """Reports what the GPU check found, once; after that, each outcome with the worker that made it."""
+        if self.unreported_gpu:
+            gpu, self.unreported_gpu = self.unreported_gpu, None
+            return {"outcome": TakeOnce(None), "gpu": gpu}
         if self.job is None:
             time.sleep(IDLE_SECONDS)
             return {"outcome": TakeOnce(None)}
@@ -58,9 +72,3 @@ class JobTrainable(tune.Trainable):
             self.job = None
         worker = {"node": ray.get_runtime_context().get_node_id()[:8], "pid": os.getpid(), "gpus": ray.get_gpu_ids()}
         return {"outcome": TakeOnce((outcome, worker))}
-
-
-def _has_cuda() -> bool:
-    import torch
-
-    return torch.cuda.is_available()

@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
+from trainables.base.gpu import CUDA_MEMORY_SIGNS
 from trainables.base.process import one_torch_thread, side_by_side
 from trainables.data.dataset import Dataset
 from trainables.jobs.job import PREDICTIONS, WEIGHTS, AuditJob, Job, TrainingJob, TrialJob, parent_jobs
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
     from trainables.rows import Rows
     from trainables.training.loop import Training
 
-SMALLER = "Lower batch_size or width, train fewer seeds, or raise --gpus-per-trial"
+SMALLER = "Lower batch_size or width, or train fewer seeds"
 J = TypeVar("J", bound=TrainingJob)
 
 
@@ -97,7 +98,7 @@ class Runner:
         try:
             outcome = self._work(job, seconds)
         except Exception as error:
-            outcome = Outcome(error=_cause(error, job.method.settings(job.settings, self.data.shape)))
+            outcome = _failure(error, job.method.settings(job.settings, self.data.shape))
         self._seconds += time.monotonic() - start
         if outcome.checkpoint is None:
             self._job = self._trainer = None
@@ -190,9 +191,10 @@ def _diverged(seeds: Sequence[int]) -> str | None:
     return f"seeds {sorted(seeds)} diverged (not finite). Lower lr or the penalty" if seeds else None
 
 
-def _cause(error: Exception, settings: MethodSettings) -> str:
+def _failure(error: Exception, settings: MethodSettings) -> Outcome:
     kinds = {kind.__name__ for kind in type(error).__mro__}  # by name, since torch may not be imported
-    if kinds & {"MemoryError", "OutOfMemoryError"} or "can't allocate memory" in str(error):
-        sizes = settings.model_dump(include={"batch_size", "width"})
-        return f"out of memory at {', '.join(f'{key}={value}' for key, value in sizes.items())}. {SMALLER}"
-    return f"{type(error).__name__}: {str(error)[:500]}"
+    on_gpu = "OutOfMemoryError" in kinds or any(sign in str(error) for sign in CUDA_MEMORY_SIGNS)
+    if not (on_gpu or "MemoryError" in kinds or "can't allocate memory" in str(error)):
+        return Outcome(error=f"{type(error).__name__}: {str(error)[:500]}")
+    sizes = ", ".join(f"{key}={value}" for key, value in settings.model_dump(include={"batch_size", "width"}).items())
+    return Outcome(error=f"out of memory at {sizes}. {SMALLER}", out_of_memory="gpu" if on_gpu else "main")

@@ -100,7 +100,7 @@ def _execute(plan: Plan, folds: list[setup.PreparedFold], options: Options, shou
         if options.executor == "local" or (options.may_run_locally and local.is_small(plan)):
             data = unfinished_data()
             with progress.shown():
-                local.run_locally(plan, data, options.cpus, should_stop, progress.update)
+                local.run_locally(plan, data, options.cpus, should_stop, progress.update, options.gpus_per_trial)
         else:
             from platform.execute.ray.executor import run_on_ray  # imports Ray
 

@@ -109,13 +109,14 @@ class Plan:
         held = Counter(id(self._open[job.name].search) for job in self._ready)
         for search in self._searches:
             may_propose = blocked[id(search)] < window and held[id(search)] < MOST_HELD
-            trial = search.propose(windows.get(search.entry.name, window)) if may_propose else None
+            own_window = windows.get(search.entry.name, window)
+            trial = search.propose(own_window) if may_propose else None
             if trial:
                 self._searches.remove(search)
                 folds = [other.info.key for other in self._searches]
                 last_of_fold = max((place for place, key in enumerate(folds) if key == search.info.key), default=-1)
                 self._searches.insert(last_of_fold + 1, search)
-                rivals = rivals_of(trial, search, self.run, window) if self.space.file.prune else ()
+                rivals = rivals_of(trial, search, self.run, own_window) if self.space.file.prune else ()
                 self._schedule_trial(search, trial, rivals)
                 return True
         return False

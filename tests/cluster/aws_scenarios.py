@@ -23,8 +23,7 @@ from ray.autoscaler._private import commands, providers
 from cluster import images, role
 from cluster.firewall import rules_in
 from cluster.prepare import prepare, prepare_command
-from platform.cli import Failure
-from trainables.base.errors import BadInput
+from trainables.base.errors import BadInput, Failure
 
 SHIPPED = (Path(__file__).parents[2] / "cluster.yaml").read_text()
 REGION, ACCOUNT, ADDRESS = "us-east-1", "123456789012", "203.0.113.7"

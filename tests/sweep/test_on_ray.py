@@ -19,7 +19,19 @@ COLUMNS = ["--label", "outcome", "--sensitive", "sex"]
 @pytest.fixture
 def small(tmp_path):
     table().to_csv(tmp_path / "t.csv", index=False)
-    return ["--space", "cicfm_pareto", "--data", tmp_path / "t.csv", *COLUMNS, "--seeds", 2, "--set", "audit=false"]
+    return [
+        "--space",
+        "cicfm_pareto",
+        "--data",
+        tmp_path / "t.csv",
+        *COLUMNS,
+        "--seeds",
+        2,
+        "--set",
+        "audit=false",
+        "--cpus",
+        1,
+    ]
 
 
 def test_a_sweep_resumes_and_extends_in_any_folder(small, tmp_path):
@@ -29,14 +41,14 @@ def test_a_sweep_resumes_and_extends_in_any_folder(small, tmp_path):
         "cwd": tmp_path,
         "env": os.environ | {"HOME": str(home), "MPLCONFIGDIR": str(tmp_path)},
     }
-    first = command("sweep", *small, "--trials", 3, "--out", "~/my runs/é", **options)
+    first = command("sweep", *small, "--trials", 3, "--executor", "local", "--out", "~/my runs/é", **options)
     assert first.returncode == 0, first.stderr
     assert "The front" in first.stdout and "Traceback" not in first.stderr
     folder = home / "my runs" / "é"
-    assert [path.name for path in home.iterdir()] == ["my runs"]
     stamp = (folder / "trials/cicfm-0000/trial.json").stat().st_mtime_ns
     assert command("sweep", *small, "--trials", 6, "--out", "home/my runs/é", **options).returncode == 0
     assert (folder / "trials/cicfm-0000/trial.json").stat().st_mtime_ns == stamp
+    assert [path.name for path in home.iterdir()] == ["my runs"]
 
     results = pd.read_parquet(folder / "results.parquet")
     assert results.query("variant == ''").groupby("method")["trial"].nunique().to_dict() == {
@@ -51,12 +63,11 @@ def test_a_sweep_resumes_and_extends_in_any_folder(small, tmp_path):
     stored = results.query("trial == 'cicfm-0001' and seed == 1 and split == 'test'")["auroc"].item()
     assert stored == pytest.approx(roc_auc_score(source["outcome"] == "yes", rows["score"]))
 
-    assert json.loads((folder / "run.json").read_text())["format"] == 1
+    assert json.loads((folder / "run.json").read_text())["format"] == 2
     assert not [path for path in [folder, *folder.rglob("*")] if path.stat().st_mode & 0o077]
     assert not [path for path in folder.rglob("*") if path.suffix in (".pkl", ".pt", ".pickle")]
-    assert (
-        len({trial.worker["pid"] for trial in Run.open(folder).trials.values() if trial.worker}) <= 2 * os.cpu_count()
-    )
+    on_ray = [trial for trial in Run.open(folder).trials.values() if "node" in trial.worker]
+    assert len(on_ray) >= 3 and len({trial.worker["pid"] for trial in on_ray}) == 1  # one actor, reused
 
 
 def test_ctrl_c_a_second_sweep_and_max_time(small, tmp_path):
@@ -69,12 +80,14 @@ def test_ctrl_c_a_second_sweep_and_max_time(small, tmp_path):
         os.killpg(sweep.pid, signal.SIGINT)
         assert sweep.wait(120) == 130, sweep.stdout.read()
     assert (tmp_path / "run/report.html").exists()
-    timed = command("sweep", *line, "--max-time", "15s")
+    timed = command("sweep", *line, "--max-time", "1s", "--executor", "local")
     assert (timed.returncode, "Stopped at --max-time" in timed.stderr) == (0, True)
 
 
 def test_if_every_trial_fails_the_first_cause_is_shown(small, tmp_path):
-    done = command("sweep", *small, "--trials", 1, "--set", "*.lr=1e30", "--out", tmp_path / "run")
+    done = command(
+        "sweep", *small, "--trials", 1, "--set", "*.lr=1e30", "--executor", "local", "--out", tmp_path / "run"
+    )
     assert done.returncode == 1
     assert "every trial failed" in done.stderr and "diverged" in done.stderr
 
@@ -96,22 +109,38 @@ def test_help_has_an_example(name):
 
 
 NOTEBOOK = """
-import os, sys, platform.sweep, ray
+import os, signal, sys, threading, platform.sweep, psutil, ray
 from platform.execute.ray.connection import connected
-from tests.helpers import table
+from platform.store.folder import Run
+from tests.helpers import table, wait_for
+from trainables.methods.registry import MethodRef
 
 def sweep(name):
-    space = {"methods": {"plain": {"encoder": "mlp", "steps": 5}}, "seeds": 1, "audit": False}
-    results, front = platform.sweep.run(space, table(), label="outcome", sensitive="sex", out=f"{sys.argv[1]}/{name}")
+    space = {"methods": {"plain": {"steps": 5}}, "seeds": 1, "audit": False}
+    options = {"label": "outcome", "sensitive": "sex", "executor": "ray", "cpus": 1, "out": f"{sys.argv[1]}/{name}"}
+    results, front = platform.sweep.run(space, table(), **options)
     assert front["method"].tolist() == ["plain", "constant"]
     return results["auroc"].tolist()
 
-home = os.environ["HOME"]
+def note_threads():  # a fork while another thread is in OpenBLAS leaves that thread spinning
+    at_forks.append([t.name for t in threading.enumerate() if t is not threading.current_thread() and not t.daemon])
+
+def warm_worker():  # one that has ended its imports
+    for process in psutil.process_iter(["cmdline"]):
+        if "ray::IDLE" in "".join(process.info["cmdline"] or []) and "libtorch" in str(process.memory_maps()):
+            if process.cpu_percent(interval=2) < 2 and process.status() == "sleeping":
+                return process.pid
+
+at_forks, names = [], ("HOME", "RAY_TMPDIR", "RAY_AUTH_TOKEN_PATH")
+os.register_at_fork(before=note_threads)
+before = [os.environ.get(name) for name in names], signal.getsignal(signal.SIGTERM)
 first = sweep("a")
-assert not ray.is_initialized() and os.environ["HOME"] == home
-with connected(None, 1, False):  # as a Ray that the user started
-    assert sweep("b") == sweep("c") == first
-    assert ray.is_initialized()
+assert at_forks and not any(at_forks), at_forks
+assert not ray.is_initialized() and before == ([os.environ.get(n) for n in names], signal.getsignal(signal.SIGTERM))
+with connected(None, 1, False, [MethodRef("plain")]):  # as a Ray that the user started
+    warm = wait_for(warm_worker)
+    assert sweep("b") == first and ray.is_initialized()
+    assert Run.open(f"{sys.argv[1]}/b").trials["plain-0000"].worker["pid"] == warm
     # Data that a trainable captured would fail at 100 MB. The method fails if it has more than one thread.
     open(f"{sys.argv[1]}/one.py", "w").write(
         "import torch, trainables.methods.baselines.plain as p\\n"
@@ -125,7 +154,7 @@ with connected(None, 1, False):  # as a Ray that the user started
 @needs_namespaces
 def test_from_python_several_times_with_and_without_the_users_ray(tmp_path):
     isolated("env", "OMP_NUM_THREADS=4", sys.executable, "-c", NOTEBOOK, tmp_path)
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["a", "b", "c", "large", "one.py"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a", "b", "large", "one.py"]
 
 
 @needs_namespaces

@@ -1,4 +1,4 @@
-"""Runs inside a private network namespace: a default sweep, and a list of every socket that it opens.
+"""Runs inside a private network namespace: a small sweep, and a list of every socket that it opens.
 
 There is no route but loopback, so the kernel counts each attempt to reach anything else.
 """
@@ -27,6 +27,7 @@ def status(url):
 
 if __name__ == "__main__":
     line = [sys.executable, "-m", "platform.sweep", "--space", "cicfm_pareto", "--trials", "3", "--dashboard"]
+    line += ["--set", "data.rows=600", "--seeds", "1", "--cpus", "1"]
     log, sockets, dashboard = Path(sys.argv[1], "log"), set(), None
     with (
         log.open("w") as output,

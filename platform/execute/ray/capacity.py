@@ -1,22 +1,42 @@
-"""What a trial asks for, and how many can run at once when the cluster has grown as far as it may."""
+"""How many trials can run at once, now and when the cluster has grown as far as it may."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import ray
 import yaml
-from ray._private.state import state
 
 from platform.console import err
-from trainables.base.errors import BadInput
 
-Node = dict[str, float]
-PACKED = 0.25  # of a GPU for each trial by default
-LARGE_BYTES = 1 << 30  # data of this size gets a whole GPU
+Node = dict[str, float]  # its resources, such as {"CPU": 4, "GPU": 1}
 JOIN_SECONDS = 120
-UNBOUNDED = 64  # nodes that a group without a limit is taken to have
+RECOUNT_SECONDS = 2
+
+
+@dataclass(frozen=True)
+class Request:
+    """What one job takes of a node."""
+
+    cpus: int = 1
+    gpus: float = 0.0
+
+    def __str__(self) -> str:
+        cpus = "1 CPU" if self.cpus == 1 else f"{self.cpus} CPUs"
+        return f"{cpus} and {self.gpus:g} GPU" if self.gpus else cpus
+
+
+def slots_on(nodes: list[Node], request: Request) -> int:
+    """How many such jobs fit. A share of a GPU must fit on one card."""
+    total = 0
+    for node in nodes:
+        slots = node.get("CPU", 0) // request.cpus
+        if request.gpus:
+            slots = min(slots, node.get("GPU", 0) * int(1 / request.gpus + 1e-9))
+        total += int(slots)
+    return total
 
 
 def launched_nodes(config: dict[str, Any]) -> list[Node]:
@@ -30,68 +50,76 @@ def launched_nodes(config: dict[str, Any]) -> list[Node]:
     return [types.get(head, {}).get("resources", {}), *workers[: config.get("max_workers")]]
 
 
-def _launcher_file() -> dict[str, Any]:
-    """`ray up` leaves it on the head."""
+def launcher_file() -> dict[str, Any]:
+    """The file that `ray up` leaves on the head; empty on any other machine."""
     path = Path.home() / "ray_bootstrap_config.yaml"
-    return yaml.safe_load(path.read_bytes()) or {} if path.exists() else {}
+    return (yaml.safe_load(path.read_bytes()) or {}) if path.exists() else {}
 
 
-def _alive() -> list[Node]:
+def alive_nodes() -> list[Node]:
+    """The nodes that Ray has now."""
     return [node["Resources"] for node in ray.nodes() if node["Alive"]]
 
 
-def _possible() -> list[Node]:
-    """From the launcher's file, or from the groups that KubeRay's autoscaler reports."""
-    if launcher := _launcher_file():
-        return launched_nodes(launcher)
-    config = state.get_cluster_config()
-    groups = config.node_group_configs if config else []
-    return [dict(g.resources) for g in groups for _ in range(g.max_count if 0 <= g.max_count < 10_000 else UNBOUNDED)]
-
-
-def slots_on(nodes: list[Node], gpus: float) -> int:
-    """A trial takes one CPU, and its share of a GPU must fit on one card."""
-    total = 0
-    for node in nodes:
-        by_gpu = node.get("GPU", 0) * int(1 / gpus + 1e-9) if gpus else node.get("CPU", 0)
-        total += int(min(node.get("CPU", 0), by_gpu))
-    return total
-
-
-@dataclass
 class Capacity:
-    gpus: float
-    possible: list[Node]
-    most: int | None
+    """A cluster's nodes.
+
+    Args:
+        possible: Those that it can grow to. None if nobody can tell, as on KubeRay or Slurm.
+        most: The user's `--cpus`. It caps the trials that run at once, and where `possible` is None it asks for them.
+        count_nodes: Lists the nodes that are alive.
+    """
+
+    def __init__(
+        self, possible: list[Node] | None, most: int | None, count_nodes: Callable[[], list[Node]] = alive_nodes
+    ) -> None:
+        self.possible, self.most, self._count_nodes = possible, most, count_nodes
+        self._alive, self._counted = count_nodes(), time.monotonic()
 
     @classmethod
-    def find(cls, gpus: float | None, most: int | None, data_bytes: int, attached: bool) -> "Capacity":
-        if attached:
-            _wait_for_lab_machines()
-        possible = _possible() if attached else []
-        if gpus is None:
-            present = any(node.get("GPU") and node.get("CPU") for node in _alive() + possible)
-            gpus = (1.0 if data_bytes >= LARGE_BYTES else PACKED) if present else 0.0
-        capacity = cls(gpus, possible, most)
-        if not capacity.slots():
-            wanted = f"one CPU and {gpus:g} GPU. Pass --gpus-per-trial 0 to use CPUs" if gpus else "a CPU"
-            raise BadInput(f"no node has, and none can be started with, {wanted}")
-        return capacity
+    def find(cls, address: str | None, most: int | None, should_stop: Callable[[], bool]) -> "Capacity":
+        """That of a Ray that is not our private one. Without a launcher, only an `address` says that it may grow."""
+        launcher = launcher_file()
+        provider = launcher.get("provider", {})
+        if provider.get("type") == "local":
+            joined = _lab_machines_joined(1 + len(provider.get("worker_ips") or []), should_stop)
+            return cls([] if joined else None, most)
+        if launcher:
+            return cls(launched_nodes(launcher), most)
+        return cls(None if address else [], most)
 
     @property
-    def resources(self) -> dict[str, float]:
-        return {"cpu": 1, "gpu": self.gpus}
+    def alive(self) -> list[Node]:
+        """The nodes of a moment ago."""
+        if time.monotonic() - self._counted > RECOUNT_SECONDS:
+            self._alive, self._counted = self._count_nodes(), time.monotonic()
+        return self._alive
 
-    def slots(self) -> int:
-        count = max(slots_on(_alive(), self.gpus), slots_on(self.possible, self.gpus))
-        return min(count, self.most or count)
+    @property
+    def may_grow(self) -> bool:
+        """Whether more nodes may come."""
+        return self.possible != []
+
+    def known_slots(self, request: Request) -> int:
+        """How many such jobs fit on the nodes that are here, or that are known to come when asked for."""
+        return max(slots_on(self.alive, request), slots_on(self.possible or [], request))
+
+    def slots(self, request: Request) -> int:
+        """How many such jobs to ask for. Where the limit is unknown, at least one, so that the cluster grows."""
+        if self.possible is None:
+            return self.most or max(self.known_slots(request), 1)
+        known = self.known_slots(request)
+        return min(known, self.most or known)
 
 
-def _wait_for_lab_machines() -> None:
+def _lab_machines_joined(expected: int, should_stop: Callable[[], bool]) -> bool:
     """The `local` provider learns what a machine has only when it joins."""
-    provider = _launcher_file().get("provider", {})
-    expected, deadline = 1 + len(provider.get("worker_ips") or []), time.monotonic() + JOIN_SECONDS
-    if len(_alive()) < expected:
-        err.print(f"Waiting up to {JOIN_SECONDS} s for {expected - len(_alive())} machines to join")
-    while len(_alive()) < expected and time.monotonic() < deadline:
+    deadline = time.monotonic() + JOIN_SECONDS
+    if (missing := expected - len(alive_nodes())) > 0:
+        err.print(f"Waiting up to {JOIN_SECONDS} s for {missing} machines to join")
+    while (missing := expected - len(alive_nodes())) > 0:
+        if time.monotonic() > deadline or should_stop():
+            err.print(f"Note: {missing} machines have not joined. Starting without them; `ray status` may say why")
+            return False
         time.sleep(1)
+    return True

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable
 
+from platform.execute.placement import Placement
 from platform.execute.ray.capacity import Capacity
 from platform.execute.ray.connection import connected
+from platform.execute.ray.dispatch import Dispatcher
 from platform.search.options import Options
 from platform.search.plan import Plan
 from platform.search.progress import Progress
@@ -29,7 +31,7 @@ def run_on_ray(
             return
         from platform.execute.ray.tuning import run_on_tune  # slow to import
 
-        largest = max(fold.world.working_bytes for fold in data.values())
-        capacity = Capacity.find(options.gpus_per_trial, options.cpus, largest, attached)
+        capacity = Capacity.find(options.address, options.cpus, should_stop) if attached else Capacity([], options.cpus)
+        dispatcher = Dispatcher(plan, capacity, Placement(plan, data, options.gpus_per_trial))
         with progress.shown():
-            run_on_tune(plan, data, capacity, should_stop, progress.update)
+            run_on_tune(dispatcher, data, should_stop, progress.update)

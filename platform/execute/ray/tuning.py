@@ -2,173 +2,182 @@
 
 import gc
 import logging
-import os
 import tempfile
 import time
 from collections.abc import Callable
-from contextlib import AbstractContextManager
 from typing import Any
 from unittest import mock
 
 import ray
 from ray import tune
-from ray.tune.execution import class_cache
 from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import Searcher
 
-from platform.execute.ray.capacity import Capacity
-from platform.search.plan import Plan, jobs_out_at_once, search_window
+from platform.execute.ray import internals
+from platform.execute.ray.capacity import Request
+from platform.execute.ray.dispatch import Dispatcher
+from platform.execute.ray.environment import variables
+from platform.execute.ray.waiting import Waiting
 from trainables.data.dataset import Dataset
-from trainables.jobs.job import Job
 from trainables.trainable import JobTrainable, TakeOnce
 from trainables.trial import slice_seconds
 
-LINGER_SECONDS = 30.0  # how long an idle actor is kept for a job that is not ready yet
 TUNE_ENVIRONMENT = {
     "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",  # they write pickles; `Logs` feeds TensorBoard
     "TUNE_DISABLE_SIGINT_HANDLER": "1",
     "TUNE_GLOBAL_CHECKPOINT_S": "1000000000",  # the run folder is the record, not Tune's snapshots
-    "TUNE_MAX_PENDING_TRIALS_PG": "100000",  # `Feed` holds the real limit, which follows the cluster
-    "TUNE_WARN_INSUFFICENT_RESOURCE_THRESHOLD_S": "1000000000",
+    "TUNE_MAX_PENDING_TRIALS_PG": "100000",  # the `Dispatcher` holds the real limit, which follows the cluster
+    "TUNE_WARN_INSUFFICENT_RESOURCE_THRESHOLD_S": "1000000000",  # `Waiting` says more
     "RAY_AIR_NEW_OUTPUT": "0",
 }
 
 
 class Feed(Searcher):
-    def __init__(self, plan: Plan, capacity: Capacity) -> None:
-        super().__init__()
-        self.plan, self.capacity = plan, capacity
-        self.jobs: dict[str, Job] = {}  # by Tune's trial id, until the job is finished
-        self.wanted = False  # whether a job is waiting for an actor
-        self._slots, self._counted = 0, 0.0
+    """Makes each job of the plan a trial of Tune's."""
 
-    @property
-    def depth(self) -> int:
-        """Jobs out at once: a few more than slots, so that a freed actor finds the next one waiting."""
-        if time.monotonic() - self._counted > 5:
-            self._slots, self._counted = self.capacity.slots(), time.monotonic()
-        return jobs_out_at_once(self._slots)
+    def __init__(self, dispatcher: Dispatcher) -> None:
+        super().__init__()
+        self.dispatcher = dispatcher
 
     def suggest(self, trial_id: str) -> Any:
-        if self.plan.done:
+        """The next trial's config; None if there is none just now."""
+        if self.dispatcher.plan.done:
             return Searcher.FINISHED
-        job = self.plan.next(search_window(self._slots)) if len(self.jobs) < self.depth else None
-        if job is None:
+        assignment = self.dispatcher.next(trial_id)
+        if assignment is None:
             return None
-        self.jobs[trial_id] = job
-        return {"job": TakeOnce(job)}
+        resources = {"CPU": assignment.request.cpus, "GPU": assignment.request.gpus}
+        return {"job": TakeOnce(assignment.job), "resources": resources}
 
     def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:
         """Results have come through `Receiver` by now, and losses go through `TrialEvents`."""
 
     def save(self, checkpoint_path: str) -> None:
-        pass
+        """The run folder is the record, so Tune has nothing to save."""
 
 
 class Handover(FIFOScheduler):
-    """Gives a freed actor to the oldest trial whose own actor is not already starting.
+    """Gives a freed actor to the oldest trial that can use it, and whose own actor is not already starting."""
 
-    Tune would take the oldest of all and kill its starting actor. With trials that end more often than an actor
-    takes to start, no new actor would ever come up.
-    """
-
-    def __init__(self, feed: Feed) -> None:
+    def __init__(self, dispatcher: Dispatcher) -> None:
         super().__init__()
-        self.feed = feed
+        self.dispatcher = dispatcher
+        self.freed: Request | None = None  # the request of the actor that was released last
 
     def choose_trial_to_run(self, tune_controller: Any) -> Any:
-        controller = tune_controller._tune_controller
-        started, actors = controller._actor_manager.is_actor_started, controller._trial_to_actor
-        pending = (trial for trial in controller.get_trials() if trial.status == "PENDING")
-        trial = next((trial for trial in pending if trial not in actors or not started(actors[trial])), None)
-        self.feed.wanted = trial is not None
-        return trial
+        """Tune asks at every step, so this is also where the dispatcher learns which jobs have found a place."""
+        out, waiting = self.dispatcher.out, []
+        for trial in tune_controller.get_trials():
+            if trial.status == "PENDING" and trial.trial_id in out:
+                out[trial.trial_id].placed = internals.has_a_place(tune_controller, trial)
+                if not out[trial.trial_id].placed:
+                    waiting.append(trial)
+        fitting = [trial for trial in waiting if out[trial.trial_id].request == self.freed]
+        return next(iter(fitting + waiting), None)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {}
-
-
-class Receiver(tune.Stopper):
-    def __init__(self, feed: Feed, should_stop: Callable[[], bool]) -> None:
-        self.feed, self.should_stop = feed, should_stop
-        self.failure: OSError | None = None
-        self._idle_since: dict[str, float] = {}
-
-    def __call__(self, trial_id: str, result: dict[str, Any]) -> bool:
-        feed = self.feed
-        if delivery := result["outcome"].take():
-            try:
-                feed.plan.record(feed.jobs[trial_id], *delivery)
-            except OSError as error:  # such as a full disk
-                self.failure = error
-                return True
-            if delivery[0].checkpoint is not None:
-                return False
-            del feed.jobs[trial_id]
-        # Tune ends an actor that no queued trial wants, and a new one takes seconds to start.
-        idle = time.monotonic() - self._idle_since.setdefault(trial_id, time.monotonic())
-        if not (feed.wanted or feed.plan.done or idle > LINGER_SECONDS):
-            return False
-        del self._idle_since[trial_id]
-        return True
-
-    def stop_all(self) -> bool:
-        return self.failure is not None or self.should_stop()
+    def on_trial_complete(self, tune_controller: Any, trial: Any, result: Any) -> None:
+        """Note what kind of actor has been freed."""
+        self.freed = _request_in(trial.config)
 
     def __getstate__(self) -> dict[str, Any]:
         return {}  # Tune's last snapshot would pickle the whole plan
 
 
+class Receiver(tune.Stopper):
+    """Takes in each step's result, and ends a trial once its job is done and its actor is needed elsewhere."""
+
+    def __init__(self, dispatcher: Dispatcher, should_stop: Callable[[], bool]) -> None:
+        self.dispatcher, self.should_stop = dispatcher, should_stop
+        self.failure: OSError | None = None
+        self._idle: dict[str, tuple[Request, float]] = {}  # by trial: its actor's request, and since when it idles
+
+    def __call__(self, trial_id: str, result: dict[str, Any]) -> bool:
+        dispatcher = self.dispatcher
+        if "gpu" in result:
+            dispatcher.checked(result["gpu"])
+        if delivery := result["outcome"].take():
+            request = dispatcher.out[trial_id].request
+            try:
+                dispatcher.record(trial_id, *delivery)
+            except OSError as error:  # such as a full disk
+                self.failure = error
+                return True
+            if trial_id not in dispatcher.out:
+                self._idle[trial_id] = request, time.monotonic()
+        if trial_id not in self._idle:
+            return False
+        request, since = self._idle[trial_id]
+        if not dispatcher.should_release(request, time.monotonic() - since):
+            return False
+        del self._idle[trial_id]
+        return True
+
+    def stop_all(self) -> bool:
+        """Whether the sweep should end now."""
+        return self.failure is not None or self.should_stop()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {}
+
+
 class TrialEvents(tune.Callback):
-    def __init__(self, feed: Feed, on_step: Callable[[], None]) -> None:
-        self.feed, self.on_step = feed, on_step
+    """Tells the dispatcher of starts and deaths, and keeps the displays up to date."""
+
+    def __init__(self, dispatcher: Dispatcher, on_step: Callable[[], None]) -> None:
+        self.dispatcher, self.on_step, self.waiting = dispatcher, on_step, Waiting(dispatcher)
 
     def on_trial_start(self, iteration: int, trials: list[Any], trial: Any, **info: Any) -> None:
+        """The actor has the job now, so Tune's history need not keep it."""
         trial.config["job"].take()
+        self.dispatcher.out[trial.trial_id].placed = True
 
     def on_trial_error(self, iteration: int, trials: list[Any], trial: Any, **info: Any) -> None:
-        if job := self.feed.jobs.pop(trial.trial_id, None):
-            self.feed.plan.lost(job, " ".join(str(trial.get_error()).split())[-300:])
+        """Only a dead worker or node gets here: a job's own errors are outcomes."""
+        self.dispatcher.lost(trial.trial_id, str(trial.get_error()))
 
     def on_step_end(self, iteration: int, trials: list[Any], **info: Any) -> None:
-        if len(trials) > 4 * self.feed.depth + 32:  # Tune walks this list at every step
-            for trial in trials:
-                if trial.is_finished():  # and keeps running statistics of every trial to the end
-                    trial.run_metadata.metric_n_steps, trial.run_metadata.metric_analysis = {}, {}
+        """Tune walks its list of trials at every step, so the finished ones are dropped from it."""
+        if len(trials) > 4 * len(self.dispatcher.out) + 32:
             trials[:] = [trial for trial in trials if not trial.is_finished()]
+        self.waiting.update()
         self.on_step()
 
 
-def in_warm_workers() -> AbstractContextManager[object]:
-    """With an environment of its own, an actor could not move into a worker that has already started."""
-    return mock.patch.multiple(class_cache, DEFAULT_ENV_VARS={}, ENV_VARS_TO_PROPAGATE=())
+def _request_in(config: dict[str, Any]) -> Request:
+    return Request(config["resources"]["CPU"], config["resources"]["GPU"])
 
 
 def run_on_tune(
-    plan: Plan,
+    dispatcher: Dispatcher,
     data: dict[str, Dataset],
-    capacity: Capacity,
     should_stop: Callable[[], bool],
     on_step: Callable[[], None],
     trainable: type[JobTrainable] = JobTrainable,
 ) -> None:
-    feed = Feed(plan, capacity)
-    receiver = Receiver(feed, should_stop)
+    """Run the dispatcher's jobs on the connected Ray, until its plan is done or `should_stop`.
+
+    Args:
+        dispatcher: Chooses each job and what it asks for, and takes in the outcomes.
+        data: Each fold's data, by its prefix.
+        should_stop: Asked between any two of Tune's steps.
+        on_step: Called after each of them.
+        trainable: What the actors run.
+    """
+    receiver = Receiver(dispatcher, should_stop)
     folds = {prefix: ray.put(fold) for prefix, fold in data.items()}
     with (
         tempfile.TemporaryDirectory(prefix="fs-", ignore_cleanup_errors=True) as storage,
-        mock.patch.dict(os.environ, TUNE_ENVIRONMENT),
-        in_warm_workers(),
+        variables(TUNE_ENVIRONMENT),
+        internals.actors_in_warm_workers(),
         mock.patch.object(logging.getLogger("ray.tune"), "level", logging.CRITICAL),
     ):
         tune.run(
             tune.with_parameters(trainable, folds=folds, slice_seconds=slice_seconds()),
-            search_alg=feed,
-            scheduler=Handover(feed),
+            search_alg=Feed(dispatcher),
+            scheduler=Handover(dispatcher),
             stop=receiver,
-            callbacks=[TrialEvents(feed, on_step)],
+            callbacks=[TrialEvents(dispatcher, on_step)],
             num_samples=-1,
-            resources_per_trial=capacity.resources,
             reuse_actors=True,
             storage_path=storage,
             trial_dirname_creator=lambda trial: trial.trial_id,

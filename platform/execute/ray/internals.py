@@ -1,0 +1,77 @@
+"""Every use of a private name of Ray's. Without each of them a sweep would be unsafe, or over a fifth slower.
+
+`tests/cluster` has a test for each, starting from `test_internals.py`. Run them before allowing another version of Ray.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+from unittest import mock
+
+from ray._private import ray_constants
+from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
+
+
+@contextmanager
+def loopback_only() -> Iterator[None]:
+    """Make this process's own sockets, and the address that it gives Ray's daemons, loopback.
+
+    Ray reads the public switch for this when it is imported, and a user's notebook may have imported it already.
+    """
+    with mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False):
+        yield
+
+
+@contextmanager
+def no_copy_of_the_working_folder() -> Iterator[None]:
+    """Under `uv run`, Ray would pack the working folder, data and all. It reads this switch at import too."""
+    with mock.patch.object(ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV", False):
+        yield
+
+
+@contextmanager
+def signals_left_alone() -> Iterator[None]:
+    """Keep this process's own handler for SIGTERM, which lets Ray finish starting and then stops the sweep.
+
+    `ray.init` installs two of its own. One exits from the middle of the start, which can crash the process, and the
+    other aborts. Either can dump the data into a core file, and neither is removed when Ray shuts down.
+    """
+    with (
+        mock.patch("ray._private.utils.set_sigterm_handler"),
+        mock.patch.object(ray_constants, "RAY_DISABLE_FAILURE_SIGNAL_HANDLER", True),
+    ):
+        yield
+
+
+@contextmanager
+def separate_token() -> Iterator[None]:
+    """Ray keeps the first token that a process sees. A private Ray must neither take the user's, nor replace it."""
+    AuthenticationTokenLoader.instance().reset_cache()
+    try:
+        yield
+    finally:
+        AuthenticationTokenLoader.instance().reset_cache()
+
+
+@contextmanager
+def actors_in_warm_workers() -> Iterator[None]:
+    """Let Tune's actors move into the workers that imported torch while the driver was busy.
+
+    Tune gives its actors environment variables of their own, the driver's AWS keys among them, and such an actor
+    needs a new process. Importing everything twice adds over a fifth to a small sweep.
+    """
+    from ray.tune.execution import class_cache  # here, so that Ray can start before Tune is imported
+
+    with mock.patch.multiple(class_cache, DEFAULT_ENV_VARS={}, ENV_VARS_TO_PROPAGATE=()):
+        yield
+
+
+def has_a_place(controller: Any, trial: Any) -> bool:
+    """Whether a pending trial's actor has its resources, and is starting.
+
+    Tune hands a freed actor to the oldest pending trial, and kills the one that was starting for it. When trials
+    end more often than an actor takes to start, no new actor ever comes up, and a new node stays idle.
+    """
+    inner = controller._tune_controller
+    actor = inner._trial_to_actor.get(trial)
+    return actor is not None and inner._actor_manager.is_actor_started(actor)
