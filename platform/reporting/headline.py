@@ -64,11 +64,15 @@ def _reference_is_one_sided(finding: Finding) -> bool:
 
 
 def _curable_gaps(finding: Finding) -> list[str]:
-    """The objectives' gaps about which a claim may be made. One between groups needs a disparity to cure."""
+    """The objectives' gaps about which a claim may be made.
+
+    There must be a disparity to cure, except for what its tests do not cover: graphs, and a numeric label's intervals.
+    """
     gaps = [name for name in finding.objectives if metric(name).kind != "accuracy"]
     if _reference_is_one_sided(finding):
         gaps = [name for name in gaps if metric(name).judges == "scores"]
-    return [name for name in gaps if metric(name).kind == "graph" or finding.disparities.real]
+    untested = [name for name in gaps if metric(name).kind == "graph" or metric(name).needs == "regression"]
+    return gaps if finding.disparities.real else untested
 
 
 def _share(value: float) -> str:
@@ -111,7 +115,8 @@ def _disparities(finding: Finding) -> str:
     attributes = and_list(list(dict.fromkeys(c.attribute for c in finding.disparities.contrasts)), "or")
     if not attributes:
         return f"{model} has too few rows in its groups to show a disparity"
-    found = f"{model} shows no disparity by {attributes} beyond noise"
+    tested = "" if finding.classes else " in its predictions"
+    found = f"{model} shows no disparity{tested} by {attributes} beyond noise"
     if _reference_is_one_sided(finding) or _curable_gaps(finding):
         return found
     return f"{found}, so this run can show no cure for one"
