@@ -64,8 +64,8 @@ def run(
         The result, with the frames `metrics` and `groups`, the constraints' `verdicts`, and its `sentences`.
 
     Example:
-        >>> result = platform.evaluate.run("model", "other_hospital.csv", where="eo_max<=0.1")
-        >>> result.metrics.loc["auroc"], result.verdicts[0].outcome
+        >>> result = platform.evaluate.run("model", "other.csv", where="eo_max<=0.1")  # doctest: +SKIP
+        >>> result.metrics.loc["auroc"], result.verdicts[0].outcome  # doctest: +SKIP
     """
     from platform.models.cohorts import cohort_of_column, cohort_of_model
     from platform.models.evaluation import evaluate_cohort
@@ -87,7 +87,7 @@ def run(
         from platform.predict import load
 
         loaded = load(model, trust_code=trust_code)
-        scored = loaded.score(data, edges, id, accept or ())
+        scored = loaded.apply(data, edges, id, accept or ())
         for note in scored.inputs.notes:
             console.err.print(f"Note: {note}")
         cohort = cohort_of_model(loaded.saved, loaded.with_quantiles(scored), roles)

@@ -55,8 +55,8 @@ def run(
         BadInput: If no useful model meets the constraints. The message says how near the nearest came.
 
     Example:
-        >>> model = platform.pick.run("runs/mine", "fpr_gap.age<=0.03", out="model")
-        >>> value, low, high = model.metrics["test"]["fpr_gap.age"]
+        >>> model = platform.pick.run("runs/mine", "fpr_gap.age<=0.03", out="model")  # doctest: +SKIP
+        >>> value, low, high = model.metrics["test"]["fpr_gap.age"]  # doctest: +SKIP
     """
     from platform.models.choosing import choose, eligible
     from platform.models.export import export, model_folder

@@ -28,8 +28,8 @@ def load(model: str | Path, *, trust_code: bool = False) -> "LoadedModel":
         The model. Its `predict(frame)` returns what `run` returns, and `saved` has its settings and metrics.
 
     Example:
-        >>> model = platform.predict.load("model")
-        >>> for frame in arrivals:
+        >>> model = platform.predict.load("model")  # doctest: +SKIP
+        >>> for frame in arrivals:  # doctest: +SKIP
         ...     alerts = model.predict(frame)["decision"]
     """
     from platform.models.model import LoadedModel
@@ -73,7 +73,7 @@ def run(
         BadInput: If a column is missing, or has changed its type, units or codes.
 
     Example:
-        >>> scores = platform.predict.run("model", "new.csv", "scores.csv", id="record")
+        >>> scores = platform.predict.run("model", "new.csv", "scores.csv", id="record")  # doctest: +SKIP
     """
     from platform.models import output
     from platform.outputs import input_paths
@@ -84,7 +84,7 @@ def run(
     if path and extra and path.resolve() == extra.resolve():
         raise BadInput(f"{path} is already used by this command. Give --representations another name")
     loaded = load(model, trust_code=trust_code)
-    scored = loaded.score(data, edges, id, accept or ())
+    scored = loaded.apply(data, edges, id, accept or ())
     frame = loaded.predictions(scored, interval)
     for note in scored.inputs.notes:
         console.err.print(f"Note: {note}")

@@ -10,7 +10,7 @@ from trainables.base.arrays import Array
 from trainables.base.errors import BadInput, unknown
 from trainables.data.cohort import per_record
 from trainables.data.dataset import World
-from trainables.data.profile import MOST_OUTSIDE, Cells, Finding, GroupProfile, NumberProfile
+from trainables.data.profile import MOST_OUTSIDE, ColumnCells, ColumnFinding, GroupProfile, NumberProfile
 from trainables.data.reading.table import Column, column_key
 from trainables.data.recipe import Feature, Recipe, input_cells
 from trainables.data.series import Events
@@ -22,7 +22,7 @@ class ColumnNote:
     """Something about one column of the new records that the user should know."""
 
     column: str
-    finding: Finding
+    finding: ColumnFinding
 
     def __str__(self) -> str:
         return f"column '{self.column}' {self.finding.text}"
@@ -52,7 +52,7 @@ class ModelInputs:
         self._compare_time()
         self._refuse_changes()
 
-    def cells(self) -> Iterator[tuple[str, Cells]]:
+    def cells(self) -> Iterator[tuple[str, ColumnCells]]:
         """Each input column, by name."""
         return input_cells(self.features, self.series)
 
@@ -73,7 +73,9 @@ class ModelInputs:
         """A variable of a series that is absent is blank, and so is a word among numbers."""
         table = self._records.source.table
         if feature.name not in table:
-            self.notes.append(ColumnNote(feature.name, Finding("is absent, so it counts as never measured", False)))
+            self.notes.append(
+                ColumnNote(feature.name, ColumnFinding("is absent, so it counts as never measured", False))
+            )
             return _blank(feature, table.rows)
         if feature.scale is None:
             return table.text(feature.name)
@@ -85,7 +87,7 @@ class ModelInputs:
         example = str(table.spelled(feature.name).iloc[words.argmax()])[:40]
         text = f"has text such as {example!r} (row {table.positions[words.argmax()] + 1}), and held numbers in training"
         changed = words.sum() >= MOST_OUTSIDE * (words | ~column.missing).sum()
-        self._add(feature.name, [Finding(f"{text}. Such cells ({words.sum():,}) count as blank", bool(changed))])
+        self._add(feature.name, [ColumnFinding(f"{text}. Such cells ({words.sum():,}) count as blank", bool(changed))])
         return column
 
     def _compare_columns(self) -> None:
@@ -98,7 +100,7 @@ class ModelInputs:
     def _compare_groups(self) -> None:
         for attribute, groups in zip(self._recipe.attributes, self.groups.T, strict=True):
             profile = self._recipe.group_profiles.get(attribute.name, GroupProfile(unknown=0.2))
-            self._add(attribute.name, profile.compare(Cells.one_each(Column("text", groups, attribute.groups))))
+            self._add(attribute.name, profile.compare(ColumnCells.one_each(Column("text", groups, attribute.groups))))
 
     def _compare_time(self) -> None:
         recipe = self._recipe
@@ -106,14 +108,14 @@ class ModelInputs:
             return
         kind = self._records.source.table.numbers(recipe.time).kind
         if recipe.time_kind not in (None, kind):
-            self._add(recipe.time, [Finding(f"holds {kind}s, and held {recipe.time_kind}s in training", True)])
+            self._add(recipe.time, [ColumnFinding(f"holds {kind}s, and held {recipe.time_kind}s in training", True)])
             return
         horizon = recipe.grid.steps * recipe.grid.width
         profile = recipe.span_profile or NumberProfile(kind=None, limits=(0, 1.1 * horizon), typical=horizon / 4)
         for finding in profile.compare(recipe.spans(self.series)):
-            self._add(recipe.time, [Finding(f"(as the length of each series) {finding.text}", finding.changed)])
+            self._add(recipe.time, [ColumnFinding(f"(as the length of each series) {finding.text}", finding.changed)])
 
-    def _add(self, column: str, findings: list[Finding]) -> None:
+    def _add(self, column: str, findings: list[ColumnFinding]) -> None:
         self.notes += [ColumnNote(column, finding) for finding in findings]
 
     def _refuse_changes(self) -> None:

@@ -80,15 +80,15 @@ class LoadedModel:
             BadInput: If a column is missing, or has changed its type, units or codes.
 
         Example:
-            >>> model = platform.predict.load("model")
-            >>> model.predict(patients.head(1))["decision"]
+            >>> model = platform.predict.load("model")  # doctest: +SKIP
+            >>> model.predict(patients.head(1))["decision"]  # doctest: +SKIP
         """
-        scored = self.score(data, edges, id, accept)
+        scored = self.apply(data, edges, id, accept)
         for note in scored.inputs.notes:
             warnings.warn(str(note), stacklevel=2)
         return self.predictions(scored, interval)
 
-    def score(
+    def apply(
         self, data: str | Path | pd.DataFrame, edges: EdgesGiven, id_column: str | None, accept: Iterable[str]
     ) -> ScoredRecords:
         """Check the records against training, and score them."""

@@ -166,6 +166,12 @@ def test_the_upper_bound_holds_where_the_best_on_validation_would_not():
     assert sum(gap > 0.15 for gap in gaps[True]) <= 1 and sum(gap > 0.15 for gap in gaps[False]) >= 4
 
 
+def test_the_upper_bound_of_a_gap_in_scores_keeps_clear_of_the_bound():
+    run = made_run(PATH)
+    plain, bounded = (picked(run, "eo_ks<=0.12", upper_bound=flag).trial for flag in (False, True))
+    assert bounded.mean("val", "eo_ks") < 0.12 - 2.3 * 0.015 < plain.mean("val", "eo_ks")
+
+
 def test_the_upper_bound_allows_for_a_small_group_that_happens_to_have_no_miss():
     run = made_run([Made(4.0, 0.0)], rows=2000)
     panel = run.split("0", "val").panel

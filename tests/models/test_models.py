@@ -74,7 +74,8 @@ def test_numbers_get_intervals_and_classes_get_names(tmp_path):
             "methods": {"cicfm": {"lam": 0, "steps": 40}},
         }
         run = sweep_without_ray(space, tmp_path / f"{label} run", frame)
-        pick.run(run.path, out=tmp_path / label)
+        where = "partial_corr<=0.99" if label == "height" else "eo_max<=0.99"
+        assert pick.run(run.path, where, upper_bound=True, out=tmp_path / label).verdicts == {where: "met"}
     fresh = table(3000, seed=4)
     numbers = predict.run(tmp_path / "height", fresh, interval=0.9)
     assert fresh["height"].between(numbers["low"], numbers["high"]).mean() == pytest.approx(0.9, abs=0.04)

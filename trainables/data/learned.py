@@ -8,12 +8,12 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict
 
 from trainables.base.arrays import Array
-from trainables.data.profile import Cells
+from trainables.data.profile import ColumnCells
 
 RECORDS_PER_COUNTER = 8
 
 
-def column_hashes(name: str, cells: Cells) -> Array:
+def column_hashes(name: str, cells: ColumnCells) -> Array:
     """A number for each record, from its own cells of one column, at the precision that training sees."""
     present = ~cells.column.missing
     values = cells.column.values[present]
@@ -26,7 +26,7 @@ def column_hashes(name: str, cells: Cells) -> Array:
     return pd.util.hash_array(total)
 
 
-def record_hashes(inputs: Iterable[tuple[str, Cells]]) -> Array:
+def record_hashes(inputs: Iterable[tuple[str, ColumnCells]]) -> Array:
     """The sum of each record's `column_hashes`."""
     return sum((column_hashes(name, cells) for name, cells in inputs), np.zeros(1, np.uint64))
 

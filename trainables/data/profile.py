@@ -22,7 +22,7 @@ TEN_YEARS = 3653  # in days: new dates are expected to follow the training dates
 
 
 @dataclass(frozen=True)
-class Cells:
+class ColumnCells:
     """A column's cells, each with the number of its record. A record of a series has many cells."""
 
     column: Column
@@ -30,14 +30,14 @@ class Cells:
     records: int
 
     @classmethod
-    def one_each(cls, column: Column) -> "Cells":
+    def one_each(cls, column: Column) -> "ColumnCells":
         """The cells of a static column."""
         return cls(column, np.arange(len(column.values)), len(column.values))
 
-    def of(self, chosen: Array) -> "Cells":
+    def of(self, chosen: Array) -> "ColumnCells":
         """The cells of the records that the mask `chosen` selects."""
         kept = chosen[self.record]
-        return Cells(self.column.take(kept), (np.cumsum(chosen) - 1)[self.record[kept]], int(chosen.sum()))
+        return ColumnCells(self.column.take(kept), (np.cumsum(chosen) - 1)[self.record[kept]], int(chosen.sum()))
 
     def records_with(self, cells: Array) -> int:
         """How many records have at least one of the cells that the mask `cells` selects."""
@@ -50,7 +50,7 @@ class Cells:
 
 
 @dataclass(frozen=True)
-class Finding:
+class ColumnFinding:
     """How a new column differs. If it is `changed`, scores made from it would be wrong; otherwise it needs a note."""
 
     text: str
@@ -69,7 +69,7 @@ class NumberProfile(BaseModel):
     typical: float | None = None  # their median size
 
     @classmethod
-    def fit(cls, cells: Cells) -> "NumberProfile":
+    def fit(cls, cells: ColumnCells) -> "NumberProfile":
         """Describe the training cells. No single record's value is kept."""
         values = cells.column.values[~cells.column.missing].astype(np.float64)
         profile = cls(
@@ -95,14 +95,14 @@ class NumberProfile(BaseModel):
         profile.typical = float(np.median(np.abs(values)))
         return profile
 
-    def compare(self, cells: Cells) -> list[Finding]:
+    def compare(self, cells: ColumnCells) -> list[ColumnFinding]:
         """How these new cells differ from the training cells."""
         column = cells.column
         if self.kind not in (None, column.kind) and not column.missing.all():
-            return [Finding(f"holds {column.kind}s, and held {self.kind}s in training", changed=True)]
+            return [ColumnFinding(f"holds {column.kind}s, and held {self.kind}s in training", changed=True)]
         return _compare_blanks(cells, self.blank) + self._compare_values(cells)
 
-    def _compare_values(self, cells: Cells) -> list[Finding]:
+    def _compare_values(self, cells: ColumnCells) -> list[ColumnFinding]:
         values, dates = cells.column.values, cells.column.kind == "date"
         judged = ~cells.column.missing & (values != 0) if self.zeros else ~cells.column.missing
         if self.limits is None or not judged.any():
@@ -118,21 +118,21 @@ class NumberProfile(BaseModel):
         )
         median = "" if dates else f" (their median is {_roughly(np.median(values[judged]))})"
         if share >= MOST_OUTSIDE and _surely_more(share, records, max(self.outside, 0.05)):
-            return [Finding(f"has {share:.0%} of its values outside {known}{median}", changed=True)]
+            return [ColumnFinding(f"has {share:.0%} of its values outside {known}{median}", changed=True)]
         if self.zeros >= 0.2 and odd_records >= FEWEST_RECORDS and not (values == 0).any():
-            return [Finding(f"has values outside {known}, and no 0, which was common in training", changed=True)]
+            return [ColumnFinding(f"has values outside {known}, and no 0, which was common in training", changed=True)]
         if self.typical and not dates:
             small = float((np.abs(values[judged]) < self.typical / SHRUNKEN).mean())
             if small >= 0.9 and _surely_more(small, records, 0.3):
                 text = f"has far smaller values{median} than in training (about {_roughly(self.typical)})"
-                return [Finding(text, changed=True)]
+                return [ColumnFinding(text, changed=True)]
         lowest, highest = self.extremes or (low - 2 * (high - low), high + 2 * (high - low))
         extreme = outside & ((values < lowest) | (values > highest))
         if extreme.any() and not _unusual(share, records, self.outside):
             where = _some_records(cells.records_with(extreme), cells)
-            return [Finding(f"is far outside {known} in {where}", changed=False)]
+            return [ColumnFinding(f"is far outside {known} in {where}", changed=False)]
         if _unusual(share, records, self.outside):
-            return [Finding(f"is outside {known} in {_some_records(odd_records, cells)}", changed=False)]
+            return [ColumnFinding(f"is outside {known} in {_some_records(odd_records, cells)}", changed=False)]
         return []
 
 
@@ -144,7 +144,7 @@ class CategoryProfile(BaseModel):
     other: float = 0.0  # the share of values in no such category
 
     @classmethod
-    def fit(cls, cells: Cells, levels: list[str]) -> "CategoryProfile":
+    def fit(cls, cells: ColumnCells, levels: list[str]) -> "CategoryProfile":
         """Describe the training cells, of which the model knows the categories `levels`."""
         codes = cells.column.codes(levels, len(levels))
         counts = np.bincount(codes[codes >= 0], minlength=len(levels) + 1)
@@ -152,11 +152,11 @@ class CategoryProfile(BaseModel):
         rounded = {level: round(share, 2) for level, share in zip(levels, shares, strict=True)}
         return cls(blank=cells.blank_records / cells.records, shares=rounded, other=other)
 
-    def compare(self, cells: Cells) -> list[Finding]:
+    def compare(self, cells: ColumnCells) -> list[ColumnFinding]:
         """How these new cells differ from the training cells."""
         return _compare_blanks(cells, self.blank) + self._compare_values(cells)
 
-    def _compare_values(self, cells: Cells) -> list[Finding]:
+    def _compare_values(self, cells: ColumnCells) -> list[ColumnFinding]:
         column, levels = cells.column, list(self.shares)
         codes = column.codes(levels, len(levels))
         unseen = codes == len(levels)
@@ -166,21 +166,25 @@ class CategoryProfile(BaseModel):
         new, known = listing((repr(name[:40]) for name in names), 4), listing(map(repr, levels), 4)
         records, share = cells.records_with(codes >= 0), unseen.sum() / (codes >= 0).sum()
         if share == 1 and all(map(_is_number, names)) and not any(map(_is_number, levels)):
-            return [Finding(f"holds numbers ({new}), and held words in training ({known})", changed=True)]
+            return [ColumnFinding(f"holds numbers ({new}), and held words in training ({known})", changed=True)]
         if share == 1 and not any(map(_is_number, names)) and all(map(_is_number, levels)) and not self.other:
-            return [Finding(f"holds words ({new}), and held numbers in training ({known})", changed=True)]
+            return [ColumnFinding(f"holds words ({new}), and held numbers in training ({known})", changed=True)]
         if share >= (1 + self.other) / 2 and _surely_more(share, records, max(self.other, 0.1)):
             return [
-                Finding(f"has {share:.0%} of its values ({new}) in no category of training ({known})", changed=True)
+                ColumnFinding(
+                    f"has {share:.0%} of its values ({new}) in no category of training ({known})", changed=True
+                )
             ]
         counts = np.bincount(codes[codes >= 0], minlength=len(levels) + 1)[:-1]
         gone = [level for level, count in zip(levels, counts, strict=True) if not count]
         gone = [level for level in gone if records * self.shares[level] >= 10 and self.shares[level] >= 0.05]
         if gone and share >= 0.04 and _surely_more(share, records, max(self.other, 0.005)):
-            return [Finding(f"has {new}, unseen in training, in place of {listing(map(repr, gone), 4)}", changed=True)]
+            return [
+                ColumnFinding(f"has {new}, unseen in training, in place of {listing(map(repr, gone), 4)}", changed=True)
+            ]
         if not self.other or _unusual(share, records, self.other):
             where = _some_records(cells.records_with(unseen), cells)
-            return [Finding(f"has a category that the model does not know ({new}) in {where}", changed=False)]
+            return [ColumnFinding(f"has a category that the model does not know ({new}) in {where}", changed=False)]
         return []
 
 
@@ -189,26 +193,28 @@ class GroupProfile(BaseModel):
 
     unknown: float  # the share of records in no group
 
-    def compare(self, cells: Cells) -> list[Finding]:
+    def compare(self, cells: ColumnCells) -> list[ColumnFinding]:
         """`cells` are missing where a record's group is blank, or is none that the model knows."""
         if not (unknown := cells.blank_records):
             return []
         share = unknown / cells.records
         changed = share >= self.unknown + 0.3 * (1 - self.unknown)
         text = f"is blank or no group of training in {_some_records(unknown, cells)}"
-        return [Finding(text, changed and _surely_more(share, cells.records, max(self.unknown, 0.1)))]
+        return [ColumnFinding(text, changed and _surely_more(share, cells.records, max(self.unknown, 0.1)))]
 
 
 Profile = NumberProfile | CategoryProfile
 
 
-def _compare_blanks(cells: Cells, usual: float | None) -> list[Finding]:
+def _compare_blanks(cells: ColumnCells, usual: float | None) -> list[ColumnFinding]:
     blank = cells.blank_records
     share = blank / cells.records
     if usual is None or not _unusual(share, cells.records, usual) or (usual and share < usual + 0.1):
         return []
     nearly_all = 1 - share <= (1 - usual) / 4 and _surely_more(share, cells.records, max(usual, 0.1))
-    return [Finding(f"is blank in {_some_records(blank, cells)}, against {usual:.0%} in training", changed=nearly_all)]
+    return [
+        ColumnFinding(f"is blank in {_some_records(blank, cells)}, against {usual:.0%} in training", changed=nearly_all)
+    ]
 
 
 def _chance_of_more(count: int, among: int, rate: float) -> float:
@@ -228,7 +234,7 @@ def _surely_more(share: float, records: int, rate: float) -> bool:
     return count >= FEWEST_RECORDS and _chance_of_more(count, records, rate) < 1e-4
 
 
-def _some_records(count: int, cells: Cells) -> str:
+def _some_records(count: int, cells: ColumnCells) -> str:
     return "the record" if cells.records == 1 else f"{count:,} of {cells.records:,} records"
 
 

@@ -11,7 +11,7 @@ from trainables.data.cohort import Cohort
 from trainables.data.given_scores import GivenScores
 from trainables.data.labels import Label
 from trainables.data.learned import LearnedRecords, column_hashes
-from trainables.data.profile import CategoryProfile, Cells, GroupProfile, NumberProfile, Profile
+from trainables.data.profile import CategoryProfile, ColumnCells, GroupProfile, NumberProfile, Profile
 from trainables.data.reading.notation import Notation
 from trainables.data.reading.table import Column, Table
 from trainables.data.series import Events, Grid, summarise
@@ -94,18 +94,18 @@ class Feature(BaseModel):
         return NumberProfile(kind=None, blank=blank, limits=limits, outside=0.05)
 
 
-def input_cells(features: Mapping[str, Column], series: Hourly | Events | None) -> Iterator[tuple[str, Cells]]:
+def input_cells(features: Mapping[str, Column], series: Hourly | Events | None) -> Iterator[tuple[str, ColumnCells]]:
     """Each input column by name: the static ones, then the variables of any series."""
     for name, column in features.items():
-        yield name, Cells.one_each(column)
+        yield name, ColumnCells.one_each(column)
     if isinstance(series, Hourly):
         for place, name in enumerate(series.channels):
             values = series.values[..., place].ravel()
             seen = np.flatnonzero(~np.isnan(values))
-            yield name, Cells(Column("number", values[seen]), seen // series.values.shape[1], len(series.values))
+            yield name, ColumnCells(Column("number", values[seen]), seen // series.values.shape[1], len(series.values))
     elif series is not None:
         for name, column in series.channels.items():
-            yield name, Cells(column, series.person, int(series.person.max()) + 1)
+            yield name, ColumnCells(column, series.person, int(series.person.max()) + 1)
 
 
 class Recipe(BaseModel):
@@ -189,7 +189,7 @@ class Recipe(BaseModel):
         """What one of the `features` or `channels` was like in training."""
         return self.profiles.get(feature.name) or feature.rough_profile(static=feature in self.features)
 
-    def spans(self, series: Hourly | Events) -> Cells:
+    def spans(self, series: Hourly | Events) -> ColumnCells:
         """The time of each record's last row, on the clock of the grid."""
         if isinstance(series, Hourly):
             measured = np.isfinite(series.values).sum(2) > 0
@@ -197,7 +197,7 @@ class Recipe(BaseModel):
         else:
             last = np.full(series.person.max() + 1, np.nan)
             np.fmax.at(last, series.person, self._clock(series))
-        return Cells.one_each(Column("number", last))
+        return ColumnCells.one_each(Column("number", last))
 
     def _clock(self, events: Events) -> Array:
         return events.elapsed() if self.grid and self.grid.relative else events.time
