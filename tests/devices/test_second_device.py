@@ -10,6 +10,7 @@ from tests.devices.forms import network_forms
 from tests.helpers import ROOT
 
 pytestmark = pytest.mark.xdist_group("second device")
+WAITS = {"nifty": 1, "causalgnn": 1}  # in a step: each draws which counterfactual graph the step is to use
 
 
 @pytest.fixture(scope="module")
@@ -25,7 +26,7 @@ def found():
 def test_it_runs_there_without_waiting_and_scores_the_same_on_a_cpu(name, found):
     assert found[name]["error"] is None
     assert found[name]["device"] == "simulated"
-    assert found[name]["waits"] == 0
+    assert found[name]["waits"] == WAITS.get(name, 0)
     assert found[name]["moved"] < 1e-5
 
 

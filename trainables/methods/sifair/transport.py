@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 
+import torch
 from torch import Tensor
 from torchdiffeq import odeint
 
@@ -28,7 +29,7 @@ class Dynamics:
 
     def by_ode(self, x: Tensor, times: Tensor) -> Tensor:
         """Euler on the given times. An adaptive solver would make a node's result depend on its batch."""
-        ends = times[[0, -1]]  # the solver keeps the state at these times only
+        ends = torch.stack([times[0], times[-1]])  # the solver keeps the state at these times only
         options = {"grid_constructor": lambda *_: times}
         return odeint(lambda t, x: self.drift(x, t), x, ends, method="euler", options=options)[-1]
 
