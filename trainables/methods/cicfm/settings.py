@@ -22,6 +22,7 @@ ReadQAt = Literal["same", "permuted"]
 ZNoise = Literal["both", "permuted"]
 Permute = Literal["near_labels", "batch"]
 
+SECONDS_FOR_A_PRODUCT = 2e-10  # roughly, for each weight of a head at each step of a solve, with its gradient
 OF_LIKELIHOOD = {"heads", "probes", "adaptive", "read_q_at", "head_training", "head_network", "z_noise", "permute"}
 
 
@@ -87,6 +88,12 @@ class CicfmSettings(PenaltySettings):
     def estimator_for(self, shape: Shape) -> str:
         """The estimator that runs on such data, with `auto` resolved."""
         return _resolved(self.estimator, shape)
+
+    @property
+    def seconds_for_a_row(self) -> float:
+        """The heads' solve can cost far more than the encoder."""
+        products = self.ode_steps * self.heads * self.head_width**2 if self.estimator == "likelihood" else 0
+        return super().seconds_for_a_row + SECONDS_FOR_A_PRODUCT * products
 
     @property
     def warmup_share(self) -> float:
