@@ -5,6 +5,8 @@ import math
 import time
 import warnings
 from collections import Counter
+from datetime import datetime, timedelta
+from pathlib import Path
 from typing import Literal
 
 import optuna
@@ -12,11 +14,11 @@ from optuna.storages.journal import JournalFileBackend, JournalStorage
 from optuna.trial import TrialState
 from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.compat.proto.summary_pb2 import Summary
-from tensorboard.plugins.hparams.summary_v2 import hparams_pb
 from tensorboard.summary.writer.record_writer import RecordWriter
 
+from platform.search.hparams import HParamsColumns
 from platform.search.samplers import distribution
-from platform.store.folder import Run
+from platform.store.folder import TRIAL, Run
 from platform.store.records import Trial
 from search_spaces.schema import Space
 from trainables.base.saving import write_whole
@@ -29,6 +31,8 @@ class DashboardFiles:
     def __init__(self, run: Run, space: Space, earlier: list[Trial]) -> None:
         self.run, self.space = run, space
         self._written: Counter[str] = Counter()
+        self._columns = HParamsColumns(run, space)
+        _write_events(run.path / "tune" / "events.out.tfevents.columns", [_event(self._columns.layout())])
         journal = run.path / "study.log"
         (run.path / "study.log.lock").unlink(missing_ok=True)
         write_whole(journal, b"")
@@ -60,30 +64,34 @@ class DashboardFiles:
             values=values if sound else None,
             user_attrs={"trial": trial.name},
         )
+        ended = datetime.fromtimestamp((self.run.folder(trial.name) / TRIAL).stat().st_mtime)
+        entry.datetime_start, entry.datetime_complete = ended - timedelta(seconds=trial.seconds), ended
         self._studies[info.key, trial.method].add_trial(entry)
 
     def curves(self, trial: Trial, curves: list[dict[str, float]], *more: Event) -> None:
-        """Writes the points that are new since the last call."""
+        """Write the points that are new since the last call."""
         events = list(more)
         for point in curves[self._written[trial.name] :]:
             values = {f"{k}/seed{point['seed']}": v for k, v in point.items() if k not in ("seed", "step")}
             events.append(_event(_scalars(values), int(point["step"])))
         self._written[trial.name] = len(curves)
-        records = io.BytesIO()
-        for event in events:
-            RecordWriter(records).write(event.SerializeToString())
         folder = self.run.path / "tune" / trial.name
         folder.mkdir(mode=0o700, exist_ok=True)
-        write_whole(folder / f"events.out.tfevents.{time.time_ns()}", records.getvalue())
+        _write_events(folder / f"events.out.tfevents.{time.time_ns()}", events)
 
     def finished(self, trial: Trial, curves: list[dict[str, float]]) -> None:
         """Only validation figures go to the dashboards, where they might sway a choice."""
         self._tell(trial)
-        config = {key: str(v) if v is None or isinstance(v, list) else v for key, v in self.run.config(trial).items()}
-        settings = hparams_pb({"method": trial.method, "variant": trial.variant} | config, trial.name)
         objectives = _scalars({f"val/{name}": trial.mean("val", name) for name in self.run.info_of(trial).objectives})
-        self.curves(trial, curves, _event(settings), _event(objectives))
+        self.curves(trial, curves, _event(self._columns.row(trial)), _event(objectives))
         del self._written[trial.name]
+
+
+def _write_events(file: Path, events: list[Event]) -> None:
+    records = io.BytesIO()
+    for event in events:
+        RecordWriter(records).write(event.SerializeToString())
+    write_whole(file, records.getvalue())
 
 
 def _scalars(values: dict[str, float]) -> Summary:
