@@ -3,6 +3,7 @@ PYTHON ?= python3
 CLUSTER ?= cluster.yaml
 BIN := .venv/bin
 READY := .venv/.ready
+BIOME := npx --yes @biomejs/biome@2.6.9
 
 .PHONY: run test test-slow lint bench cluster-files
 
@@ -18,6 +19,7 @@ test-slow: $(READY)
 lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIOME) ci --error-on-warnings
 	$(BIN)/mypy
 
 bench: $(READY)

@@ -20,6 +20,7 @@ def run(
     overwrite: bool = False,
     objectives: str | Sequence[str] | None = None,
     threshold: str | float | None = None,
+    full: bool = False,
 ) -> "pd.DataFrame":
     """Write the page, figures, tables and `front.csv` from run folders alone. Nothing is trained.
 
@@ -30,6 +31,8 @@ def run(
         overwrite: Replace files in `out` that an earlier report did not write.
         objectives: Judge by these metrics, and not by the space's: a list, or names joined by commas.
         threshold: Make every decision again from the stored scores under this rule, such as `"sensitivity:0.8"`.
+        full: Also draw the trade-off for every fairness metric and the figures about the search, and give the page
+            each group's figures for every trial off the front. This takes longer.
 
     Returns:
         A row for each point of each front, as in `front.csv`.
@@ -54,7 +57,7 @@ def run(
     folder = Path(out).expanduser() if out else first.path if len(runs) == 1 else Path("runs", "comparison")
     if (folder / "run.json").exists() and (len(runs) > 1 or not folder.samefile(first.path)):
         raise BadInput(f"{folder} holds a run, whose own report this would replace. Choose another --out")
-    return build_report(opened, folder, overwrite)
+    return build_report(opened, folder, overwrite, full)
 
 
 def report_command(
@@ -66,6 +69,7 @@ def report_command(
     threshold: Annotated[
         str | None, typer.Option(metavar="RULE", help="Decide again by this rule, such as 0.5 or sensitivity:0.8.")
     ] = None,
+    full: Annotated[bool, typer.Option("--full", help="Draw every figure, and measure every trial's groups.")] = False,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace files that report did not write.")] = False,
 ) -> None:
     """Rebuild the page, figures and tables from run folders alone. Several runs on the same splits are compared.
@@ -74,7 +78,7 @@ def report_command(
 
     Example: `python -m platform.report runs/first runs/second --out comparison`
     """
-    run(*runs, out=out, overwrite=overwrite, objectives=objectives, threshold=threshold)
+    run(*runs, out=out, overwrite=overwrite, objectives=objectives, threshold=threshold, full=full)
 
 
 if __name__ == "__main__":

@@ -85,6 +85,7 @@ class Analysis:
             _require_comparable(runs[0], run)
         self.objectives = self.info.objectives
         self._samples: dict[tuple[int, str], Samples] = {}
+        self._intervals: dict[tuple[int, str, str], Interval] = {}
         self._bootstrap: Bootstrap | None = None
         self._read = lru_cache(maxsize=4)(lambda entry, name, split: entry.run.split(name, split))
         while True:  # a trial found to be damaged is set aside, which may change the front
@@ -157,7 +158,10 @@ class Analysis:
 
     def interval(self, entry: MethodFront, trial: Trial, name: str) -> Interval:
         """A trial's test value of one metric, with its 95% limits."""
-        return metric_interval(name, self.samples(entry, trial)[name])
+        key = (id(entry.run), trial.name, name)
+        if key not in self._intervals:
+            self._intervals[key] = metric_interval(name, self.samples(entry, trial)[name])
+        return self._intervals[key]
 
     def difference(self, a: tuple[MethodFront, Trial], b: tuple[MethodFront, Trial], name: str) -> Interval:
         """a − b in one test metric, paired."""

@@ -1,4 +1,4 @@
-"""The figures of a report."""
+"""Which figures a report has, and those about the search and about SI-Fair's transport."""
 
 from collections.abc import Iterator
 
@@ -7,49 +7,50 @@ import numpy as np
 from platform.fronts import pareto
 from platform.fronts.analysis import Analysis, MethodFront
 from platform.fronts.effects import is_balanced, setting_effects
-from platform.reporting.canvas import Canvas, Picture, look, styled
+from platform.reporting.canvas import LETTER, Canvas, Picture, colour, look, styled
+from platform.reporting.fronts_view import FrontsView, method_places
+from platform.reporting.glossary import spelled_out
+from platform.reporting.group_figures import by_attribute, group_changes, radar
 from platform.reporting.table import setting_text
 from platform.reporting.tradeoff import tradeoff
 from search_spaces.schema import slug
 from trainables.metrics.names import title
 
 
-def all_figures(analysis: Analysis) -> list[Picture]:
+def split_figures(view: FrontsView, full: bool) -> list[Picture]:
+    """The trade-off, the gaps by attribute and each group's change; and then the figures of the methods' papers.
+
+    `full` adds a trade-off for every other fairness metric, and the figures about the search.
+    """
+    (analysis,), places = view.folds, method_places([view])
     with styled():
-        pictures = [tradeoff(analysis, name) for name in analysis.fairness_metrics]
-        pictures += by_attribute(analysis)
+        pictures = [tradeoff([view], gap, places) for gap in view.objective_gaps]
+        pictures += [*by_attribute(view, places), *group_changes(analysis.finding), *radar(view, places)]
         for entry in analysis.entries:
-            pictures += [*by_sigma(analysis, entry), *along_transport(entry), *settings_that_matter(analysis, entry)]
-        return [*pictures, volume_over_time(analysis)]
+            pictures += [*by_sigma(analysis, entry), *along_transport(entry)]
+        if full:
+            others = [gap for gap in analysis.fairness_metrics if gap not in view.objective_gaps]
+            pictures += [tradeoff([view], gap, places) for gap in others if gap in view.metrics]
+            pictures += [picture for entry in analysis.entries for picture in settings_that_matter(analysis, entry)]
+            pictures.append(volume_over_time(analysis))
+    return pictures
 
 
-def by_attribute(analysis: Analysis) -> Iterator[Picture]:
-    """A radar; with two attributes, where a polygon has no area, paired points."""
-    attributes = list(analysis.info.data["attributes"])
-    if len(attributes) < 2:
-        return
-    base, polar = "eo" if analysis.info.shape.classes else "eddi_cont", len(attributes) > 2
-    canvas = Canvas([*(entry.label() for entry in analysis.everyone), "noise floor"], 2.1, 0.65, polar)
-    order = [*range(len(attributes)), *([0] if polar else [])]
-    x = np.array(order) * (2 * np.pi / len(attributes))
-    for place, entry in enumerate(analysis.everyone):
-        canvas.handles += canvas.axes.plot(
-            x, [entry.knee.mean("test", f"{base}.{attributes[a]}") for a in order], **look(place)
-        )
-    canvas.handles += canvas.axes.plot(
-        x, [analysis.floor[f"{base}.{attributes[a]}"] for a in order], color="0.8", lw=3, zorder=1
-    )
-    canvas.axes.set_xticks(x[: len(attributes)], attributes)
-    if polar:
-        canvas.axes.set(theta_offset=np.pi / 2, rlabel_position=180 / len(attributes), ylim=(0, None))
-        canvas.axes.grid(color="0.85", lw=0.5)
-        canvas.figure.text(0.5, 0.02, f"{title(base)} (test)", ha="center")
-    else:
-        canvas.axes.set(ylabel=f"{title(base)} (test)", xmargin=0.3)
-    yield canvas.picture("radar", f"{title(base)} on test for each attribute, with each method at its knee.")
+def study_figures(views: list[FrontsView], full: bool) -> list[Picture]:
+    """The pooled fronts, for each gap among the objectives. `full` adds each data set's figures about its groups."""
+    places, pictures = method_places(views), []
+    with styled():
+        for gap in dict.fromkeys(gap for view in views for gap in view.objective_gaps):
+            pictures.append(tradeoff([view for view in views if gap in view.objective_gaps], gap, places))
+        for view in views:
+            if full and view.pooled:
+                suffix = f"_{slug(view.info.data_name)}"
+                pictures += [*by_attribute(view, places, suffix), *group_changes(view.pooled.finding, suffix, False)]
+    return pictures
 
 
 def by_sigma(analysis: Analysis, entry: MethodFront) -> Iterator[Picture]:
+    """SND against CPD for each schedule σ(t), as in SI-Fair's paper, if the search tried them all alike."""
     if "sigma" not in entry.searched or not analysis.info.shape.graph:
         return
     if not is_balanced(entry.trials, "sigma", entry.searched):  # σ would get the credit for other settings
@@ -62,11 +63,15 @@ def by_sigma(analysis: Analysis, entry: MethodFront) -> Iterator[Picture]:
         canvas.handles += canvas.axes.plot(*pareto.costs(front, ["snd", "cpd"], "test").T, **look(place))
     canvas.handles += canvas.axes.plot(*pareto.costs([analysis.baseline[1]], ["snd", "cpd"], "test").T, "k*", ms=7)
     canvas.handles += canvas.axes.plot(0, 0, "X", color="0.3", mfc="w", ms=6)
-    canvas.axes.set(xlabel="SND (test)", ylabel="CPD (test)")
-    yield canvas.picture(f"sigma_{slug(entry.name)}", f"{entry.name}: SND and CPD along each σ(t)'s validation front.")
+    canvas.axes.set(xlabel=f"{spelled_out('snd')} (test)", ylabel="CPD (test)")
+    caption = (
+        f"{entry.name}: the counterfactual prediction difference (CPD) and SND along each σ(t)'s validation front."
+    )
+    yield canvas.picture(f"sigma_{slug(entry.name)}", caption, is_main=False)
 
 
 def along_transport(entry: MethodFront) -> Iterator[Picture]:
+    """How each metric changes along the knee's transport, if that was audited."""
     if points := (entry.run.audit(entry.knee.name) or {}).get("transport"):
         names = [name for name in points[0] if name != "t"]
         canvas = Canvas([title(name) for name in names])
@@ -75,7 +80,7 @@ def along_transport(entry: MethodFront) -> Iterator[Picture]:
             canvas.handles += canvas.axes.plot([point["t"] for point in points], shares, **look(place))
         canvas.axes.set(xlabel="Transport time t", ylabel="Test value, % of that at t = 0", ylim=(0, None))
         caption = f"{entry.name} at its knee, first seed: a plain classifier on the state at each time."
-        yield canvas.picture(f"transport_{slug(entry.name)}", caption)
+        yield canvas.picture(f"transport_{slug(entry.name)}", caption, is_main=False)
 
 
 def settings_that_matter(analysis: Analysis, entry: MethodFront) -> Iterator[Picture]:
@@ -87,17 +92,18 @@ def settings_that_matter(analysis: Analysis, entry: MethodFront) -> Iterator[Pic
         return
     labels = [f"{effect.key}\n{setting_text(effect.start)} to {setting_text(effect.end)}" for effect in largest]
     longest = max(len(line) for label in labels for line in label.splitlines())
-    canvas = Canvas([], 0.3 + 0.35 * len(largest), 0.2 + 0.056 * longest)
+    canvas = Canvas([], 0.3 + 0.35 * len(largest), 0.2 + LETTER * longest)
     value, low, _ = np.transpose([effect.change.interval for effect in largest])
-    canvas.axes.errorbar(value, range(len(largest)), xerr=value - low, fmt="o", color=look(0)["color"])
+    canvas.axes.errorbar(value, range(len(largest)), xerr=value - low, fmt="o", color=colour(0))
     canvas.axes.axvline(0, color="0.6", lw=0.5)
     canvas.axes.set_yticks(range(len(largest)), labels)
     canvas.axes.set(xlabel=f"Change in {title(gap)} (validation)", ymargin=0.15)
     caption = f"What each setting of {entry.name} does with the others held fixed, with 95% intervals."
-    yield canvas.picture(f"importance_{slug(entry.name)}", caption)
+    yield canvas.picture(f"importance_{slug(entry.name)}", caption, is_main=False)
 
 
 def volume_over_time(analysis: Analysis) -> Picture:
+    """Each method's validation hypervolume as the sweep went on."""
     canvas = Canvas([entry.label() for entry in analysis.entries])
     end = max(trial.clock for entry in analysis.entries for trial in entry.trials)
     for place, entry in enumerate(analysis.entries):
@@ -112,4 +118,5 @@ def volume_over_time(analysis: Analysis) -> Picture:
     canvas.axes.set(
         xlabel="Seconds since the sweep began", ylabel="Hypervolume (validation)", xlim=(0, None), ylim=(0, None)
     )
-    return canvas.picture("hypervolume_time", "Hypervolume against time. The constant predictor's is 0.")
+    caption = "Hypervolume against time. The constant predictor's is 0."
+    return canvas.picture("hypervolume_time", caption, is_main=False)

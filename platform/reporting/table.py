@@ -7,7 +7,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from rich import box
@@ -85,6 +85,7 @@ def _latex_encoder() -> Callable[[str], str]:
     return latexencode.UnicodeToLatexEncoder(conversion_rules=rules, unknown_char_policy="unihex").unicode_to_latex
 
 
+@lru_cache(maxsize=4096)  # the page holds each table's files too
 def latex_text(text: str) -> str:
     """`text` as LaTeX that compiles without packages. A character that would need one is given by its code."""
     plain = re.sub(r"\s", " ", unicodedata.normalize("NFC", text))

@@ -1,17 +1,24 @@
 """The page and the dashboards, in a real browser."""
 
+import base64
 import os
 import re
+import shlex
 import shutil
+import subprocess
+from pathlib import Path
 
+import pandas as pd
 import pytest
 from selenium import webdriver
-from selenium.webdriver import ActionChains
+from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.select import Select
 
 from platform import report
-from tests.helpers import started, wait_for
+from platform.reporting.build import build_report
+from tests.helpers import journal, started, wait_for
+from tests.report.made_up import Law, made_up_run
 
 pytestmark = [
     pytest.mark.skipif(
@@ -22,19 +29,22 @@ pytestmark = [
 FLAGS = (
     "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update disable-sync"
 )
-# TensorBoard keeps its text inside shadow roots.
-ALL_TEXT = """
-const read = node => [...node.childNodes, ...(node.shadowRoot ? [node.shadowRoot] : [])]
-  .map(child => child.nodeType === 3 ? child.data : /SCRIPT|STYLE/.test(child.nodeName) ? "" : read(child)).join(" ");
-return read(document.body);
+AWKWARD = "R&D_50% <b>$x^$*"
+# TensorBoard keeps its elements inside shadow roots.
+EVERY_NODE = """
+const below = node => [node, ...[...node.childNodes, ...(node.shadowRoot ? [node.shadowRoot] : [])]
+  .filter(child => !/SCRIPT|STYLE/.test(child.nodeName)).flatMap(below)];
+const nodes = below(document.body);
 """
+ALL_TEXT = EVERY_NODE + "return nodes.filter(node => node.nodeType === 3).map(node => node.data).join(' ')"
+FRONTS = "return document.getElementById('plot').data.filter(trace => trace.showlegend)"
 
 
 @pytest.fixture(scope="module")
 def browser():
     options = webdriver.ChromeOptions()
     options.binary_location = shutil.which("chromium")
-    local = ["no-proxy-server", "host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "window-size=1400,1400"]
+    local = ["no-proxy-server", "host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "window-size=1400,1600"]
     for flag in [*FLAGS.split(), *local, *(["no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else [])]:
         options.add_argument(f"--{flag}")
     options.set_capability("goog:loggingPrefs", {"browser": "SEVERE"})
@@ -42,25 +52,169 @@ def browser():
         yield driver
 
 
-def test_the_page(browser, table_run, tmp_path):
-    report.run(table_run.path, out=tmp_path)
-    browser.get((tmp_path / "report.html").as_uri())
-    assert re.match(
-        r"On a data frame, .* takes EO gap from 0\.\d+ to 0\.\d+", browser.find_element(By.ID, "answer").text
-    )
-    points = wait_for(lambda: browser.find_elements(By.CSS_SELECTOR, ".scatterlayer .point"))
-    assert len(points) >= 8
-    assert "R&D_50% <b>$x^$*" in [label.text for label in browser.find_elements(By.CSS_SELECTOR, ".legendtext")]
-    ActionChains(browser).move_to_element(max(points, key=lambda p: p.size["width"])).pause(0.5).click().perform()
-    assert re.search(r"platform\.pick .* --trial \S+-\d{4}", browser.find_element(By.ID, "command").text)
-    Select(browser.find_element(By.ID, "gap")).select_by_visible_text("DP gap")
-    wait_for(lambda: "DP gap" in browser.find_element(By.CSS_SELECTOR, ".xtitle").text)
-    assert "diverged" in browser.execute_script(ALL_TEXT)
-    assert browser.execute_script("return performance.getEntriesByType('resource').length") == 0
+class Page:
+    """A report in the browser, used as a reader would."""
+
+    def __init__(self, browser, folder):
+        self.browser, self.folder, self.run = browser, folder, browser.execute_script
+        browser.get_log("browser")
+        browser.get("about:blank")
+        browser.get((folder / "report.html").as_uri())
+        self.wait()
+
+    def wait(self):
+        wait_for(lambda: self.all(".scatterlayer .point"), 30)
+
+    def all(self, selector):
+        return self.browser.find_elements(By.CSS_SELECTOR, selector)
+
+    def one(self, selector):
+        return self.browser.find_element(By.CSS_SELECTOR, selector)
+
+    def text(self, selector):
+        return self.one(selector).get_attribute("textContent")
+
+    def choose(self, **values):
+        for name, value in values.items():
+            Select(self.one(f"[name={name}]")).select_by_value(value)
+
+    def value(self, name):
+        return self.one(f"[name={name}]").get_attribute("value")
+
+    def fronts(self):
+        return {trace["name"]: trace for trace in self.run(FRONTS)}
+
+    def command(self):
+        return shlex.split(self.text("#command"))
+
+
+@pytest.fixture(scope="module")
+def moved(table_run, tmp_path_factory):
+    """A run that was moved after its report was written."""
+    first = shutil.copytree(table_run.path, tmp_path_factory.mktemp("first") / "run")
+    report.run(first)
+    return Path(shutil.move(first, tmp_path_factory.mktemp("second") / "Ann's run #2"))
+
+
+@pytest.fixture
+def page(browser, moved):
+    yield Page(browser, moved)
+    assert not browser.get_log("browser")
+
+
+def test_it_opens_on_validation_and_every_view_shows_the_front_of_the_csv(page):
+    front = pd.read_csv(page.folder / "front.csv").query("method == 'cicfm'")
+    assert page.text("#answer").startswith("On a data frame")
+    for split, x, y in [(None, "eo_ks", "auroc"), ("test", "eo_ks", "auroc"), ("test", "dp.unit", "brier")]:
+        if split:
+            page.choose(split=split, x=x, y=y)
+        drawn = page.fronts()["cicfm"]
+        assert drawn["x"] == pytest.approx(front[f"{split or 'val'}_{x}"].tolist(), rel=1e-4)
+        assert drawn["y"] == pytest.approx(front[f"{split or 'val'}_{y}"].tolist(), rel=1e-4)
+        assert ("Do not choose" in page.text("#split-note")) == bool(split)
+    knee = front["knee"].tolist().index(True)
+    assert drawn["y"][knee] + drawn["error_y"]["array"][knee] == pytest.approx(front["test_brier_hi"].iloc[knee], 1e-4)
+    assert "DP gap (unit)" in page.text(".xtitle")
+    page.choose(colour="eddi")
+    drawn = page.fronts()["cicfm"]
+    assert drawn["marker"]["color"] == pytest.approx(front["test_eddi"].tolist(), rel=1e-4)
+    assert "Error distribution disparity index, EDDI: 0." in drawn["text"][0] and "Brier score: 0." in drawn["text"][0]
+    assert page.run("return performance.getEntriesByType('resource').length") == 0
+
+
+def test_a_model_is_chosen_by_mouse_or_keys_and_its_command_follows_the_run(page):
+    front = pd.read_csv(page.folder / "front.csv").query("method == 'cicfm'").set_index("trial")
+    for box in page.all("#legend input")[1:]:
+        box.click()
+    page.one("#plot").send_keys(Keys.ARROW_RIGHT * 9, Keys.ARROW_LEFT)
+    second = front["val_eo_ks"].nlargest(2).index[1]
+    assert page.command()[:6] == ["python", "-m", "platform.pick", str(page.folder), "--trial", second]
+    ring = page.run("return document.getElementById('plot').data.at(-1)")
+    assert (ring["name"], ring["x"]) == ("chosen", [pytest.approx(front.loc[second, "val_eo_ks"], 1e-4)])
+    fairest = page.all(".scatterlayer .trace")[-2].find_elements(By.CSS_SELECTOR, ".point")[-1]
+    ActionChains(page.browser).move_to_element(fairest).pause(0.3).click().perform()
+    wait_for(lambda: page.text("#chosen-name").startswith(front.index[-1]), 5)
+    clipboard = ["clipboardReadWrite", "clipboardSanitizedWrite"]
+    page.browser.execute_cdp_cmd("Browser.grantPermissions", {"permissions": clipboard})
+    page.one("#copy").click()
+    wait_for(lambda: page.text("#copy") == "Copied", 5)
+    assert page.run("return navigator.clipboard.readText()") == page.text("#command")
+
+
+def test_choices_outlast_another_metric_and_the_back_button(page):
+    page.all("#legend input")[0].click()
+    page.choose(x="dp", split="test")
+    assert "cicfm" not in page.fronts()
+    page.run("addEventListener('unload', () => {})")  # so that Back loads the page again, and does not just wake it
+    page.browser.get("about:blank")
+    page.browser.back()
+    page.wait()
+    assert (page.value("x"), page.value("split")) == ("dp", "test") and "DP gap (test" in page.text(".xtitle")
+    assert "cicfm" not in page.fronts() and not page.all("#legend input")[0].is_selected()
+
+
+def test_names_stay_text_and_every_model_has_its_groups(page):
+    assert AWKWARD in page.text("#legend") and "diverged" in page.text("#problems")
+    *models, _constant = [option.get_attribute("value") for option in page.all("[name=chosen] option")]
+    assert "off the front" in page.text("[name=chosen]")
+    for model in models:
+        page.choose(chosen=model)
+        assert "unit: <b>" in page.text("#chosen-groups")
+    assert not page.all("body b")
+
+
+def test_a_mailed_page_offers_every_table_and_figure(browser, moved, tmp_path):
+    shutil.copy(moved / "report.html", tmp_path)
+    page, saved = Page(browser, tmp_path), tmp_path / "saved"
+    links = page.run("return [...document.querySelectorAll('a[download]')].map(a => [a.download, a.href])")
+    offered = {name: base64.b64decode(address.partition(",")[2]) for name, address in links if name != "space.yaml"}
+    assert offered == {path.name: path.read_bytes() for path in [*moved.glob("tables/*"), *moved.glob("figures/*")]}
+    browser.execute_cdp_cmd("Browser.setDownloadBehavior", {"behavior": "allow", "downloadPath": str(saved)})
+    page.one("[download='tradeoff_eo_ks.pdf']").click()
+    page.one("#save-plot").click()
+    wait_for(lambda: (saved / "tradeoff_eo_ks.pdf").exists() and list(saved.glob("*.svg")), 20)
+    assert (saved / "tradeoff_eo_ks.pdf").read_bytes() == offered["tradeoff_eo_ks.pdf"]
+
+
+def test_a_phone_shows_a_wide_plot_and_prints_every_column(page, tmp_path):
+    phone = {"width": 390, "height": 800, "deviceScaleFactor": 1, "mobile": True}
+    page.browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", phone)
+    try:
+        wait_for(lambda: 300 < page.one(".nsewdrag").size["width"] < 390, 5)
+        assert page.run("return document.documentElement.scrollWidth") == 390
+        printed = base64.b64decode(page.browser.execute_cdp_cmd("Page.printToPDF", {})["data"])
+    finally:
+        page.browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+    if not shutil.which("pdftotext"):
+        pytest.skip("needs pdftotext")
+    text = subprocess.run(["pdftotext", "-raw", "-", "-"], input=printed, capture_output=True).stdout.decode()
+    last_heads = page.run("return [...document.querySelectorAll('.table th:last-child')].map(th => th.textContent)")
+    assert "Avg. rank" in last_heads
+    assert [head for head in last_heads if "".join(head.split()) not in "".join(text.split())] == []
+
+
+def test_a_study_has_a_menu_of_data_sets_and_marks_the_groups_that_lost(browser, tmp_path):
+    methods = {"cicfm": [Law((0, 0), settings={"lam": 3})], "plain": [Law((1.2, 0))]}
+    build_report([made_up_run(methods, rule="0.5", folds=2, rows=3000, names=("a", "b"))], tmp_path)
+    page, pooled = Page(browser, tmp_path), pd.read_csv(tmp_path / "tables/front.csv").set_index(["Data", "Method"])
+    page.choose(split="test")
+    for name in "ab":
+        page.choose(dataset=name)
+        assert page.fronts()["cicfm"]["x"] == [pytest.approx(pooled.loc[(name, "cicfm"), "EO-KS distance"], 1e-4)]
+        assert page.command()[4:6] == ["--trial", f"{name}0-cicfm-0"]
+    # Without its shift, the model flags fewer men and more women.
+    rows = {row.text.split()[1]: row.find_elements(By.TAG_NAME, "td") for row in page.all("#chosen-groups tbody tr")}
+    assert [["worse" in cell.text for cell in rows[group][1:3]] for group in "mf"] == [[True, False], [False, True]]
+    change = pd.read_csv(tmp_path / "tables/group_changes_b.csv").set_index("Group").loc["m"]
+    shown = [float(number) for number in re.findall(r"[-+]0\.\d+", rows["m"][1].text.replace("−", "-"))]
+    assert shown == change[["Sensitivity", "Sensitivity lo", "Sensitivity hi"]].tolist()
     assert not browser.get_log("browser")
 
 
 def test_the_dashboards(browser, table_run):
+    told = journal(table_run, "cicfm")
+    for name, trial in told.items():
+        assert trial.duration.total_seconds() == pytest.approx(table_run.trials[name].seconds, abs=1e-5)
     with started("dashboard", table_run.path, "--tensorboard-port", 0, "--optuna-port", 0) as server:
         urls = []
         while len(urls) < 2:
@@ -78,6 +232,15 @@ def test_the_dashboards(browser, table_run):
 
             return wait_for(loaded, 60)
 
+        def find(selector):
+            script = EVERY_NODE + "return nodes.filter(node => node.matches?.(arguments[0]))"
+            return browser.execute_script(script, selector)
+
         assert shows(f"{urls[0]}/#timeseries", "cicfm-0007", "xi", "lam", "val_loss")
         assert shows(f"{urls[0]}/#hparams", "cicfm-0007", "ema_beta")
+        next(tab for tab in find("paper-tab") if "PARALLEL" in tab.text.upper()).click()
+        lines = wait_for(lambda: find("g.foreground path"), 20)
+        assert len(lines) >= sum(table_run.trials[name].status == "ok" for name in told)
+        axes = {title.get_attribute("textContent") for title in find("text.axis-title")}
+        assert {"val/auroc", "val/eo_ks", "lam", "ema_beta"} <= axes
         assert shows(f"{urls[1]}/dashboard/studies/0/trials", "Trial 7", "ema_beta")

@@ -73,10 +73,11 @@ def test_names_stay_text(built):
     assert r"R&amp;D\_50% &lt;b&gt;" in (built[0] / "tables/methods.md").read_text("utf-8")
 
 
-def test_every_figure_is_a_png_and_a_pdf(built):
+def test_the_main_figures_come_first_and_each_is_a_png_and_a_pdf(built):
+    stems = re.findall('<figure id="figure-(.*?)"', (built[0] / "report.html").read_text("utf-8"))
+    assert stems == ["tradeoff_eo_ks", "by_attribute", "group_changes", "radar"]
     names = {path.name for path in (built[0] / "figures").iterdir()}
-    for stem in ("tradeoff_eo", "tradeoff_eo_joint", "tradeoff_dp", "radar", "hypervolume_time"):
-        assert {f"{stem}.png", f"{stem}.pdf"} <= names
+    assert names == {f"{stem}.{kind}" for stem in stems for kind in ("png", "pdf")}
     assert b"Type3" not in (built[0] / "figures/radar.pdf").read_bytes()
 
 
@@ -156,7 +157,9 @@ def test_a_graph_report_has_the_papers_figures(tmp_path):
 def test_numeric_and_multi_class_labels_are_reported(label, tmp_path):
     space = {"data": ROLES | {"label": label}, "seeds": 1, "methods": {"cicfm": {"lam": {"choice": [0, 3]}}}}
     sweep_without_ray(space, tmp_path, table())
-    assert report.run(tmp_path)["test_eddi_cont_hi"].notna().all()
+    assert report.run(tmp_path, full=label == "lab")["test_eddi_cont_hi"].notna().all()
+    for name in ("tradeoff_hsic.pdf", "hypervolume_time.pdf"):
+        assert (tmp_path / "figures" / name).exists() == (label == "lab")
 
 
 def test_a_run_with_no_finished_trial_still_has_a_page(tmp_path):
