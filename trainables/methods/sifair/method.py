@@ -90,8 +90,8 @@ class Sifair(Pipeline):
         total = losses.total
         if settings.l2:
             total = total + settings.l2 / 2 * sum(weight.square().sum() for weight in self.fields.parameters())
-        logged = {"velocity_loss": losses.velocity, "score_loss": losses.score, "sigma": self.schedule.scale}
-        return {"loss": total} | logged
+        sigma = settings.sigma_scale * self.adjustment
+        return {"loss": total, "velocity_loss": losses.velocity, "score_loss": losses.score, "sigma": sigma}
 
     def path_noise(self, batch: Batch) -> Tensor:
         """With `paths: single` it is [steps, 1, SINGLE_PATHS, size]. A node has the same path in every world."""
