@@ -21,6 +21,7 @@ NAMES = (
     "graph_literature",
     "results",
     "study",
+    "new_objectives",
     "gpu",
 )
 

@@ -27,10 +27,8 @@ WIDTH = 3.4  # inches
 LETTER = 0.055  # the width of a letter in a legend or a tick's label, in inches
 LONGEST_LABEL = 48
 # Okabe and Ito's colours, and then four of Tol's. With 11 colours and 12 markers, 132 methods all look different.
-COLOURS = (
-    *("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"),
-    *("#882255", "#999933", "#332288", "#44AA99"),
-)
+OKABE_ITO = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+COLOURS = (*OKABE_ITO, "#882255", "#999933", "#332288", "#44AA99")
 MARKERS = (
     Marker("o", "circle", "●"),
     Marker("s", "square", "■"),

@@ -1,6 +1,7 @@
 """The figures about attributes and groups: where the gaps are, and who gains or loses when they are closed."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from matplotlib.lines import Line2D
@@ -36,7 +37,7 @@ def by_attribute(view: FrontsView, places: dict[str, int], suffix: str = "") -> 
     canvas = Canvas([*(method.label for method in view.methods), "noise floor"], 1.7)
     axes, centres = canvas.axes, np.arange(len(attributes))
     for number, method in enumerate(view.methods):
-        style = look(places[method.name]) | {"ls": "none", "ms": 4.5}
+        style: dict[str, Any] = look(places[method.name]) | {"ls": "none", "ms": 4.5}
         value, low, high = np.transpose([method.knee.intervals[f"{base}.{name}"] for name in attributes])
         x = centres + 0.8 * ((number + 0.5) / count - 0.5)
         axes.vlines(x, low, high, color=style["color"], lw=0.7)
@@ -91,7 +92,7 @@ def group_changes(finding: Finding, suffix: str = "", is_main: bool = True) -> I
     canvas = Canvas([title(name) for name in names], height, left=0.2 + LETTER * max(map(len, labels)))
     axes = canvas.axes
     for place, name in enumerate(names):
-        style = look(place) | {"ls": "-", "lw": 0.7, "ms": 4}
+        style: dict[str, Any] = look(place) | {"ls": "-", "lw": 0.7, "ms": 4}
         canvas.handles.append(Line2D([], [], mfc="w", **style))
         for row, group in enumerate(groups):
             figure, y = GroupFigure(*group, name), row + (place + 1) / (len(names) + 1)

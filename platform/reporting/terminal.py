@@ -115,7 +115,7 @@ def _spread(methods: list[MethodView], count: int) -> list[tuple[MethodView, Mod
 
 
 def _front_columns(view: FrontsView, models: list[ModelView], marks: list[str]) -> list[_Column]:
-    """With intervals if they fit, and then with the searched settings if those fit too."""
+    """With intervals if they fit, and then with as many of the searched settings as fit."""
     names = []
     for model, own in zip(models, marks, strict=True):
         is_among_others = model.is_knee and len(model.choice[0].entry.front) > 1
@@ -127,11 +127,18 @@ def _front_columns(view: FrontsView, models: list[ModelView], marks: list[str]) 
         numbers = [Number(*found, digits=digits_for([own.value for own in intervals])) for found in intervals]
         plain.append(_Column(_printable(title(name)), [number.text for number in numbers]))
         with_limits.append(_Column(_printable(title(name)), [str(number) for number in numbers]))
-    settings = []
-    for ((entry, trial),) in (model.choice for model in models):
-        settings.append(_printable(" ".join(f"{key}={setting_text(trial.settings[key])}" for key in entry.searched)))
     columns = with_limits if _fits(with_limits) else plain
-    return [*columns, _Column("Settings", settings, is_number=False)] if any(settings) else columns
+    searched = [
+        [_printable(f"{key}={setting_text(trial.settings[key])}") for key in entry.searched]
+        for ((entry, trial),) in (model.choice for model in models)
+    ]
+    most = max(map(len, searched))
+    for count in range(most, 0, -1):
+        head = "Settings" if count == most else "Some settings"
+        settings = _Column(head, [" ".join(own[:count]) for own in searched], is_number=False)
+        if _fits([*columns, settings]):
+            return [*columns, settings]
+    return columns
 
 
 def _study_table(views: Sequence[FrontsView], room: int) -> list[str]:

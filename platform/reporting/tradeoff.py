@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from textwrap import fill
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -51,7 +52,9 @@ def draw_fronts(axes: Axes, view: FrontsView, gap: str, places: dict[str, int]) 
     """One panel: the fronts, their knees with intervals, the noise floor and the constant predictor."""
     accuracy = view.info.objectives[0]
     for method in view.methods:
-        style = look(places[method.name]) | ({} if _is_curve(view, gap) else {"ls": "none"})
+        style = look(places[method.name])
+        if not _is_curve(view, gap):
+            style["ls"] = "none"
         if len(view.methods) > MOST_BANDS:
             style |= {"lw": 0.6, "ms": 2.8}
         axes.plot(*_positions(method.front, gap, accuracy), **style, label=method.name, zorder=3)
@@ -82,12 +85,18 @@ def _positions(models: Sequence[ModelView], *names: str) -> list[list[float]]:
     return [[model.value("test", name) for model in models] for name in names]
 
 
-def _draw_knee(axes: Axes, method: MethodView, gap: str, accuracy: str, style: dict[str, str]) -> None:
+def _draw_knee(axes: Axes, method: MethodView, gap: str, accuracy: str, style: dict[str, Any]) -> None:
     x, y = method.knee.intervals[gap], method.knee.intervals[accuracy]
     bars = [x.low, x.high, np.nan, x.value, x.value], [y.value, y.value, np.nan, y.low, y.high]
     axes.plot(*bars, color=style["color"], lw=0.5, alpha=0.8, label=f"{method.name}: intervals")
-    knee = {"marker": style["marker"], "ms": 6.5, "mec": "k", "mew": 0.6, "label": f"{method.name}: knee"}
-    axes.plot([x.value], [y.value], color=style["color"], zorder=5, **knee)  # type: ignore[arg-type]
+    knee: dict[str, Any] = {
+        "marker": style["marker"],
+        "ms": 6.5,
+        "mec": "k",
+        "mew": 0.6,
+        "label": f"{method.name}: knee",
+    }
+    axes.plot([x.value], [y.value], color=style["color"], zorder=5, **knee)
 
 
 def _draw_seed_band(axes: Axes, front: Sequence[ModelView], gap: str, accuracy: str, colour: str) -> None:
@@ -98,7 +107,8 @@ def _draw_seed_band(axes: Axes, front: Sequence[ModelView], gap: str, accuracy: 
     best, every = pareto.attainment(np.moveaxis(points, 2, 0) * [1, sign(accuracy)])
     x, lowest = np.unique(np.r_[best[:, 0], every[:, 0]]), max(best[:, 1].max(), every[:, 1].max())
     edges = [np.r_[lowest, stairs[:, 1]][np.searchsorted(stairs[:, 0], x, side="right")] for stairs in (best, every)]
-    axes.fill_between(x, *(sign(accuracy) * edge for edge in edges), step="post", color=colour, alpha=0.15, lw=0)
+    upper, lower = (sign(accuracy) * edge for edge in edges)
+    axes.fill_between(x, upper, lower, step="post", color=colour, alpha=0.15, lw=0)
 
 
 def _draw_interval_band(axes: Axes, front: Sequence[ModelView], gap: str, accuracy: str, colour: str) -> None:
@@ -113,8 +123,8 @@ def _draw_constant(axes: Axes, constant: ModelView, gap: str, accuracy: str) -> 
     (_, right), (low, high) = axes.get_xlim(), axes.get_ylim()
     reach = (high - low) / 3
     if x <= 1.5 * right and low - reach <= y <= high + reach:
-        style = {"color": looks.CONSTANT_COLOUR, "ms": 5, "clip_on": False, "label": "constant"}
-        axes.plot([x], [y], looks.CONSTANT_MARKER.matplotlib, **style)  # type: ignore[arg-type]
+        style: dict[str, Any] = {"color": looks.CONSTANT_COLOUR, "ms": 5, "clip_on": False, "label": "constant"}
+        axes.plot([x], [y], looks.CONSTANT_MARKER.matplotlib, **style)
         is_left = x < right / 2
         offset, side = ((5, 3), "left") if is_left else ((-5, 3), "right")
         axes.annotate("constant", (x, y), offset, textcoords="offset points", ha=side, size=7, color="0.3")
