@@ -7,7 +7,7 @@ trials: 8
 methods:
   sifair:
     smoothing: {uniform: [0.2, 0.8]}
-    lipschitz: {choice: [1, 4]}
+    lipschitz: {choice: [0.5, 2]}
     parity: {log: [0.1, 3]}
   sifair_paper:
     epochs: 20
@@ -49,5 +49,5 @@ ablations:
     08 the ODE in two steps: &step8 {<<: *step7, eps0: 0, transport_steps: 2, sigma: cosine}
     09 no removal of S^b: &step9 {<<: *step8, disentangle: false}
     10 a narrow state: &step10 {<<: *step9, components: 16, whitening: 0.5, keep_features: false}
-    11 the Lipschitz penalty: &step11 {<<: *step10, lipschitz: 1}
-    12 the consistency penalty, which gives sifair: {<<: *step11, consistency: 16}
+    11 the consistency penalty, which gives sifair: &step11 {<<: *step10, consistency: 16}
+    12 the Lipschitz penalty, which its spaces search: {<<: *step11, lipschitz: 2}

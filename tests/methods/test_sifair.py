@@ -165,6 +165,6 @@ def test_the_ablation_has_a_row_for_every_departure_and_a_way_from_the_paper_to_
 
     entries = load_space("sifair_ablation").studies
     undone = {name for changes in entries["sifair"].ablations.values() for name in changes}
-    assert departing(SifairSettings(parity=1)) <= undone
-    last_step = list(entries["sifair_paper"].ablations.values())[-1]
-    assert SifairPaperSettings(**last_step).model_dump() == SifairSettings().model_dump()
+    assert departing(SifairSettings(parity=1, lipschitz=1)) <= undone
+    reached = [SifairPaperSettings(**changes).model_dump() for changes in entries["sifair_paper"].ablations.values()]
+    assert SifairSettings().model_dump() in reached

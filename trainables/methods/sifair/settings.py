@@ -96,7 +96,7 @@ class SifairSettings(TransportSettings):
         "learned", description="`target` jumps to the linear estimate of the target; `none` leaves nodes in place."
     )
     fields: Literal["endpoint", "neighbourhood", "paper"] = Field("endpoint", description="The form of the networks.")
-    lipschitz: float = Field(1.0, ge=0, description="Weight of equation 9's constraint over similar pairs.")
+    lipschitz: float = Field(0.0, ge=0, description="Weight of equation 9's constraint over similar pairs.")
     consistency: float = Field(16.0, ge=0, description="Weight of its constraint over counterfactuals (`endpoint`).")
     orthogonality: float = Field(0.1, ge=0, description="λ_d of equation 15, for fields with two branches.")
     losses: Literal["both", "velocity", "score"] = Field("both", description="Which fields move the state.")
@@ -181,7 +181,6 @@ class SifairPaperSettings(SifairSettings):
     disentangle: bool = True
 
     fields: Literal["endpoint", "neighbourhood", "paper"] = "paper"
-    lipschitz: float = Field(0.0, ge=0)
     consistency: float = Field(0.0, ge=0)
     score_loss: Literal["denoiser", "printed"] = "printed"
     sigma: Sigma = "adaptive"
