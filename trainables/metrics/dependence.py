@@ -9,6 +9,7 @@ from trainables.metrics.tally import Tally
 
 LABEL_BINS = 5
 MOST_BANDWIDTHS = 12  # values further than this from the median are drawn in
+GRID_POINTS = 2048
 FEATURES_AT_ONCE = 8  # of Z's: enough to keep a matrix product busy, and few enough to bound the memory
 
 
@@ -23,23 +24,35 @@ def median_gap(values: Array) -> float:
     return float(np.median(gaps) or (np.median(gaps[gaps > 0]) if gaps.any() else 1.0))
 
 
-def kernel_features(values: Array) -> Array:
-    """φ [features, rows] with φ(a)·φ(b) = exp(−(a − b)²/2σ²) to about 10⁻⁶, σ by the median heuristic.
+def kernel_features(u: Array) -> Array:
+    """φ [features, rows] with φ(a)·φ(b) = exp(−(a − b)²/2) to about 10⁻⁶.
 
-    A Gaussian is the convolution of two narrower ones, and a sum over centres σ/1.7 apart gives the integral.
+    A Gaussian is the convolution of two narrower ones, and a sum over centres 1/1.7 apart gives the integral.
     """
-    u = np.clip((values - np.median(values)) / median_gap(values), -MOST_BANDWIDTHS, MOST_BANDWIDTHS)
     step = 1 / 1.7
     centers = np.arange(u.min() - 2.5, u.max() + 2.5 + step, step, dtype=np.float32)
     squares = np.minimum((u.astype(np.float32) - centers[:, None]) ** 2, 30)
     return np.exp(-squares) * np.float32(np.sqrt(step * np.sqrt(2 / np.pi)))
 
 
-def _compact(features: Array) -> Array:
-    """Centred, and turned to the few directions that hold all but 10⁻⁴ of the largest one's variance."""
-    centred = features - features.mean(1, keepdims=True)
-    spread, axes = np.linalg.eigh(centred @ centred.T)
-    return axes[:, spread >= min(1e-4 * spread[-1], spread[-1])].T @ centred
+def compact_features(values: Array) -> Array:
+    """The kernel features, centred, and turned to the few directions that hold all but 10⁻⁴ of the largest variance.
+
+    The bandwidth is by the median heuristic. Many values are first gathered in narrow cells, each of which is worked
+    out once, at its mean.
+    """
+    u = np.clip((values - np.median(values)) / median_gap(values), -MOST_BANDWIDTHS, MOST_BANDWIDTHS)
+    if len(u) > 2 * GRID_POINTS:
+        step = max(np.ptp(u), 1e-9) / (GRID_POINTS - 1)
+        places = np.rint((u - u.min()) / step).astype(np.intp)
+        counts = np.bincount(places)
+        u = np.bincount(places, u) / np.maximum(counts, 1)
+    else:
+        places, counts = np.arange(len(u)), np.ones(len(u))
+    features, shares = kernel_features(u), (counts / len(values)).astype(np.float32)
+    centred = features - (features @ shares)[:, None]
+    spread, axes = np.linalg.eigh((centred * shares) @ centred.T)
+    return (axes[:, spread >= min(1e-4 * spread[-1], spread[-1])].T @ centred).take(places, axis=1)
 
 
 class LabelBins:
@@ -60,7 +73,7 @@ class LabelBins:
         """For each attribute, the mean over label bins of the MMD² between groups; and how many bins were valid."""
         found: list[list[Array]] = [[] for _ in range(self.attributes)]
         for rows, attributes in zip(self.rows, self.members, strict=True):
-            features = _compact(kernel_features(score[rows]))
+            features = compact_features(score[rows])
             for members, distances in zip(attributes, found, strict=True):
                 if len(members) > 1:
                     means = np.stack([tally.mean(features[:, places]) for places, tally in members])
@@ -83,7 +96,7 @@ class Residuals:
     @cached_property
     def _z_features(self) -> list[tuple[Array, Array]]:
         """Each column's kernel features, and their means."""
-        return [(psi, self.tally.mean(psi)) for psi in (_compact(kernel_features(column)) for column in self.z)]
+        return [(psi, self.tally.mean(psi)) for psi in (compact_features(column) for column in self.z)]
 
     @cached_property
     def _z_moments(self) -> tuple[Array, Array]:
@@ -96,7 +109,7 @@ class Residuals:
         if np.ptp(score) == 0:
             return dict.fromkeys(("partial_corr", "hsic"), self.tally.totals * 0.0)
         r, (z_mean, z_variance) = self._residual(score), self._z_moments
-        phi = _compact(kernel_features(r))
+        phi = compact_features(r)
         means = self.tally.mean(np.vstack([r, r**2, r * self.z, phi], dtype=np.float32))
         r_mean, r_square, products, phi_mean = np.split(means, [1, 2, 2 + len(self.z)])
         variances = (r_square - r_mean**2) * z_variance

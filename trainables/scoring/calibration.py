@@ -66,8 +66,12 @@ class Calibration(BaseModel):
             p = _softmax(theta[0] * z + theta[1:, None])
             return p, -(target * np.log(p + 1e-300)).sum()
 
-        theta = np.r_[0.0, np.log(target.mean(1))]
+        # Most models are nearly calibrated as they are. The others start from the base rates.
+        theta = np.r_[spread, center[:, 0]]
         p, loss = evaluate(theta)
+        if loss > -(target.sum(1) * np.log(target.mean(1))).sum():
+            theta = np.r_[0.0, np.log(target.mean(1))]
+            p, loss = evaluate(theta)
         for _ in range(50):
             pull = p * (z - (p * z).sum(0))
             hessian = np.empty((classes + 1, classes + 1))
