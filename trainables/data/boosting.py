@@ -14,7 +14,8 @@ REPEATABLE: dict[str, Any] = {"deterministic": True, "force_col_wise": True, "nu
 BY_ROW = {"force_col_wise": False, "force_row_wise": True}  # quicker on long tables
 LARGE_ROWS = 10_000
 MOST_ROUNDS = 400
-MOST_GROUP_ROWS = 50_000  # more rows cost time, and hardly change so few trees
+MOST_LABEL_ROWS = 200_000  # for one part's trees; the parts' samples differ
+MOST_ROWS = 50_000  # for the groups, the bins and stopping, where more cost time and change little
 GROUP_ROUNDS = 25
 
 
@@ -33,6 +34,10 @@ def label_settings(task: Task, outputs: int, rows: int, features: int) -> dict[s
     }
 
 
+def _sample(rows: Array, most: int) -> Array:
+    return np.sort(np.random.default_rng(0).permutation(rows)[:most])
+
+
 class LabelTrees(BaseModel):
     """One set of trees for the label."""
 
@@ -40,10 +45,12 @@ class LabelTrees(BaseModel):
 
     @classmethod
     def fit(cls, x: Array, y: Array, stop_x: Array, stop_y: Array, task: Task, outputs: int) -> "LabelTrees":
-        """Learn from `x` and `y` until the loss on the other rows stops falling."""
+        """Learn from `x` and `y` until the loss on the other rows stops falling. Of very many rows it takes a sample."""
+        rows, stop_rows = _sample(np.arange(len(x)), MOST_LABEL_ROWS), _sample(np.arange(len(stop_x)), MOST_ROWS)
+        x, y, stop_x, stop_y = x[rows], y[rows], stop_x[stop_rows], stop_y[stop_rows]
         settings = label_settings(task, outputs, *x.shape)
         if len(x) > LARGE_ROWS:  # a third of the time, for about the same accuracy
-            settings |= BY_ROW | {"learning_rate": 0.25, "lambda_l2": 5.0}
+            settings |= BY_ROW | {"learning_rate": 0.25, "lambda_l2": 5.0, "bin_construct_sample_cnt": MOST_ROWS}
         train = BinnedRows.of(x, y, settings)
         return cls(text=grow(train, MOST_ROUNDS, [BinnedRows.of(stop_x, stop_y, settings, train)], patience=8)[0])
 
@@ -66,7 +73,7 @@ class GroupTrees(BaseModel):
         """
         among, models = np.arange(len(x)) if among is None else among, []
         for codes, size in zip(groups.T, sizes, strict=True):
-            rows = np.sort(np.random.default_rng(0).permutation(among[codes[among] >= 0])[:MOST_GROUP_ROWS])
+            rows = _sample(among[codes[among] >= 0], MOST_ROWS)
             large = len(rows) > LARGE_ROWS
             settings = (
                 REPEATABLE
