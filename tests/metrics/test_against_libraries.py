@@ -9,6 +9,7 @@ from scipy import stats
 from scipy.spatial.distance import pdist
 from sklearn import metrics as sk
 
+from trainables.metrics.dependence import compact_features, median_gap
 from trainables.metrics.names import is_metric, is_mixed, metric
 from trainables.metrics.panel import Panel, Scores
 from trainables.metrics.tally import Tally
@@ -149,6 +150,16 @@ def test_dependence_metrics_equal_their_quadratic_forms():
     }
     found = measure(y, g, score, score, classes=0, covariates=z)
     assert {name: found[name] for name in expected} == pytest.approx(expected, rel=3e-3)
+
+
+@pytest.mark.parametrize("decimals", [0, 9])
+def test_the_kernel_features_of_many_rows_give_the_centred_kernel(decimals):
+    values = np.random.default_rng(0).exponential(2, 6000).round(decimals)
+    kernel = np.exp(-(((values[:50, None] - values) / median_gap(values)) ** 2) / 2)
+    features = compact_features(values)
+    between = features[:, :50].T @ features[:, :50]
+    distances = between.diagonal()[:, None] + between.diagonal() - 2 * between  # centring leaves these as they are
+    assert np.allclose(distances, 2 - 2 * kernel[:, :50], atol=0.01)
 
 
 def test_a_weight_is_a_repeated_row():

@@ -9,7 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import TypeVar
 
-Item, Done = TypeVar("Item"), TypeVar("Done")
+Item = TypeVar("Item")
+Done = TypeVar("Done")
 
 RARELY = 100_000  # new objects between two garbage collections. At Python's 700 they take a quarter of an import
 FEWEST_ROWS_FOR_THREADS = 5000  # on shorter arrays NumPy holds the GIL for most of its time

@@ -45,7 +45,7 @@ class LabelTrees(BaseModel):
 
     @classmethod
     def fit(cls, x: Array, y: Array, stop_x: Array, stop_y: Array, task: Task, outputs: int) -> "LabelTrees":
-        """Learn from `x` and `y` until the loss on the other rows stops falling. Of very many rows it takes a sample."""
+        """Learn from `x` and `y`, or a sample if they are very many, until the loss on the others stops falling."""
         rows, stop_rows = _sample(np.arange(len(x)), MOST_LABEL_ROWS), _sample(np.arange(len(stop_x)), MOST_ROWS)
         x, y, stop_x, stop_y = x[rows], y[rows], stop_x[stop_rows], stop_y[stop_rows]
         settings = label_settings(task, outputs, *x.shape)

@@ -48,7 +48,7 @@ def compact_features(values: Array) -> Array:
         counts = np.bincount(places)
         u = np.bincount(places, u) / np.maximum(counts, 1)
     else:
-        places, counts = np.arange(len(u)), np.ones(len(u))
+        places, counts = np.arange(len(u)), np.ones(len(u), np.intp)
     features, shares = kernel_features(u), (counts / len(values)).astype(np.float32)
     centred = features - (features @ shares)[:, None]
     spread, axes = np.linalg.eigh((centred * shares) @ centred.T)

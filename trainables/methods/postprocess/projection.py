@@ -24,7 +24,7 @@ def project(wanted: Array, slopes: Array, excess: Array, stiffness: float) -> Ar
     def cost(step: Array) -> float:
         return ((step - wanted) ** 2).sum() + stiffness * (np.maximum(excess + slopes @ step, 0) ** 2).sum()
 
-    step = np.zeros(len(wanted))
+    step: Array = np.zeros(len(wanted))
     for _ in range(MOST_NEWTON_STEPS):
         broken = excess + slopes @ step > 0
         curvature = np.eye(len(step)) + stiffness * slopes[broken].T @ slopes[broken]
