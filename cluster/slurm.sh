@@ -26,7 +26,7 @@ port=$((20000 + SLURM_JOB_ID % 10000))  # two jobs may share a node
 start=(ray start --block --disable-usage-stats --num-cpus="$SLURM_CPUS_PER_TASK" --min-worker-port=0 --max-worker-port=0)
 
 srun --nodes=1 --ntasks=1 --cpus-per-task="$SLURM_CPUS_PER_TASK" --nodelist="$head" \
-  "${start[@]}" --head --port="$port" --include-dashboard=false --ray-client-server-port=0 &
+  "${start[@]}" --head --port="$port" --include-dashboard=false --ray-client-server-port=$((port - 10000)) &
 head_step=$!
 until [ -s "$RAY_TMPDIR/ray/ray_current_cluster" ]; do  # Ray writes its address there once the head is up
   kill -0 "$head_step" || { echo "Ray's head did not start on $head" >&2; exit 1; }
@@ -43,5 +43,5 @@ fi
 # --cpus states the demand, so the sweep starts at once and takes each node as it joins.
 python -m platform.sweep --address "$address" --cpus $((SLURM_JOB_NUM_NODES * SLURM_CPUS_PER_TASK)) "$@" &
 sweep=$!
-trap 'kill -TERM "$sweep"; wait "$sweep"' TERM
+trap 'kill -TERM "$sweep"; wait "$sweep"; exit' TERM
 wait "$sweep"

@@ -29,7 +29,7 @@ def records(run):
 
 def workers():
     """Only this namespace's processes can be seen, and all of them were started here."""
-    return [p for p in psutil.process_iter(["cmdline"]) if "".join(p.info["cmdline"] or []).startswith("ray::Trial")]
+    return [p for p in psutil.process_iter(["cmdline"]) if "".join(p.info["cmdline"] or []).startswith("ray::JobTrain")]
 
 
 def main(folder, kills):
