@@ -402,8 +402,9 @@ function showCommand(model) {
   const words = ["python -m platform.pick", forShell(runFolder(model)), ...(model.pick ?? []), "--out model"];
   byId("command").replaceChildren(...words.flatMap((word) => [" ", element("span", {}, word)]).slice(1));
   byId("copy").textContent = "Copy";
-  const what = currentDataset().folds > 1 ? "the first fold's model, whose own figures differ" : "the model";
-  byId("command-note").textContent = `This exports ${what}. If you have only the page, put the run's folder in.`;
+  const what = currentDataset().folds > 1 ? "the first fold's model" : "the model";
+  byId("command-note").textContent =
+    `This exports ${what}. It averages the seeds' scores, so its own test figures can differ. If you have only the page, put the run's folder in.`;
 }
 
 byId("copy").addEventListener("click", async () => {

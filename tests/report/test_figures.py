@@ -103,11 +103,11 @@ def test_the_end_of_a_sweep_fits_one_screen_with_whole_names(view, monkeypatch):
 
 def test_the_end_of_a_study_cuts_no_answer_short(monkeypatch):
     study = StudyAnalysis(
-        [made_up_run({"cicfm": laws(2, 0.5), "plain": [Law((1, 0))]}, folds=2, names="abcde", rows=900)]
+        [made_up_run({"cicfm": laws(2, 0.5), "plain": [Law((1, 0))]}, folds=2, names="abcd", rows=900)]
     )
     said = study_answer(study)[0]
     screen = last_screen([pooled_view(dataset) for dataset in study.datasets], said, monkeypatch)
-    assert said.partition(" On b, ")[0] in screen and "and e, see the report" in screen
+    assert said.partition(" On b, ")[0] in screen and "d, see the report" in screen
 
 
 def test_the_page_of_a_study_holds_its_whole_space(tmp_path):
