@@ -5,7 +5,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 BIOME := npx --yes @biomejs/biome@2.6.9
 
-.PHONY: run test test-slow lint bench cluster-files
+.PHONY: run test test-slow lint bench gpu-check cluster-files
 
 run: $(READY)
 	$(BIN)/python -m platform.sweep --space cicfm_pareto $(ARGS)
@@ -24,6 +24,12 @@ lint: $(READY)
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks $(ARGS)
+
+# On a machine with a CUDA card: the tests that need one, and then a table of benchmarks.
+gpu-check: $(READY)
+	$(BIN)/python -c "import sys, torch; sys.exit(0 if torch.cuda.is_available() else 'torch sees no CUDA card')"
+	$(BIN)/python -m pytest -q -n 4 -m "not slow" -k cuda tests/devices tests/methods
+	$(BIN)/python -m benchmarks gpu
 
 # What `ray up` sends to every node. Once cluster.yaml has your address, also its group, image and role in AWS.
 cluster-files: $(READY)
