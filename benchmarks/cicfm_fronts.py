@@ -31,5 +31,6 @@ def main() -> None:
     overrides = {"methods": only("cicfm_study", "cicfm", *RIVALS), "data.split_seed": SPLITS[0]}
     with scratch() as folder:
         sweep.run("cicfm_study", trials=TRIALS, seeds=SEEDS, set=overrides, out=folder)
-        for dataset in Run.open(folder).datasets:
-            print_comparison(dataset)
+        run = Run.open(folder)
+        for name in run.datasets:
+            print_comparison(run.dataset(name))
