@@ -1,6 +1,6 @@
 # CI-CFM's main table on public data: each method with the same encoder and the same budget, over five folds.
 # The paper's own data needs credentials: see cicfm_mimic.
-data: [{name: physionet2012}, {name: adult}, {name: compas}, {name: dutch}, {name: acs_income}]
+data: [{name: physionet2012}, {name: adult}, {name: compas}, {name: dutch}, {name: acs_income, rows: 50000}]
 folds: 5
 objectives: [auroc, eo_ks]
 trials: 12
