@@ -52,7 +52,7 @@ def run(
         executor: `"ray"` for Ray Tune trials, or `"local"` for this process. `"auto"` takes this process only for a
             few short trials. The figures are the same.
         address: A running Ray cluster, such as `"auto"`.
-        cpus: How many trials run at once, at most.
+        cpus: How many trials run at once, at most. A cluster that can grow is asked for that many.
         gpus_per_trial: From 0 to 1. By default a trial gets a share of a GPU if there is one and it helps.
         max_time: Stop after this long, as in `"90s"` or `"1h30m"`. The same call resumes.
         dashboard: Start Ray's dashboard on loopback.
@@ -117,8 +117,8 @@ def sweep_command(
         str, typer.Option(metavar="auto|local|ray", help="Where trials run. Auto skips Ray for a few short ones.")
     ] = "auto",
     address: Annotated[str | None, typer.Option(help="A Ray cluster, such as auto.")] = None,
-    cpus: Annotated[int | None, typer.Option(help="How many trials run at once, at most.")] = None,
-    gpus_per_trial: Annotated[float | None, typer.Option(help="0 to 1. By default 0.25 if there are GPUs.")] = None,
+    cpus: Annotated[int | None, typer.Option(help="Trials at once. A cluster is asked for that many.")] = None,
+    gpus_per_trial: Annotated[float | None, typer.Option(help="0 to 1. By default 0.25 where a GPU helps.")] = None,
     max_time: Annotated[str | None, typer.Option(metavar="DURATION", help="Such as 90s or 1h30m.")] = None,
     dashboard: Annotated[bool, typer.Option("--dashboard", help="Start Ray's dashboard on loopback.")] = False,
     label: cli.Label = None,
