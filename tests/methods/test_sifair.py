@@ -6,6 +6,8 @@ import pytest
 import torch
 from sklearn.linear_model import LogisticRegression, Ridge
 
+from platform.fronts.reference import unlike_settings
+from platform.store.records import Trial
 from search_spaces.loading import load_space
 from trainables.contract import scores
 from trainables.data.catalog import data_spec
@@ -168,3 +170,11 @@ def test_the_ablation_has_a_row_for_every_departure_and_a_way_from_the_paper_to_
     assert departing(SifairSettings(parity=1, lipschitz=1)) <= undone
     reached = [SifairPaperSettings(**changes).model_dump() for changes in entries["sifair_paper"].ablations.values()]
     assert SifairSettings().model_dump() in reached
+
+
+def test_a_report_compares_the_backbones_training_with_gats_and_not_the_flows():
+    def trial(method, **values):
+        return Trial(name=method, method=method, settings=MethodRef(method).settings(values).model_dump())
+
+    assert unlike_settings(trial("sifair_paper", epochs=5, lr=0.1), trial("gat"), ["epochs", "lr"]) == []
+    assert unlike_settings(trial("sifair", backbone_steps=5), trial("gat"), ["backbone_steps"]) == ["steps"]
