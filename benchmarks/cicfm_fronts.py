@@ -17,12 +17,12 @@ TRIALS, SEEDS = int(os.environ.get("TRIALS", 6)), int(os.environ.get("SEEDS", 1)
 RIVALS = ("mmd", "ffvae", "plain")
 
 
-def print_comparison(dataset: Run) -> None:
+def print_comparison(folds: list[Run]) -> None:
     """Each method's mean over the folds, and CI-CFM's paired difference from it, as a share of that mean."""
-    ours = np.array([volume(fold, "cicfm") for fold in dataset.folds])
-    print(f"{dataset.info.data_name}: cicfm {ours.mean():.3f}")
+    ours = np.array([volume(fold, "cicfm") for fold in folds])
+    print(f"{folds[0].info.data_name}: cicfm {ours.mean():.3f}")
     for rival in RIVALS:
-        theirs = np.array([volume(fold, rival) for fold in dataset.folds])
+        theirs = np.array([volume(fold, rival) for fold in folds])
         low, high = np.array(stats.ttest_rel(ours, theirs).confidence_interval(0.95)) / theirs.mean()
         print(f"    {rival} {theirs.mean():.3f}: {ours.mean() / theirs.mean() - 1:+.1%} ({low:+.1%} to {high:+.1%})")
 
