@@ -6,6 +6,7 @@ from platform.fronts import pareto
 from platform.store.folder import Run
 from platform.store.records import Trial
 from search_spaces.loading import load_space
+from search_spaces.schema import CONSTANT
 
 
 def only(space: str, *methods: str) -> dict[str, Any]:
@@ -17,7 +18,7 @@ def front(run: Run, method: str) -> list[Trial]:
 
 
 def box(run: Run, base: str = "plain") -> pareto.Box:
-    return pareto.Box.between(run.trials["constant"], front(run, base)[0], run.info.objectives)
+    return pareto.Box.between(front(run, CONSTANT)[0], front(run, base)[0], run.info.objectives)
 
 
 def volume(run: Run, method: str, base: str = "plain", box_run: Run | None = None) -> float:
