@@ -3,6 +3,7 @@
 from collections import Counter
 from contextlib import ExitStack
 from itertools import count
+from unittest import mock
 
 import pytest
 
@@ -10,6 +11,7 @@ from platform.execute.placement import Placement
 from platform.execute.ray import waiting
 from platform.execute.ray.capacity import Capacity, Request
 from platform.execute.ray.dispatch import GRACE_SECONDS, LINGER_SECONDS, ONE_CPU, Dispatcher
+from platform.search.plan import search_window
 from tests.helpers import planned
 from trainables.base.errors import BadInput
 from trainables.base.gpu import GpuCheck
@@ -24,8 +26,8 @@ TRIAL_IDS = map(str, count())
 
 @pytest.fixture
 def dispatcher_for(tmp_path):
-    def make(methods, nodes, possible=(), cpus=None, gpus_per_trial=None, sampler="random"):
-        space = {"data": {"rows": 600}, "sampler": sampler, "trials": 80, "seeds": 1, "methods": methods}
+    def make(methods, nodes, possible=(), cpus=None, gpus_per_trial=None):
+        space = {"data": {"rows": 600}, "sampler": "random", "trials": 80, "seeds": 1, "methods": methods}
         plan, data = stack.enter_context(planned(space, tmp_path / next(TRIAL_IDS)))
         capacity = Capacity(None if possible is None else list(possible), cpus, lambda: nodes)
         return Dispatcher(plan, capacity, Placement(plan, data, gpus_per_trial))
@@ -69,9 +71,12 @@ def test_small_trials_take_every_cpu_unless_gpus_are_demanded(dispatcher_for, ca
 
 
 def test_a_search_on_few_gpus_still_learns_on_a_large_machine(dispatcher_for):
-    dispatcher = dispatcher_for({"lstm": LSTM}, [{"CPU": 64, "GPU": 1}], sampler="tpe")
+    dispatcher = dispatcher_for({"small": SMALL, "lstm": LSTM}, [{"CPU": 64, "GPU": 1}])
+    for search in dispatcher.plan.all_searches:
+        search.propose = mock.Mock(wraps=search.propose)
     fill(dispatcher)
-    assert len(dispatcher.plan.all_searches[0].trials) == 8  # later ones wait for the first results
+    windows = [search.propose.call_args.args[0] for search in dispatcher.plan.all_searches]
+    assert windows == [search_window(64), search_window(4)]
 
 
 def test_a_card_that_does_not_work_is_reported_once_and_no_longer_asked_for(dispatcher_for, capsys):
