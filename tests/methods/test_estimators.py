@@ -19,6 +19,7 @@ from trainables.methods.cicfm.ode import even_times
 from trainables.methods.cicfm.settings import CicfmSettings
 from trainables.methods.cicfm.velocity import Velocity
 from trainables.rows import Batch, Rows
+from trainables.shape import NO_PART
 from trainables.tensors.noise import Noise
 from trainables.tensors.optimiser import AdamW
 from trainables.training.loop import scoring_batch
@@ -47,6 +48,7 @@ def problem(template, shift, device="cpu"):
         y=y,
         cells=z,
         split=np.zeros(ROWS),
+        part=np.full(ROWS, NO_PART),
         covariates=np.zeros((ROWS, 0)),
     )
     rows = Rows.of(data, torch.device(device))
