@@ -3,6 +3,7 @@
 import csv
 import re
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
@@ -33,8 +34,8 @@ class TextGrid:
 def split_text(text: bytes, separators: str = ",;\t|", quote: str = '"') -> TextGrid:
     """Split UTF-8 text at the separator that gives most lines the same width, or else at spaces."""
     within_limit("rows", text.count(b"\n"))
-    lines = [line.decode(errors="ignore") for line in text[:HEAD_BYTES].splitlines() if line.strip()][:HEAD_ROWS]
-    within_limit("columns", max((line.count(mark) for line in lines for mark in separators), default=0))
+    lines = [line for line in text[:HEAD_BYTES].splitlines() if line.strip()][:HEAD_ROWS]
+    within_limit("columns", max((line.count(mark.encode()) for line in lines for mark in separators), default=0))
     fits = {mark: _commonest_width(_first_rows(text, mark, quote)) for mark in f"{separators} "}
     otherwise = " " if fits[" "][1] > 1 else ","
     separator = max((mark for mark in separators if fits[mark][1] > 1), key=fits.__getitem__, default=otherwise)
@@ -42,7 +43,8 @@ def split_text(text: bytes, separators: str = ",;\t|", quote: str = '"') -> Text
         text = re.sub(rb"(?m)^ +| +(?=[ \r]|$)", b"", text)
     elif f"{separator} {quote}".encode() in text[:HEAD_BYTES]:
         text = text.replace(f"{separator} {quote}".encode(), f"{separator}{quote}".encode())
-    table, positions = _read_csv(_from_first_full_row(text, separator, quote), separator, quote)
+    body, width = _from_first_full_row(text, separator, quote)
+    table, positions = _read_csv(body, width, separator, quote)
     filled = _filled(table.column(0))
     for column in table.columns[1:]:
         filled = filled if filled.all() else filled | _filled(column)
@@ -100,13 +102,11 @@ def _first_rows(text: bytes, separator: str, quote: str) -> dict[int, list[str]]
     lines = text[:HEAD_BYTES].splitlines(keepends=True)[: 10 * HEAD_ROWS]
     reader = csv.reader((line.decode(errors="ignore") for line in lines), delimiter=separator, quotechar=quote)
     offsets, rows, start = np.cumsum([0, *map(len, lines)]), {}, 0
-    try:
+    with suppress(csv.Error):  # a quote that never closes under this separator. The full reading reports it
         for row in islice(reader, HEAD_ROWS):
             if any(cell.strip() for cell in row):
                 rows[start] = row
             start = int(offsets[reader.line_num])
-    except csv.Error:
-        pass  # a quote that never closes: under another separator it may, and else the full reading reports it
     return rows
 
 
@@ -115,8 +115,8 @@ def _commonest_width(rows: dict[int, list[str]]) -> tuple[int, int]:
     return max(((count, width) for width, count in Counter(map(len, rows.values())).items()), default=(0, 0))
 
 
-def _from_first_full_row(text: bytes, separator: str, quote: str) -> bytes | memoryview:
-    """Skip titles, which fill few cells. R leaves its row names out of the header, which then gets a cell."""
+def _from_first_full_row(text: bytes, separator: str, quote: str) -> tuple[bytes | memoryview, int]:
+    """The text without titles, which fill few cells, and its width. R's header gets a cell for the row names."""
     rows = _first_rows(text, separator, quote)
     if not rows:
         raise BadInput("the file is empty")
@@ -126,8 +126,8 @@ def _from_first_full_row(text: bytes, separator: str, quote: str) -> bytes | mem
     start = next(start for start in full if len(rows[start]) >= width or counts[start] == most)
     before = max((earlier for earlier in full if earlier < start), default=None)
     if before is not None and len(rows[before]) == width - 1 > 1 and _holds_row_names(rows, start):
-        return separator.encode() + text[before:]
-    return memoryview(text)[start:]
+        return separator.encode() + text[before:], width
+    return memoryview(text)[start:], len(rows[start])
 
 
 def _holds_row_names(rows: dict[int, list[str]], start: int) -> bool:
@@ -138,8 +138,8 @@ def _holds_row_names(rows: dict[int, list[str]], start: int) -> bool:
     return is_data and len({row[0] for row in rest}) == len(rest)
 
 
-def _read_csv(text: bytes | memoryview, separator: str, quote: str) -> tuple[pa.Table, Array]:
-    names = [str(place) for place in range(len(_first_rows(bytes(text[:HEAD_BYTES]), separator, quote)[0]))]
+def _read_csv(text: bytes | memoryview, width: int, separator: str, quote: str) -> tuple[pa.Table, Array]:
+    names = [str(place) for place in range(width)]
     skipped: list[pyarrow.csv.InvalidRow] = []
 
     def on_ragged(row: pyarrow.csv.InvalidRow) -> str:
@@ -159,7 +159,7 @@ def _read_csv(text: bytes | memoryview, separator: str, quote: str) -> tuple[pa.
         if not skipped:
             raise BadInput("a quote is opened and never closed") from None
         last = skipped[-1]
-        raise BadInput(f"row {last.number - 1} has {last.actual_columns} fields, and the header {len(names)}") from None
+        raise BadInput(f"row {last.number - 1} has {last.actual_columns} fields, and the header {width}") from None
     counted = np.ones(len(table) + len(skipped), np.int64)
     counted[[row.number - 1 for row in skipped if separator not in row.text]] = 0
     return table, np.delete(counted.cumsum() - 1, [row.number - 1 for row in skipped])
