@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from search_spaces.ranges import Range
 from trainables.base.errors import BadInput, listing, unknown, validated, within
+from trainables.base.user_code import UserCode, provide_networks
 from trainables.data.catalog import data_spec
 from trainables.data.spec import DataSpec
 from trainables.methods.postprocess.settings import AdjusterSettings
@@ -19,6 +20,7 @@ from trainables.metrics.names import metric, require_measurable
 from trainables.scoring.rule import DEFAULT_RULE, Rule
 from trainables.settings import MethodSettings
 from trainables.shape import PARTS, Shape
+from trainables.user_estimator import UserEstimator
 
 CONSTANT = "constant"
 GIVEN = "scores"  # the method that shows a `--scores` column as it is. It joins any space whose data has one
@@ -39,6 +41,7 @@ class SpaceFile(BaseModel):
     sampler_seed: int = Field(0, ge=0, lt=2**32)
     prune: bool = True
     audit: bool = True
+    boosted: UserEstimator | None = None
     methods: dict[str, dict[str, Any] | None] = Field(min_length=1, max_length=100)
     ablations: dict[str, dict[str, dict[str, Any]]] = {}
 
@@ -90,6 +93,7 @@ class Space:
     file: SpaceFile
     datasets: dict[str, DataSpec]  # by the names that tables show
     studies: dict[str, MethodSpace]
+    boosted_code: UserCode | None = None  # of the estimator that `boosted` names
 
     @classmethod
     def parse(cls, name: str, values: Mapping[str, Any], beside: Path | None = None) -> "Space":
@@ -116,12 +120,23 @@ class Space:
         for names in [[*studies, CONSTANT], *file.ablations.values()]:
             if len(set(map(slug, names))) < len(names):
                 raise BadInput(f"these names must differ in their letters or digits: {', '.join(names)}")
-        return cls(name, file, datasets, studies)
+        space = cls(name, file, datasets, studies)
+        if file.boosted is None:
+            return space
+        if not space.uses_trees:
+            raise BadInput("boosted: no method here has that encoder. For postprocess, name the estimator under trees")
+        return replace(space, boosted_code=UserCode.find(file.boosted.estimator, beside))
 
     @property
     def data(self) -> DataSpec:
         """The first data set."""
         return next(iter(self.datasets.values()))
+
+    @property
+    def user_code(self) -> list[UserCode]:
+        """All the code of the user's that the space names."""
+        of_methods = [code for study in self.studies.values() for code in study.method.user_code]
+        return [*of_methods, self.boosted_code] if self.boosted_code else of_methods
 
     @property
     def wants_graph(self) -> bool:
@@ -160,6 +175,12 @@ class Space:
             except BadInput:
                 if not study.optional or all(other.optional for other in self.studies.values()):
                     raise
+        if self.file.boosted and self.boosted_code:
+            with within("boosted"):
+                if shape.given_scores:
+                    raise BadInput("the encoder starts from --scores or from an estimator. Give only one of them")
+                provide_networks([self.boosted_code])
+                self.file.boosted.check(shape)
         for name in self.objectives(shape):
             with within("objectives"):
                 require_measurable(name, shape, attributes)

@@ -54,10 +54,13 @@ def model_card(
     inputs = [feature.name for feature in model.recipe.features + model.recipe.channels]
     if model.recipe.given:
         inputs.append(f"and {model.recipe.given.column} if the method starts from your own model's scores")
+    settings = [f"{key}={setting_text(value)}" for key, value in config.items()]
+    if model.boosted_estimator:
+        settings.append(f"{model.boosted_estimator} in place of the boosted encoder's trees")
     facts = {
         "Predicts": f"{label.column} = {label.classes[1]}" if label.task == "binary" else label.column,
         "Method": f"{model.method}, the mean of {len(model.calibrations)} seeds",
-        "Settings": ", ".join(f"{key}={setting_text(value)}" for key, value in config.items()) or "the defaults",
+        "Settings": ", ".join(settings) or "the defaults",
         "Chosen on validation": choice.reason,
         "Decision": decision_text(model, run, choice),
         "Data": f"{run.info.data_name}, fingerprint {data['fingerprint']}",

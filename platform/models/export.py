@@ -50,6 +50,7 @@ def export(run: Run, choice: Choice, request: Request, output: OutputFolder) -> 
         trial=trial.name,
         method=info.methods[trial.method].method,
         settings=trial.settings,
+        boosted_estimator=_boosted_estimator(run) if MODEL_TREES in parts else None,
         reads_attribute=trial.reads_attribute,
         fingerprint=info.data["fingerprint"],
         set_options=_set_options(info.space["data"]),
@@ -90,6 +91,11 @@ def _set_options(block: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in block.items() if key in ("name", "label") or key not in DataSpec.model_fields}
 
 
+def _boosted_estimator(run: Run) -> str | None:
+    block = run.info.space.get("boosted")
+    return block["estimator"] if block else None
+
+
 def _parts(run: Run, trial: Trial) -> dict[str, bytes]:
     """The files that scoring needs beside `model.json`."""
     method = run.info.methods[trial.method]
@@ -101,6 +107,8 @@ def _parts(run: Run, trial: Trial) -> dict[str, bytes]:
     if uses_trees:
         parts[MODEL_TREES] = run.fitted(TREES).read_bytes()
     sources = {UserCode(name).network_file: method.networks.get(name) for name in network_names(trial.settings)}
+    if uses_trees and (estimator := _boosted_estimator(run)):
+        sources[UserCode(estimator).network_file] = run.info.boosted_source
     return parts | {name: text.encode() for name, text in (sources | {CODE: method.source}).items() if text}
 
 

@@ -50,6 +50,7 @@ class LoadedModel:
         try:
             if self._settings.uses_trees:
                 self._trees = Trees.model_validate_json(saved.read(folder, MODEL_TREES))
+                _ = self._trees.estimators  # now, while the code at hand is this model's
             self._seeds = Seeds(method, saved.settings, saved.shape, saved.read(folder, WEIGHTS))
         except (OSError, ValueError, SafetensorError) as error:
             raise BadInput(f"the model in {folder} is damaged: {str(error)[:200]}") from None

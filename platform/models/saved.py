@@ -28,6 +28,7 @@ class SavedModel(BaseModel):
     trial: str
     method: str
     settings: dict[str, Any]
+    boosted_estimator: str | None = None  # the class that took the place of its encoder's trees
     reads_attribute: bool
     fingerprint: str
     set_options: dict[str, Any] = {}  # with which a named data set was read, and its name
@@ -63,6 +64,8 @@ class SavedModel(BaseModel):
     def method_in(self, folder: Path) -> MethodRef:
         """The model's method, with any code of a user's that its folder holds. Nothing is run yet."""
         names = network_names(self.settings)
+        if self.boosted_estimator:
+            names.append(self.boosted_estimator)
         networks = [UserCode(name, _text(folder / UserCode(name).network_file)) for name in names]
         return MethodRef(self.method, _text(folder / CODE), tuple(networks))
 

@@ -1,6 +1,7 @@
 """A model of a user's own method or network carries code. It runs only if this user has run that code, or says to."""
 
 import hashlib
+from collections.abc import Iterable
 from pathlib import Path
 
 from trainables.base.errors import BadInput
@@ -13,9 +14,9 @@ def _mark(code: UserCode) -> Path:
     return cache_folder() / f"trusted-{hashlib.sha256((code.source or code.name).encode()).hexdigest()}"
 
 
-def trust(method: MethodRef) -> None:
-    """Remember that this user has run the method's code."""
-    for code in method.user_code:
+def trust(codes: Iterable[UserCode]) -> None:
+    """Remember that this user has run this code."""
+    for code in codes:
         _mark(code).touch()
 
 

@@ -49,8 +49,7 @@ def sweep(space: Space, frame: pd.DataFrame | GivenGraph | None, options: Option
     folder = Path(options.out or setup.default_folder(infos)).expanduser()
     with hold(folder, infos, space) as writer:
         _announce(writer, space)
-        for entry in space.studies.values():
-            trust(entry.method)
+        trust(space.user_code)
         for info, fold in zip(writer.run.infos, folds, strict=True):
             setup.begin(writer, info, fold)
         plan, interrupted = Plan(space, writer, options.started), threading.Event()

@@ -94,6 +94,7 @@ def _prepare(space: Space, name: str, fold: int, cohort: Cohort) -> PreparedFold
         space=space.file.model_dump(mode="json") | resolved,
         objectives=objectives,
         methods=methods,
+        boosted_source=space.boosted_code.source if space.boosted_code else None,
         data=describe(cohort, leaks_checked=True),
         shape=data.shape,
         versions=library_versions(),
@@ -125,4 +126,4 @@ def for_workers(writer: Writer, info: RunInfo, fold: PreparedFold, space: Space)
     """The fold's arrays, with the trees' outputs if a method reads them."""
     if not space.uses_trees:
         return fold.data
-    return with_trees(fold.data, writer.run.fitted(TREES, info), space.uses_group_trees)
+    return with_trees(fold.data, writer.run.fitted(TREES, info), space.uses_group_trees, space.file.boosted)

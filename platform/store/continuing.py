@@ -20,6 +20,7 @@ def data_identity(info: RunInfo) -> dict[str, Any]:
         "the data": info.data["fingerprint"],
         "the split": (info.data["split_fingerprint"], info.space["folds"]),
         "the edges": info.data["edges"],
+        "the estimator under boosted": (info.space.get("boosted"), info.boosted_source),
     } | {f"data.{key}": value for key, value in block.items()}
 
 

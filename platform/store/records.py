@@ -35,6 +35,7 @@ class RunInfo(BaseModel):
     space: dict[str, Any]  # with this data set alone under `data`
     objectives: list[str]
     methods: dict[str, MethodInfo]
+    boosted_source: str | None = None  # the text of the space's `boosted` estimator, if it is in a user's file
     data: dict[str, Any]  # as `describe --json` prints it
     shape: Shape
     versions: dict[str, str]  # of the libraries when the fold began; each trial records its own

@@ -4,20 +4,25 @@ Each validation part has a few members, none of which has seen that part's label
 of the training rows, and is the one that scores them. Any other row gets the mean of the part's members.
 """
 
+import base64
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from pydantic import BaseModel, model_validator
 
+from trainables.array_method import estimator_bytes, estimator_from_bytes, estimator_outputs
 from trainables.base.arrays import Array, one_hot
+from trainables.base.errors import BadInput
 from trainables.base.lightgbm_api import BinnedRows, Forest, grow
 from trainables.base.process import side_by_side
 from trainables.base.saving import write_whole
 from trainables.data.boosting import MOST_ROUNDS, label_settings
 from trainables.data.dataset import Dataset, World
 from trainables.data.group_probes import GroupProbes
+from trainables.user_estimator import UserEstimator
 
 FOLDS = 4  # of the training rows, when the split names its validation rows
 NO_FOLD = -1
@@ -39,10 +44,12 @@ class Trees(BaseModel):
 
     Under cross-fitting the folds are the parts. A booster trained without parts a and b then serves twice: as a's
     member for fold b, and as b's member for fold a. Each stops on its own fold. If the data has a `--scores`
-    column, there are no boosters, and that column stands in for their score.
+    column, there are no boosters, and that column stands in for their score. If the space names an estimator, its
+    fits stand in for the boosters, and leave out the same folds.
     """
 
-    models: list[str]
+    models: list[str]  # LightGBM's text, or an estimator's bytes in base 64
+    estimator: UserEstimator | None = None
     parts: list[list[Member]]
     group_probes: list[GroupProbes] = []  # one beside each booster, if the data has such probes and a method reads them
 
@@ -55,7 +62,7 @@ class Trees(BaseModel):
         return {"models": stored["models"], "parts": [members]}
 
     @classmethod
-    def fit(cls, data: Dataset, with_groups: bool = True) -> "Trees":
+    def fit(cls, data: Dataset, with_groups: bool = True, estimator: UserEstimator | None = None) -> "Trees":
         """Fit every part's members on the training rows."""
         shape, train, fold = data.shape, data.index("train"), _folds(data)
         # For each part and each of its members' folds, the folds that the booster must not train on.
@@ -67,7 +74,7 @@ class Trees(BaseModel):
         else:
             unseen = [{held: (held, held) for held in range(FOLDS)}]
         boosters = sorted({folds for members in unseen for folds in members.values()})
-        grown = [] if shape.given_scores else _grow_all(data, fold[train], boosters)
+        grown = [] if shape.given_scores or estimator else _grow_all(data, fold[train], boosters)
         fitted: list[list[Member]] = []
         for part, members in enumerate(unseen):
             probes = _fit_probes(data, data.index("train", part), fold, list(members))
@@ -76,8 +83,18 @@ class Trees(BaseModel):
                 model = boosters.index(folds)
                 rounds = grown[model][1][held] if grown else None
                 fitted[-1].append(Member(fold=held, model=model, rounds=rounds, probes=weights))
-        trees = cls(models=[text for text, _ in grown], parts=fitted)
+        models = [text for text, _ in grown]
+        if estimator:
+            models = [_fit_estimator(estimator, data, train[~np.isin(fold[train], folds)]) for folds in boosters]
+        trees = cls(models=models, estimator=estimator, parts=fitted)
         return trees.with_group_probes(data) if with_groups else trees
+
+    @cached_property
+    def estimators(self) -> list[Any]:
+        """The fits of the user's estimator, if there is one. Loading them runs its code."""
+        if self.estimator is None:
+            return []
+        return [estimator_from_bytes(base64.b64decode(text), self.estimator.package) for text in self.models]
 
     def with_group_probes(self, data: Dataset) -> "Trees":
         """These trees, and for each booster the group probes that have seen the same rows, if such data has any."""
@@ -91,8 +108,10 @@ class Trees(BaseModel):
     def scored(self, world: World, fold: Array | None = None) -> World:
         """The world with the trees' score and the probes. `fold` is that of each training row, or else `NO_FOLD`."""
         fold = np.full(len(world.x), NO_FOLD) if fold is None else fold
-        boosters = [Forest(text) for text in self.models]
+        boosters = [] if self.estimator else [Forest(text) for text in self.models]
         outputs, probes = boosters[0].outputs if boosters else 1, len(self.parts[0][0].probes[0])
+        if self.estimator:
+            outputs = estimator_outputs(self.estimators[0], world.x[:1]).shape[1]
         probes += len(self.group_probes[0].centre) if self.group_probes else 0
         found = np.zeros((len(self.parts), len(fold), outputs + probes))
         for model in sorted({member.model for members in self.parts for member in members}):
@@ -100,6 +119,8 @@ class Trees(BaseModel):
             rows = np.isin(fold, [NO_FOLD, *(member.fold for _, member in uses)])
             x = world.x if rows.all() else world.x[rows]
             score, rounds_done = np.zeros((len(x), outputs)), 0
+            if self.estimator:
+                score = estimator_outputs(self.estimators[model], x)
             of_groups = [self.group_probes[model](x)] if self.group_probes else []
             for part, member in sorted(uses, key=lambda use: use[1].rounds or 0):  # so no round is computed twice
                 rounds = min(member.rounds or MOST_ROUNDS, boosters[model].rounds) if boosters else 0
@@ -110,7 +131,7 @@ class Trees(BaseModel):
                 share = np.where(fold[rows] == member.fold, 1, 1 / len(self.parts[part]))
                 found[part, rows] += share[:, None] * np.hstack([score, x @ weights[:-1] + weights[-1], *of_groups])
         prior, probed = np.split(found.astype(np.float32), [outputs], axis=2)
-        if not boosters:
+        if not self.models:
             assert world.given is not None
             prior[:] = world.given[:, None]
         return replace(world, prior=prior, probes=probed)
@@ -122,15 +143,30 @@ class Trees(BaseModel):
         return replace(data, world=self.scored(data.world, fold), counterfactuals=worlds)
 
 
-def with_trees(data: Dataset, file: Path | None = None, with_groups: bool = True) -> Dataset:
+def with_trees(
+    data: Dataset, file: Path | None = None, with_groups: bool = True, estimator: UserEstimator | None = None
+) -> Dataset:
     """The data with the trees' outputs. What `file` holds is read from it; the rest is fitted, and saved there."""
     stored = Trees.model_validate_json(file.read_bytes()) if file and file.exists() else None
-    trees = stored or Trees.fit(data, with_groups=False)
+    trees = stored or Trees.fit(data, with_groups=False, estimator=estimator)
     if with_groups:
         trees = trees.with_group_probes(data)
     if file and trees is not stored:
         write_whole(file, trees.model_dump_json())
     return trees.attach(data)
+
+
+def _fit_estimator(estimator: UserEstimator, data: Dataset, rows: Array) -> str:
+    """The estimator fitted on these rows, as text."""
+    shape, y = data.shape, data.y[rows]
+    if shape.classes and len(np.unique(y)) < shape.classes:
+        raise BadInput(f"boosted: a class of the label is too rare to fit '{estimator.estimator}' out of fold")
+    target = y if shape.classes else (y - shape.label_mean) / shape.label_scale
+    try:
+        model = estimator.fitted(data.world.x[rows], target, seed=0)
+    except Exception as error:
+        raise BadInput(f"boosted: cannot fit '{estimator.estimator}': {type(error).__name__}: {error}") from error
+    return base64.b64encode(estimator_bytes(model)).decode()
 
 
 def _grow_all(data: Dataset, fold: Array, boosters: list[tuple[int, int]]) -> list[tuple[str, dict[int, int]]]:

@@ -2,51 +2,38 @@
 
 from typing import Any
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
 from trainables.base.errors import BadInput
-from trainables.base.user_code import is_user_class, user_class
 from trainables.settings import MethodSettings
 from trainables.shape import Shape
+from trainables.user_estimator import EstimatorName, UserEstimator
 
 
 class TreesSettings(MethodSettings):
     """The settings of `trees`."""
 
-    estimator: str | None = Field(None, description="`module:Class` with scikit-learn's interface, for our trees.")
+    estimator: EstimatorName | None = Field(
+        None, description="`module:Class` with scikit-learn's interface, for our trees."
+    )
     estimator_settings: dict[str, Any] = Field({}, description="The arguments of that class.")
 
     unconstrained = True
     shares_calibration = True
 
-    @field_validator("estimator")
-    @classmethod
-    def _a_class(cls, name: str | None) -> str | None:
-        if name is not None and not is_user_class(name):
-            raise ValueError("write module:Class, as in sklearn.linear_model:LogisticRegression")
-        return name
-
-    def new_estimator(self) -> Any:
-        """The estimator, not yet fitted."""
-        assert self.estimator
-        try:
-            return user_class(self.estimator)(**self.estimator_settings)
-        except TypeError as error:
-            raise BadInput(f"cannot build '{self.estimator}': {error}") from None
+    @property
+    def user_estimator(self) -> UserEstimator | None:
+        """What takes the place of our trees, if anything does."""
+        if self.estimator is None:
+            return None
+        return UserEstimator(estimator=self.estimator, estimator_settings=self.estimator_settings)
 
     def check(self, shape: Shape) -> None:
         """An estimator must be one for this kind of label."""
-        if self.estimator is None:
-            if self.estimator_settings:
-                raise BadInput("estimator_settings needs an estimator, such as lightgbm:LGBMClassifier")
-            return
-        estimator = self.new_estimator()
-        classifies = hasattr(estimator, "predict_proba") or hasattr(estimator, "decision_function")
-        if not (hasattr(estimator, "fit") and hasattr(estimator, "get_params")):
-            raise BadInput(f"'{self.estimator}' lacks scikit-learn's fit and get_params")
-        if classifies != bool(shape.classes):
-            kind = "classifier with predict_proba or decision_function" if shape.classes else "regressor"
-            raise BadInput(f"this label needs a {kind}, and '{self.estimator}' is none")
+        if self.user_estimator:
+            self.user_estimator.check(shape)
+        elif self.estimator_settings:
+            raise BadInput("estimator_settings needs an estimator, such as lightgbm:LGBMClassifier")
 
     def parent(self) -> tuple[str, dict[str, Any]]:
         """Itself, so that it is fitted once for its own trial and for those that start from it."""

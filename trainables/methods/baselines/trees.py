@@ -23,17 +23,12 @@ class TreesMethod(ArrayMethod[TreesSettings]):
     model: Any
 
     def fit(self, train: LabelledExamples, validation: LabelledExamples) -> None:
-        """An estimator gets the seed as its `random_state`, unless its settings give one."""
-        if self.settings.estimator is None:
+        """Only our own trees read `validation`."""
+        if estimator := self.settings.user_estimator:
+            self.model = estimator.fitted(train.x, train.y, self.seed)
+        else:
             task, outputs = self.shape.task, self.shape.outputs
             self.model = LabelTrees.fit(train.x, train.y, validation.x, validation.y, task, outputs)
-            return
-        self.model = self.settings.new_estimator()
-        unset = [
-            key for key, value in self.model.get_params().items() if key.endswith("random_state") and value is None
-        ]
-        self.model.set_params(**dict.fromkeys(unset, self.seed))
-        self.model.fit(train.x, train.y)
 
     def score(self, examples: Examples) -> Array:
         """See `ArrayMethod.score`."""
@@ -47,9 +42,8 @@ class TreesMethod(ArrayMethod[TreesSettings]):
 
     def load(self, saved: bytes) -> None:
         """From what `save` gave."""
-        if self.settings.estimator:
-            package = type(self.settings.new_estimator()).__module__.partition(".")[0]
-            self.model = estimator_from_bytes(saved, package)
+        if estimator := self.settings.user_estimator:
+            self.model = estimator_from_bytes(saved, estimator.package)
         else:
             self.model = LabelTrees(text=zlib.decompress(saved).decode())
 
