@@ -25,7 +25,7 @@ from trainables.trial import Runner
 
 Row = tuple[str, str, str, str]  # what, ours, the peer, and their ratio
 SEQUENCE_SWEEP = """
-trials: 8
+trials: 4
 audit: false
 data: {name: simulation, rows: 20000}
 methods:

@@ -39,7 +39,7 @@ FORMS = [
     ("cicfm", {"estimator": "likelihood", "heads": 4, "probes": 1, "ode_steps": 2, "steps": 10}),
     ("cicfm", {"prediction": "sample", "solver": "heun", "ode_steps": 6, "lam": 0.1}),
     ("cicfm", {"encoder": "summary", "dropout": 0.2, "ema_beta": 0.9, "steps": 60, "lam": 0.1}),
-    ("plain", {"encoder": "unet", "channels": 8, "steps": 40}),
+    ("plain", {"encoder": "unet", "channels": 8, "steps": 80, "batch_size": 64}),
     ("sifair", {"sigma": "adaptive", "sampler": "jump", "read_attribute": False, "steps": 20}),
     ("my_method:MeanGap", {}),
     ("my_logistic:Logistic", {"c": 0.01}),

@@ -6,11 +6,40 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from trainables.layers import SEEDS_ARE_BATCHED
+
 LEVELS = 4
 
 
+class _Convolution(nn.Conv1d):
+    """Of width 3. For seeds that train together it is a matrix product, which a GPU batches far better."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__(inputs, outputs, 3, padding=1, bias=False)
+
+    def forward(self, x: Tensor) -> Tensor:
+        if not SEEDS_ARE_BATCHED.get():
+            return super().forward(x)
+        padded = F.pad(x.transpose(1, 2), (0, 0, 1, 1))
+        windows = torch.cat([padded[:, :-2], padded[:, 1:-1], padded[:, 2:]], 2)
+        return (windows @ self.weight.permute(2, 1, 0).flatten(0, 1)).transpose(1, 2)
+
+
+class _Doubling(nn.ConvTranspose1d):
+    """Doubles the hours, likewise."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__(inputs, outputs, 2, 2)
+
+    def forward(self, x: Tensor, output_size: list[int] | None = None) -> Tensor:
+        if not SEEDS_ARE_BATCHED.get():
+            return super().forward(x)
+        pairs = x.transpose(1, 2) @ self.weight.transpose(1, 2).flatten(1)
+        return (pairs.reshape(len(x), -1, self.out_channels) + self.bias).transpose(1, 2)
+
+
 def _block(inputs: int, outputs: int) -> nn.Sequential:
-    convolutions = (nn.Conv1d(size, outputs, 3, padding=1, bias=False) for size in (inputs, outputs))
+    convolutions = (_Convolution(size, outputs) for size in (inputs, outputs))
     return nn.Sequential(*(layer for conv in convolutions for layer in (conv, nn.BatchNorm1d(outputs), nn.ReLU())))
 
 
@@ -21,7 +50,7 @@ class Unet(nn.Module):
         super().__init__()
         sizes = [base << level for level in range(LEVELS + 1)]
         self.down = nn.ModuleList(_block(a, b) for a, b in pairwise([channels, *sizes]))
-        self.grow = nn.ModuleList(nn.ConvTranspose1d(2 * size, size, 2, 2) for size in sizes[-2::-1])
+        self.grow = nn.ModuleList(_Doubling(2 * size, size) for size in sizes[-2::-1])
         self.up = nn.ModuleList(_block(2 * size, size) for size in sizes[-2::-1])
         self.out = nn.Linear(base, width)  # a 1×1 convolution commutes with the mean over time
 

@@ -7,6 +7,7 @@ from functools import cache
 
 import torch
 from torch import Tensor
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 WARM_UP_STEPS = 2  # run as usual before a step is recorded, so that libraries have made their lasting allocations
 
@@ -22,7 +23,10 @@ def repeatable(device: torch.device) -> Iterator[None]:
     torch.set_deterministic_debug_mode("warn")  # a user's own layer may have no deterministic form
     torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
     try:
-        with torch.backends.cudnn.flags(enabled=True, benchmark=False, deterministic=True, allow_tf32=False):
+        with (
+            torch.backends.cudnn.flags(enabled=True, benchmark=False, deterministic=True, allow_tf32=False),
+            sdpa_kernel(SDPBackend.MATH),  # the fused kernels of attention sum in any order
+        ):
             yield
     finally:
         torch.set_deterministic_debug_mode(mode)
