@@ -41,7 +41,7 @@ class Placement:
             entry, shape = search.entry, search.info.shape
             for settings in entry.corners(shape):
                 wishes.setdefault(entry.name, []).append(self._wants(entry.method, settings, shape))
-                self.some_gpu_jobs |= wishes[entry.name][-1] or self._parent_wants(settings, shape)
+                self.some_gpu_jobs |= wishes[entry.name][-1] or self._parent_wants(entry.method, settings, shape)
         self.gpu_methods = {name for name, wished in wishes.items() if all(wished)}
 
     def wants_gpu(self, job: Job) -> bool:
@@ -52,8 +52,8 @@ class Placement:
     def _wants(self, method: MethodRef, settings: MethodSettings, shape: Shape) -> bool:
         return self.share > 0 and method.is_network and (self.demanded or settings.faster_on_gpu(shape))
 
-    def _parent_wants(self, settings: MethodSettings, shape: Shape) -> bool:
+    def _parent_wants(self, child: MethodRef, settings: MethodSettings, shape: Shape) -> bool:
         if (parent := settings.parent()) is None:
             return False
-        method = MethodRef(parent[0])
+        method = child.relative(parent[0])
         return self._wants(method, method.settings(parent[1], shape), shape)
