@@ -13,6 +13,9 @@ from trainables.base.process import become_worker
 from trainables.methods.registry import METHODS
 from trainables.trial import Runner
 
+# The papers' recipes take minutes, `scores` trains nothing, and the rest are timed by `benchmarks.decisions`.
+NOT_TIMED = ("cicfm_paper", "sifair_paper", "scores", "postprocess", "oxonfair", "exponentiated_gradient")
+
 
 def commands(folder: Path, rows: int) -> dict[str, tuple[float, float]]:
     """Seconds as a command, and as a call in a process that has already made its imports."""
@@ -55,6 +58,8 @@ def main() -> None:
         Runner(dataset("gaussian_graph", True, nodes=nodes, degree=10, seed=3), "cpu") for nodes in (3000, 30_000)
     ]
     for name, (_, settings) in METHODS.items():
+        if name in NOT_TIMED:
+            continue
         runners = graphs if settings.on_graphs else tables
         runners[0].train(name, steps=1)  # for its imports
         first, second = (seconds(partial(runner.train, name)) for runner in runners)  # with any parent

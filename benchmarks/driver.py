@@ -15,7 +15,7 @@ from platform.execute.ray.dispatch import Dispatcher
 from platform.execute.ray.tuning import run_on_tune
 from platform.search import setup
 from platform.search.plan import Plan
-from platform.search.progress import Progress
+from platform.search.progress import Display
 from platform.store.writer import hold
 from search_spaces.loading import load_space
 from trainables.jobs.job import PREDICTIONS, WEIGHTS, Job
@@ -60,7 +60,7 @@ def main() -> None:
     (fold,) = setup.load(space, None)
     with scratch() as folder, hold(folder, [fold.info], space) as writer, connected(None, SLOTS, False):
         plan, marks = Plan(space, writer, time.monotonic()), [(0, 0.0, 0.0)]
-        progress = Progress(plan)
+        progress = Display(plan)
 
         def on_step() -> None:
             progress.update()

@@ -98,7 +98,7 @@ def our_decisions(frame: pd.DataFrame, **roles: str) -> Iterator[Array]:
     """For each trial of the space `decisions`, its exported model's decisions on the held-out rows."""
     spec = data_spec({"label": "label", "sensitive": "group", "group_copies": False} | roles)  # the rivals' very rows
     data = prepare(load_cohort(spec, frame))[0]
-    runner, rule, entry = Runner(data), Rule("accuracy"), load_space("decisions").studies["postprocess"]
+    runner, rule, entry = Runner(data), Rule("accuracy"), load_space("decisions").methods["postprocess"]
     trials = [(entry.method, entry.fixed | {"share": share}) for share in entry.ranges["share"].values]
     for method, settings in [(MethodRef("scores" if "scores" in roles else "trees"), {}), *trials]:
         outcome = runner.advance(runner.job(method, settings, range(4), str(rule)))

@@ -58,7 +58,7 @@ def report(folder: Path) -> None:
             outputs = {seed: Outputs(rng.normal(mean, 0.2)[:, None]) for seed in range(5)}
             scored = scorer.score(outputs, info.rule, None)
             named = {"lam": 30 * fair, "warmup": rng.random() / 2} if index else {}
-            settings = space.studies[method].method.settings(named, info.shape).model_dump()
+            settings = space.methods[method].method.settings(named, info.shape).model_dump()
             trial = Trial(name=f"{method}-{index:04}", dataset=info.data_name, method=method, settings=settings)
             ended = trial.with_changes(status="ok", clock=index, threshold=str(info.rule), results=scored.results)
             writer.save_trial(ended, {PREDICTIONS: scored.predictions})

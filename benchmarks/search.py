@@ -15,7 +15,7 @@ import numpy as np
 from benchmarks.common import SPLITS
 from platform.search import setup
 from platform.search.chooser import Chooser
-from platform.search.evidence import Evidence
+from platform.search.observation import Observation
 from platform.search.plan import search_window
 from search_spaces.loading import load_space
 from search_spaces.schema import MethodSpace
@@ -35,20 +35,20 @@ def _bench(name: str) -> tuple[MethodSpace, list[str], Runner]:
     space = load_space(name, {"split_seed": SPLITS[0]})
     (fold,) = setup.load(space, None)
     runner = Runner(with_trees(fold.data) if space.uses_trees else fold.data, "cpu")
-    return next(iter(space.studies.values())), fold.info.objectives, runner
+    return next(iter(space.methods.values())), fold.info.objectives, runner
 
 
 def searched(name: str, sampler: str, seed: int, trials: int = TRIALS) -> Array:
     """[trials, objectives]: the validation costs of one search, as it would go on two cores."""
     entry, objectives, runner = _bench(name)
-    chooser, history = Chooser(entry, sampler, seed, objectives), list[Evidence]()
+    chooser, history = Chooser(entry, sampler, seed, objectives), list[Observation]()
     for index in range(trials):
         seen = max(index - search_window(2) + 1, len(chooser.opening) - 2) if chooser.learns(index) else 0
         params = chooser.choose(index, history[:seen], [trial.params for trial in history[seen:]])
         with one_torch_thread():
             outcome = runner.advance(runner.job(entry.method, entry.fixed | params, [0]))
         costs = None if outcome.error else [sign(metric) * outcome.results.mean("val", metric) for metric in objectives]
-        history.append(Evidence(params, costs))
+        history.append(Observation(params, costs))
     return np.array([trial.costs for trial in history if trial.costs])
 
 

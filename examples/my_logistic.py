@@ -2,8 +2,9 @@
 
 from sklearn.linear_model import LogisticRegression
 
-from trainables.array_method import ArrayMethod, Examples, LabelledExamples, estimator_bytes, estimator_from_bytes
+from trainables.array_method import ArrayMethod, Examples, LabelledExamples
 from trainables.base.arrays import Array
+from trainables.base.estimators import estimator_bytes, estimator_from_bytes
 from trainables.settings import MethodSettings
 
 

@@ -6,8 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from platform.console import err as err
-from platform.console import out as out
+from platform.console import err
 from trainables.base.errors import BadInput, Failure
 from trainables.base.process import own_this_process
 

@@ -14,9 +14,9 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from platform.models.constraints import parse_constraints
-from trainables.array_method import estimator_outputs
 from trainables.base.arrays import Array, sigmoid
 from trainables.base.errors import BadInput, listing
+from trainables.base.estimators import estimator_outputs
 from trainables.base.process import side_by_side
 from trainables.data.boosting import GroupTrees, LabelTrees
 from trainables.data.split import with_parts

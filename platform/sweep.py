@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from torch_geometric.data import Data
 
-    from platform.search.driver import Sweep
+    from platform.execute.driver import Sweep
 
 
 def run(
@@ -85,7 +85,7 @@ def run(
     overrides |= cli.given(trials=trials, seeds=seeds, folds=folds)
     checked = load_space(space, columns, overrides, sources, _stored_defaults(space, out))
 
-    from platform.search.driver import sweep  # after the checks, so that a bad space is refused at once
+    from platform.execute.driver import sweep  # after the checks, so that a bad space is refused at once
 
     return sweep(checked, frame, options)
 

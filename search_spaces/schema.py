@@ -92,7 +92,7 @@ class Space:
     name: str
     file: SpaceFile
     datasets: dict[str, DataSpec]  # by the names that tables show
-    studies: dict[str, MethodSpace]
+    methods: dict[str, MethodSpace]
     boosted_code: UserCode | None = None  # of the estimator that `boosted` names
 
     @classmethod
@@ -110,17 +110,17 @@ class Space:
         for key in file.ablations:
             if key not in file.methods:
                 raise unknown("method under ablations", key, file.methods)
-        studies = {
+        entries = {
             key: _study(key, file, beside)
             for key in file.methods
             if key != CONSTANT  # it is in every run
         }
-        if not studies:
+        if not entries:
             raise BadInput("methods: name at least one besides 'constant'")
-        for names in [[*studies, CONSTANT], *file.ablations.values()]:
+        for names in [[*entries, CONSTANT], *file.ablations.values()]:
             if len(set(map(slug, names))) < len(names):
                 raise BadInput(f"these names must differ in their letters or digits: {', '.join(names)}")
-        space = cls(name, file, datasets, studies)
+        space = cls(name, file, datasets, entries)
         if file.boosted is None:
             return space
         if not space.uses_trees:
@@ -135,25 +135,25 @@ class Space:
     @property
     def user_code(self) -> list[UserCode]:
         """All the code of the user's that the space names."""
-        of_methods = [code for study in self.studies.values() for code in study.method.user_code]
+        of_methods = [code for entry in self.methods.values() for code in entry.method.user_code]
         return [*of_methods, self.boosted_code] if self.boosted_code else of_methods
 
     @property
     def wants_graph(self) -> bool:
         """Whether a method or an objective needs edges."""
         return any(metric(name).kind == "graph" for name in self.file.objectives or []) or any(
-            settings.needs_graph for study in self.studies.values() for settings in study.corners()
+            settings.needs_graph for entry in self.methods.values() for settings in entry.corners()
         )
 
     @property
     def uses_group_trees(self) -> bool:
         """Whether a method reads the shared trees that infer the groups."""
-        return any(settings.uses_group_trees for study in self.studies.values() for settings in study.corners())
+        return any(settings.uses_group_trees for entry in self.methods.values() for settings in entry.corners())
 
     @property
     def uses_trees(self) -> bool:
         """Whether any trial may read the shared trees."""
-        return any(settings.uses_trees for study in self.studies.values() for settings in study.corners())
+        return any(settings.uses_trees for entry in self.methods.values() for settings in entry.corners())
 
     def objectives(self, shape: Shape) -> list[str]:
         """The space's own, or those that suit the data."""
@@ -165,15 +165,15 @@ class Space:
 
     def suited_to(self, shape: Shape, attributes: list[str]) -> "Space":
         """Without the optional methods that cannot run on such data. Any other mismatch is `BadInput`."""
-        studies = {}
-        for name, study in self.studies.items():
+        entries = {}
+        for name, entry in self.methods.items():
             try:
                 with within(f"methods.{name}"):
-                    for settings in study.corners():
+                    for settings in entry.corners():
                         settings.check(shape)
-                studies[name] = study
+                entries[name] = entry
             except BadInput:
-                if not study.optional or all(other.optional for other in self.studies.values()):
+                if not entry.optional or all(other.optional for other in self.methods.values()):
                     raise
         if self.file.boosted and self.boosted_code:
             with within("boosted"):
@@ -184,7 +184,7 @@ class Space:
         for name in self.objectives(shape):
             with within("objectives"):
                 require_measurable(name, shape, attributes)
-        return replace(self, studies=studies)
+        return replace(self, methods=entries)
 
 
 def _named(specs: list[DataSpec]) -> dict[str, DataSpec]:
@@ -246,11 +246,11 @@ def _study(name: str, file: SpaceFile, beside: Path | None) -> MethodSpace:
                     fixed[key] = value
         choices = [{key: value} for key, span in ranges.items() for value in span.values]
         method = method.with_networks([fixed, *choices, *ablations.values()], beside)
-        study = MethodSpace(name, method, fixed, ranges, ablations, optional)
-        list(study.corners())
+        entry = MethodSpace(name, method, fixed, ranges, ablations, optional)
+        list(entry.corners())
         first = fixed | {key: span.values[0] for key, span in ranges.items()}
         for key, span in ranges.items():
             if span.kind == "choice":  # as the settings hold them, so that a stored trial finds its choice again
                 spelt = (getattr(method.settings(first | {key: value}), key) for value in span.values)
                 ranges[key] = Range("choice", tuple(dict.fromkeys(spelt)))
-        return study
+        return entry

@@ -29,7 +29,9 @@ def test_a_stored_run_and_model_open_whole(fixture, tmp_path):
     for name, model in models.items():
         pick.run(run.path, trial=name, out=model)
     for name, model in [*models.items(), ("cicfm-0000", folder / "model")]:
-        stored = pd.read_parquet(run.folder(name) / "predictions.parquet").groupby("row")["score"].mean()
+        stored = pd.read_parquet(run.folder(name) / "predictions.parquet")
+        stored = stored.groupby("row")["score"].mean()[stored.groupby("row").size() == stored["seed"].nunique()]
+        assert len(stored) >= 40  # the rows that every seed scored
         assert np.allclose(
             predict.run(model, nodes, edges=tmp_path / "edges.csv")["score"][stored.index], stored, atol=1e-4
         )

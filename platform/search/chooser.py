@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
-from platform.search.evidence import Evidence, Params
+from platform.search.observation import Observation, Params
 from platform.search.opening import beyond, opening
 from search_spaces.schema import MethodSpace
 from trainables.metrics.names import metric
@@ -44,11 +44,11 @@ class Chooser:
         self._tried.add(key)
         return new
 
-    def choose(self, index: int, history: Sequence[Evidence], pending: Sequence[Params] = ()) -> Params:
+    def choose(self, index: int, history: Sequence[Observation], pending: Sequence[Params] = ()) -> Params:
         """A configuration not tried before. `pending` have no result yet. Call it at most `size` times."""
         return next(params for params in self._candidates(index, history, pending) if self.remember(params))
 
-    def _candidates(self, index: int, history: Sequence[Evidence], pending: Sequence[Params]) -> Iterator[Params]:
+    def _candidates(self, index: int, history: Sequence[Observation], pending: Sequence[Params]) -> Iterator[Params]:
         if self.sampler != "grid" and self.ranges:
             from platform.search import samplers  # slow to import
 
@@ -63,7 +63,7 @@ class Chooser:
         while (params := next(self._grid, None)) is not None:  # `yield from` would close the shared walk
             yield params
 
-    def _affordable_loss(self, index: int, history: Sequence[Evidence]) -> float:
+    def _affordable_loss(self, index: int, history: Sequence[Observation]) -> float:
         if index % WHOLE_FRONT_EVERY == WHOLE_FRONT_EVERY - 1:
             return math.inf
         best = min((trial.costs[0] for trial in history if trial.costs), default=1.0)

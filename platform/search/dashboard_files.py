@@ -54,7 +54,7 @@ class DashboardFiles:
         info = self.run.info_of(trial)
         if trial.variant or trial.status == "stopped" or trial.method not in info.methods:
             return
-        ranges = self.space.studies[trial.method].ranges
+        ranges = self.space.methods[trial.method].ranges
         values = [trial.mean("val", name) for name in info.objectives]
         sound = trial.status == "ok" and all(map(math.isfinite, values))
         entry = optuna.trial.create_trial(

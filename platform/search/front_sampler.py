@@ -14,7 +14,7 @@ import optuna
 from optuna.distributions import BaseDistribution
 from optuna.trial import FrozenTrial
 
-from platform.search.evidence import Params
+from platform.search.observation import Params
 from platform.search.surrogate import Surrogate, squared_gaps
 from search_spaces.ranges import Range
 from trainables.base.arrays import Array

@@ -21,19 +21,19 @@ class HParamsColumns:
     """The objectives, the settings that the space varies, and which trial it is."""
 
     def __init__(self, run: Run, space: Space) -> None:
-        self._run, studies = run, list(space.studies.values())
-        self._varied = {study.name: [*study.ranges] for study in studies}
+        self._run, entries = run, list(space.methods.values())
+        self._varied = {entry.name: [*entry.ranges] for entry in entries}
         self._values: dict[str, list[Any]] = {
-            "method": [*space.studies, CONSTANT],
-            "variant": ["", *(name for study in studies for name in study.ablations)],
+            "method": [*space.methods, CONSTANT],
+            "variant": ["", *(name for entry in entries for name in entry.ablations)],
             "dataset": list(space.datasets),
             "fold": [0],
             "seconds": [0.0],
         }
         self._of_every_trial = list(self._values)
-        for study in studies:
-            for key, span in study.ranges.items():
-                ablated = [changes[key] for changes in study.ablations.values() if key in changes]
+        for entry in entries:
+            for key, span in entry.ranges.items():
+                ablated = [changes[key] for changes in entry.ablations.values() if key in changes]
                 self._values.setdefault(key, []).extend([*span.values, *ablated])
 
     def _is_number(self, key: str) -> bool:

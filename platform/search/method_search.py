@@ -6,7 +6,7 @@ from typing import Any
 
 from platform.fronts import pareto
 from platform.search.chooser import Chooser
-from platform.search.evidence import Evidence, Params
+from platform.search.observation import Observation, Params
 from platform.store.folder import Run
 from platform.store.records import Trial
 from search_spaces.schema import MethodSpace, Space, slug
@@ -43,7 +43,7 @@ class MethodSearch:
             self.chooser.remember(self.params(trial))
         self.budget = self._budget()
         self._next = 0
-        self._history: list[Evidence] = []  # of places 0, 1, … up to the first that is not finished
+        self._history: list[Observation] = []  # of places 0, 1, … up to the first that is not finished
 
     def _budget(self) -> int:
         """If earlier trials have spent it all, the opening still runs where they have never been."""
@@ -65,7 +65,7 @@ class MethodSearch:
             trial = self.trials[len(self._history)]
             costs = pareto.costs([trial], self.info.objectives)[0].tolist()
             sound = trial.status != "failed" and all(map(math.isfinite, costs))
-            self._history.append(Evidence(self.params(trial), costs if sound else None))
+            self._history.append(Observation(self.params(trial), costs if sound else None))
         return len(self._history)
 
     @property

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from platform.search.evidence import Params
+from platform.search.observation import Params
 from search_spaces.schema import MethodSpace
 
 LENGTH = 6

@@ -48,7 +48,7 @@ class Plan:
     def __init__(self, space: Space, writer: Writer, started: float) -> None:
         self.space, self.writer, self.run = space, writer, writer.run
         self.all_searches = [
-            MethodSearch(space.studies[name], space, fold, writer.left_out)
+            MethodSearch(space.methods[name], space, fold, writer.left_out)
             for fold in self.run.folds
             for name in fold.info.methods
         ]

@@ -21,7 +21,7 @@ SHOWN = 10  # rows of the front
 LOG_SECONDS = 10  # between lines, when the output is no terminal
 
 
-class Progress:
+class Display:
     """An executor calls `update` as often as it likes, inside `shown`."""
 
     def __init__(self, plan: Plan) -> None:

@@ -10,8 +10,8 @@ import optuna
 from optuna import distributions as dist
 from optuna import samplers
 
-from platform.search.evidence import Evidence, Params
 from platform.search.front_sampler import FrontSampler
+from platform.search.observation import Observation, Params
 from search_spaces.ranges import Range
 
 MEMORY = 64  # trials that the sampler sees, so that choosing takes the same time however long the sweep is
@@ -41,7 +41,7 @@ def random_choices(ranges: Mapping[str, Range], seed: int) -> Iterator[Params]:
 
 
 def informed_choices(
-    ranges: Mapping[str, Range], name: str, history: Sequence[Evidence], aim: Aim, seed: int
+    ranges: Mapping[str, Range], name: str, history: Sequence[Observation], aim: Aim, seed: int
 ) -> Iterator[Params]:
     """What the sampler proposes after the best and the latest trials. A failed one counts as worse than any other."""
     known = np.array([trial.costs for trial in history if trial.costs is not None])

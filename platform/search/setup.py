@@ -83,7 +83,7 @@ def _prepare(space: Space, name: str, fold: int, cohort: Cohort) -> PreparedFold
             unconstrained=entry.method.settings_class.unconstrained,
             budget=int(min(space.file.trials, entry.size(space.file.sampler))),
         )
-        for key, entry in space.studies.items()
+        for key, entry in space.methods.items()
     }
     objectives = space.objectives(data.shape)
     resolved = {"data": cohort.spec.model_dump(mode="json", exclude_none=True), "objectives": objectives}

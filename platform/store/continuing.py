@@ -73,7 +73,7 @@ def fitting(trials: dict[str, Trial], folds: list[RunInfo], space: Space) -> lis
         info = infos.get((trial.dataset, trial.fold))
         if info is None or (trial.method != CONSTANT and trial.method not in info.methods):
             continue
-        if trial.method == CONSTANT or _fits(trial, kept.get(trial.base), space.studies[trial.method], info):
+        if trial.method == CONSTANT or _fits(trial, kept.get(trial.base), space.methods[trial.method], info):
             kept[trial.name] = trial
     return list(kept.values())
 

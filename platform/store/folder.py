@@ -22,7 +22,7 @@ from trainables.scoring.predictions import Split, read_split
 from trainables.scoring.results import HELD_OUT, HeldOut, Results
 from trainables.scoring.rule import Rule
 
-RECIPE, TREES = "fitted/recipe.json", "fitted/trees.json"
+RECIPE, TREES = "recipe.json", "trees.json"
 RUN, TRIAL, AUDIT = "run.json", "trial.json", "audit.json"
 
 
@@ -158,7 +158,7 @@ class Run:
 
     def fitted(self, name: str, info: RunInfo | None = None) -> Path:
         """Where a fold's `RECIPE` or `TREES` is; by default the first fold's."""
-        return self.path / "fitted" / f"{(info or self.info).prefix}{Path(name).name}"
+        return self.path / "fitted" / f"{(info or self.info).prefix}{name}"
 
     def verify(self, trial: str) -> bool:
         """Read a trial's files in full. If they have changed, it is set aside."""

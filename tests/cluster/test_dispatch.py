@@ -9,7 +9,7 @@ import pytest
 
 from platform.execute.placement import Placement
 from platform.execute.ray import waiting
-from platform.execute.ray.capacity import Capacity, Request
+from platform.execute.ray.capacity import Capacity, Demand
 from platform.execute.ray.dispatch import GRACE_SECONDS, LINGER_SECONDS, ONE_CPU, Dispatcher
 from platform.search.plan import search_window
 from tests.helpers import planned
@@ -17,7 +17,7 @@ from trainables.base.errors import BadInput
 from trainables.base.gpu import GpuCheck
 from trainables.jobs.outcome import Outcome
 
-QUARTER, CARD = Request(1, 0.25), Request(1, 1)
+QUARTER, CARD = Demand(1, 0.25), Demand(1, 1)
 SMALL = {"method": "plain", "encoder": "summary", "lr": {"log": [0.001, 0.01]}}
 LSTM = SMALL | {"encoder": "lstm"}
 DONE = Outcome(error="a stand-in, which has no results")
@@ -66,7 +66,7 @@ def test_small_trials_take_every_cpu_unless_gpus_are_demanded(dispatcher_for, ca
     nodes = [{"CPU": 64, "GPU": 1}]
     assert fill(dispatcher_for({"small": SMALL}, nodes)) == {ONE_CPU: 64}
     assert "too small to gain from a GPU" in capsys.readouterr().err
-    assert fill(dispatcher_for({"small": SMALL}, nodes, gpus_per_trial=0.5)) == {Request(1, 0.5): 2}
+    assert fill(dispatcher_for({"small": SMALL}, nodes, gpus_per_trial=0.5)) == {Demand(1, 0.5): 2}
     assert fill(dispatcher_for({"lstm": LSTM}, nodes, gpus_per_trial=0)) == {ONE_CPU: 64}
 
 
@@ -88,7 +88,7 @@ def test_a_card_that_does_not_work_is_reported_once_and_no_longer_asked_for(disp
     assert fill(dispatcher) == {QUARTER: 4, ONE_CPU: 12}
 
 
-@pytest.mark.parametrize(("memory", "alone"), [("gpu", CARD), ("main", Request(8, 0.25))])
+@pytest.mark.parametrize(("memory", "alone"), [("gpu", CARD), ("main", Demand(8, 0.25))])
 def test_out_of_memory_is_tried_once_more_alone(memory, alone, dispatcher_for):
     dispatcher = dispatcher_for({"lstm": LSTM}, [{"CPU": 8, "GPU": 1}])
     fill(dispatcher)
@@ -112,7 +112,7 @@ def test_a_job_whose_worker_is_killed_gets_the_node_to_itself(cause, deaths, dis
     for _ in range(deaths):
         assert dispatcher.next("trial").request == ONE_CPU
         dispatcher.lost("trial", cause)
-    assert dispatcher.next("trial").request == Request(4)
+    assert dispatcher.next("trial").request == Demand(4)
 
 
 def test_an_idle_actor_is_kept_unless_it_is_in_the_way(dispatcher_for):

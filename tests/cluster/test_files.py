@@ -11,7 +11,7 @@ from ray.autoscaler._private import commands
 from ray.autoscaler._private.kuberay.autoscaling_config import _derive_autoscaling_config_from_ray_cr
 from ray.autoscaler._private.util import prepare_config, validate_config
 
-from platform.execute.ray.capacity import Request, launched_nodes, slots_on
+from platform.execute.ray.capacity import Demand, launched_nodes, slots_on
 from tests.helpers import ROOT
 
 AWS, SSH, RAYJOB = (
@@ -35,8 +35,8 @@ def test_both_files_set_up_nodes_alike():
 
 
 def test_concurrency_is_what_the_cluster_can_grow_to():
-    assert [slots_on(launched_nodes(AWS), Request(gpus=gpus)) for gpus in (0.25, 0.3, 1)] == [32, 24, 8]
-    assert slots_on(launched_nodes(AWS | {"max_workers": 2}), Request(gpus=0.25)) == 8
+    assert [slots_on(launched_nodes(AWS), Demand(gpus=gpus)) for gpus in (0.25, 0.3, 1)] == [32, 24, 8]
+    assert slots_on(launched_nodes(AWS | {"max_workers": 2}), Demand(gpus=0.25)) == 8
 
 
 def test_folders_with_cuda_libraries_are_hidden_and_the_drivers_is_kept(tmp_path):
@@ -105,4 +105,4 @@ def test_the_rayjob_asks_for_what_kuberays_autoscaler_can_give():
     words = shlex.split(RAYJOB["spec"]["entrypoint"])
     options = dict(zip(words[3::2], words[4::2], strict=True))
     assert not nodes[0].get("CPU")
-    assert slots_on(nodes, Request(gpus=float(options["--gpus-per-trial"]))) == int(options["--cpus"])
+    assert slots_on(nodes, Demand(gpus=float(options["--gpus-per-trial"]))) == int(options["--cpus"])

@@ -155,7 +155,7 @@ def test_uncalibrated_scores_are_the_networks_own(graph_data):
 
 def test_a_backbone_for_every_method_passes_over_those_without_one():
     space = {"data": "compas", "methods": {"nifty": {}, "network": {"method": "plain"}}}
-    studies = load_space(space, overrides={"*.backbone": "gin"}).studies
+    studies = load_space(space, overrides={"*.backbone": "gin"}).methods
     assert (studies["nifty"].fixed, studies["network"].fixed) == ({"backbone": "gin"}, {})
     with pytest.raises(BadInput, match="Did you mean 'backbone'"):
         load_space(space, overrides={"*.backbon": "gin"})

@@ -125,7 +125,7 @@ def test_default_cicfm_says_that_it_has_trees_and_no_heads(series_data):
 
 
 def test_the_ablation_leads_from_the_paper_to_our_method_one_step_at_a_time(series_data):
-    study, shape = load_space("cicfm_ablation").studies["from_paper"], series_data.shape
+    study, shape = load_space("cicfm_ablation").methods["from_paper"], series_data.shape
     rungs = [study.method.settings(study.fixed | row, shape).departures(shape) for row in study.ablations.values()]
     assert all(before != after for before, after in pairwise(rungs))
     assert rungs[-2] == settings_for(CicfmSettings, shape).departures(shape)

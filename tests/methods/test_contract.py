@@ -128,7 +128,7 @@ def test_flipping_every_test_label_changes_no_validation_figure():
 def searched_settings():
     found = {}
     for name in SHIPPED:
-        for study in load_space(name).studies.values():
+        for study in load_space(name).methods.values():
             for key, span in study.ranges.items() if study.method.is_network else ():
                 found.setdefault(
                     (study.method.name, key), span.values if span.kind == "choice" else (span.at(0.1), span.at(0.9))

@@ -16,8 +16,8 @@ from platform import pick, predict
 from search_spaces.loading import load_space
 from tests.helpers import ROLES, ROOT, TINY_GRAPH, cohort_of, sweep_without_ray, table
 from tests.methods.test_solver import gaussian_cells
-from trainables.array_method import estimator_bytes, estimator_from_bytes
 from trainables.base.errors import BadInput
+from trainables.base.estimators import estimator_bytes, estimator_from_bytes
 from trainables.base.lightgbm_api import BinnedRows, Forest, grow
 from trainables.data.boosting import label_settings
 from trainables.methods.registry import MethodRef

@@ -165,7 +165,7 @@ def test_the_ablation_has_a_row_for_every_departure_and_a_way_from_the_paper_to_
     def departing(settings):
         return set(departures_by_setting(settings.model_dump(), SifairPaperSettings().model_dump(), graph_data.shape))
 
-    entries = load_space("sifair_ablation").studies
+    entries = load_space("sifair_ablation").methods
     undone = {name for changes in entries["sifair"].ablations.values() for name in changes}
     assert departing(SifairSettings(parity=1, lipschitz=1)) <= undone
     reached = [SifairPaperSettings(**changes).model_dump() for changes in entries["sifair_paper"].ablations.values()]

@@ -93,8 +93,8 @@ def test_scalars_mean_what_they_look_like():
 def test_overrides():
     texts = ["cicfm.lam=3", "data.split_seed=1", "threshold=accuracy", "*.width={choice: [8, 16]}"]
     space = load_space("cicfm_pareto", {"name": "adult"}, dict(map(parse_override, texts)))
-    assert (space.studies["cicfm"].fixed["lam"], space.data.split_seed, space.file.threshold) == (3, 1, "accuracy")
-    assert space.studies["plain"].ranges == {"width": Range("choice", (8, 16))}
+    assert (space.methods["cicfm"].fixed["lam"], space.data.split_seed, space.file.threshold) == (3, 1, "accuracy")
+    assert space.methods["plain"].ranges == {"width": Range("choice", (8, 16))}
     assert space.data.sensitive == ["sex"]
     assert load_space("sifair_pareto", {}, dict([parse_override("sifair.counterfactual=true")]))
     with pytest.raises(BadInput, match="Did you mean 'cicfm'"):
@@ -105,14 +105,14 @@ def test_overrides():
 
 def test_choices_are_spelt_as_the_settings_hold_them():
     ranges = {"counterfactual": {"choice": ["shift", True]}, "eps0": {"choice": ["0.1", 0.1, 1]}}
-    found = load_space({"methods": {"sifair": ranges}}).studies["sifair"].ranges
+    found = load_space({"methods": {"sifair": ranges}}).methods["sifair"].ranges
     assert [span.values for span in found.values()] == [("shift", "true"), (0.1, 1.0)]
 
 
 def test_an_optional_method_is_left_out_where_it_cannot_run(tmp_path):
     overrides = {"trials": 1, "seeds": 1, "audit": False, "*.steps": 2}
     run = sweep_without_ray("cicfm_baselines", tmp_path, table(), {"label": "lab", "sensitive": "sex"}, overrides)
-    assert set(load_space("cicfm_baselines").studies) - {t.method for t in run.trials.values()} == {"mmd", "thresholds"}
+    assert set(load_space("cicfm_baselines").methods) - {t.method for t in run.trials.values()} == {"mmd", "thresholds"}
 
 
 def test_a_spaces_files_lie_beside_it(tmp_path):
@@ -123,14 +123,16 @@ def test_a_spaces_files_lie_beside_it(tmp_path):
 @pytest.mark.parametrize("name", SHIPPED)
 def test_every_shipped_space_runs_at_a_tiny_budget(name, tmp_path):
     graph = name.startswith(("sifair", "graph"))
-    data = TINY_GRAPH if graph else {"name": "simulation", "rows": 400, "min_group": 2}
-    studies = load_space(name).studies.values()
+    space = load_space(name)
+    binary = not {"rmse", "crps"} & set(space.file.objectives)
+    data = TINY_GRAPH if graph else {"name": "simulation", "rows": 400, "min_group": 2, "binary": binary}
+    entries = space.methods.values()
     tiny = {"data": data, "folds": None, "trials": 1, "seeds": 1, "audit": False}
     tiny |= {"*.transport_steps": 2, "*.backbone_steps": 3} if name.startswith("sifair") else {}
     small = {"steps": 3, "epochs": None, "checks": 1, "width": 8} | ({} if graph else {"channels": 2})
-    tiny |= {f"{study.name}.{key}": small[key] for study in studies if study.method.is_network for key in small}
+    tiny |= {f"{entry.name}.{key}": small[key] for entry in entries if entry.method.is_network for key in small}
     run = sweep_without_ray(name, tmp_path, overrides=tiny)
-    assert [trial.error for trial in run.trials.values()] == [None] * (1 + sum(1 + len(s.ablations) for s in studies))
+    assert [trial.error for trial in run.trials.values()] == [None] * (1 + sum(1 + len(s.ablations) for s in entries))
 
 
 WORDS = st.sampled_from(
@@ -149,7 +151,7 @@ VALUES = st.recursive(
 )
 def test_any_space_is_understood_or_refused(keys, block):
     with contextlib.suppress(BadInput):
-        assert load_space({"methods": {"cicfm": block}} | keys).studies
+        assert load_space({"methods": {"cicfm": block}} | keys).methods
 
 
 @given(st.floats(1e-9, 1e6), st.floats(1.01, 1e6), st.floats(0, 1), st.sampled_from(["log", "uniform"]))

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from platform.search.chooser import Chooser
-from platform.search.evidence import Evidence
+from platform.search.observation import Observation
 from platform.search.plan import MOST_LOSSES, search_window
 from platform.store.folder import Run
 from search_spaces.loading import load_space
@@ -64,20 +64,20 @@ def test_a_finite_space_is_exhausted_without_repeats(sampler):
         "dropout": {"choice": [0, 0.1, 0.2, 0.3]},
         "encoder": {"choice": ["mlp", "summary"]},
     }
-    chooser, history = Chooser(load_space({"methods": {"plain": ranges}}).studies["plain"], sampler, 0), []
+    chooser, history = Chooser(load_space({"methods": {"plain": ranges}}).methods["plain"], sampler, 0), []
     for index in range(chooser.size):
         params = chooser.choose(index, history)
-        history.append(Evidence(params, [params["width"], params["dropout"]]))
+        history.append(Observation(params, [params["width"], params["dropout"]]))
     assert len({tuple(params.values()) for params, _ in history}) == 64
 
 
 @pytest.mark.parametrize("sampler", ["front", "tpe", "gp", "nsga2"])
 def test_samplers_learn(sampler):
     ranges = {"warmup": {"uniform": [0, 1]}, "dropout": {"uniform": [0, 0.99]}}
-    chooser, history = Chooser(load_space({"methods": {"mmd": ranges}}).studies["mmd"], sampler, 0), []
+    chooser, history = Chooser(load_space({"methods": {"mmd": ranges}}).methods["mmd"], sampler, 0), []
     for index in range(24 if sampler in ("gp", "front") else 60):
         p = chooser.choose(index, history)
-        history.append(Evidence(p, [p["warmup"] + 3 * p["dropout"], 1 - p["warmup"] + 3 * p["dropout"]]))
+        history.append(Observation(p, [p["warmup"] + 3 * p["dropout"], 1 - p["warmup"] + 3 * p["dropout"]]))
     assert pd.Series([p["dropout"] for p, _ in history[-16:]]).quantile(0.4) < 0.15
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from platform.search import plan as plan_module
 from platform.search.chooser import Chooser
-from platform.search.evidence import Evidence
+from platform.search.observation import Observation
 from platform.search.opening import opening
 from platform.search.surrogate import Surrogate, squared_gaps
 from search_spaces.loading import load_space
@@ -25,12 +25,12 @@ def costs(params):
 
 def searched(sampler, seed):
     ranges = SPACE["methods"]["mmd"] | {"dropout": {"uniform": [0.001, 0.99]}}  # so the default is no help
-    chooser = Chooser(load_space({"methods": {"mmd": ranges}}).studies["mmd"], sampler, seed, ["auroc", "eo_ks"])
+    chooser = Chooser(load_space({"methods": {"mmd": ranges}}).methods["mmd"], sampler, seed, ["auroc", "eo_ks"])
     history = []
     for index in range(24):
         seen = max(index - 3, 0)
         params = chooser.choose(index, history[:seen], [trial.params for trial in history[seen:]])
-        history.append(Evidence(params, costs(params)))
+        history.append(Observation(params, costs(params)))
     return np.array([trial.costs for trial in history])
 
 
@@ -56,7 +56,7 @@ def test_the_surrogate_finds_the_setting_that_matters():
 
 def test_the_opening_moves_each_gaps_own_settings_alone():
     space = load_space("sifair_pareto")
-    entry, objectives = space.studies["sifair"], space.file.objectives
+    entry, objectives = space.methods["sifair"], space.file.objectives
     own = entry.method.settings_class.settings_for_gap
     trials = opening(entry, objectives)
     lowest = {key: span.values[0] for key, span in entry.ranges.items()}

@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel, model_validator
 
-from trainables.array_method import estimator_bytes, estimator_from_bytes, estimator_outputs
 from trainables.base.arrays import Array, one_hot
 from trainables.base.errors import BadInput
+from trainables.base.estimators import estimator_bytes, estimator_from_bytes, estimator_outputs
 from trainables.base.lightgbm_api import BinnedRows, Forest, grow
 from trainables.base.process import side_by_side
 from trainables.base.saving import write_whole

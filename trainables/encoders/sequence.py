@@ -13,7 +13,7 @@ from trainables.settings import EncoderSettings
 MOST_HOURS = 48  # no grid is longer
 
 
-class Pooled(nn.Module):
+class PooledStates(nn.Module):
     """The mean and the last of the hidden states, which `states` gives as [rows, hours, width]."""
 
     def __init__(self, width: int) -> None:
@@ -30,7 +30,7 @@ class Pooled(nn.Module):
         return self.pool(torch.cat([states.mean(1), states[:, -1]], 1))
 
 
-class Recurrent(Pooled):
+class Recurrent(PooledStates):
     """An LSTM or a plain RNN. `vmap` cannot batch torch's own, so seeds that train together spell it out."""
 
     def __init__(self, cell: nn.RNNBase) -> None:
@@ -58,7 +58,7 @@ class Recurrent(Pooled):
         return torch.stack(states, 1)
 
 
-class Cnn(Pooled):
+class Cnn(PooledStates):
     """Two convolutions, each of which halves the hours."""
 
     def __init__(self, channels: int, width: int) -> None:
@@ -71,7 +71,7 @@ class Cnn(Pooled):
         return self.layers(series.transpose(1, 2)).transpose(1, 2)
 
 
-class Transformer(Pooled):
+class Transformer(PooledStates):
     """One encoder layer, with learned positions."""
 
     def __init__(self, channels: int, width: int) -> None:

@@ -35,6 +35,7 @@ class _Doubling(nn.ConvTranspose1d):
         if not SEEDS_ARE_BATCHED.get():
             return super().forward(x)
         pairs = x.transpose(1, 2) @ self.weight.transpose(1, 2).flatten(1)
+        assert self.bias is not None
         return (pairs.reshape(len(x), -1, self.out_channels) + self.bias).transpose(1, 2)
 
 

@@ -17,7 +17,7 @@ RECOUNT_SECONDS = 2
 
 
 @dataclass(frozen=True)
-class Request:
+class Demand:
     """What one job takes of a node."""
 
     cpus: int = 1
@@ -28,7 +28,7 @@ class Request:
         return f"{cpus} and {self.gpus:g} GPU" if self.gpus else cpus
 
 
-def slots_on(nodes: list[Node], request: Request) -> int:
+def slots_on(nodes: list[Node], request: Demand) -> int:
     """How many such jobs fit. A share of a GPU must fit on one card."""
     total = 0
     for node in nodes:
@@ -100,11 +100,11 @@ class Capacity:
         """Whether more nodes may come."""
         return self.possible != []
 
-    def known_slots(self, request: Request) -> int:
+    def known_slots(self, request: Demand) -> int:
         """How many such jobs fit on the nodes that are here, or that are known to come when asked for."""
         return max(slots_on(self.alive, request), slots_on(self.possible or [], request))
 
-    def slots(self, request: Request) -> int:
+    def slots(self, request: Demand) -> int:
         """How many such jobs to ask for. Where the limit is unknown, at least one, so that the cluster grows."""
         if self.possible is None:
             return self.most or max(self.known_slots(request), 1)

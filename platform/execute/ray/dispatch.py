@@ -6,25 +6,25 @@ from typing import Any
 
 from platform.console import err
 from platform.execute.placement import Placement
-from platform.execute.ray.capacity import Capacity, Request, slots_on
+from platform.execute.ray.capacity import Capacity, Demand, slots_on
 from platform.search.plan import Plan, jobs_out_at_once, search_window
 from trainables.base.errors import BadInput
 from trainables.base.gpu import GpuCheck
 from trainables.jobs.job import Job
 from trainables.jobs.outcome import Outcome
 
-ONE_CPU = Request()
+ONE_CPU = Demand()
 LINGER_SECONDS = 30.0  # how long an idle actor is kept for a job that is not ready yet
 GRACE_SECONDS = 1.0  # and how long, if a job of another kind needs its CPU
 DEATHS_BEFORE_ALONE = 3  # the system's killer of processes that use too much memory leaves no message
 
 
 @dataclass
-class Assignment:
+class HandedOut:
     """A job that has been handed out."""
 
     job: Job
-    request: Request
+    request: Demand
     placed: bool = False  # whether an actor is starting or running for it
 
 
@@ -37,11 +37,11 @@ class Dispatcher:
 
     def __init__(self, plan: Plan, capacity: Capacity, placement: Placement) -> None:
         self.plan, self.capacity, self.placement = plan, capacity, placement
-        self.out: dict[str, Assignment] = {}  # by Tune's trial id
-        self._on_gpu = Request(gpus=placement.share)
+        self.out: dict[str, HandedOut] = {}  # by Tune's trial id
+        self._on_gpu = Demand(gpus=placement.share)
         self._gpu_checks: set[GpuCheck] = set()
         self._wants_gpu: dict[str, bool] = {}  # by job name
-        self._alone: dict[str, Request] = {}  # the larger requests of jobs that ran out of memory
+        self._alone: dict[str, Demand] = {}  # the larger requests of jobs that ran out of memory
         self._deaths: Counter[str] = Counter()
         if not capacity.slots(ONE_CPU):
             raise BadInput("no node has, and none can be started with, a CPU. To wait for one, pass --address")
@@ -63,7 +63,7 @@ class Dispatcher:
             return 0
         return min(self.capacity.known_slots(self._on_gpu), self.capacity.slots(ONE_CPU))
 
-    def next(self, trial_id: str) -> Assignment | None:
+    def next(self, trial_id: str) -> HandedOut | None:
         """The next job that there is room for, which from now on belongs to this trial of Tune's."""
         slots, gpu_slots = self.capacity.slots(ONE_CPU), self.gpu_slots
         cpu_room, gpu_room = self._room(slots, gpu_slots)
@@ -77,7 +77,7 @@ class Dispatcher:
         job = self.plan.next(search_window(slots), has_room, windows)
         if job is None:
             return None
-        self.out[trial_id] = Assignment(job, self._request(job, gpu_slots))
+        self.out[trial_id] = HandedOut(job, self._request(job, gpu_slots))
         return self.out[trial_id]
 
     def _room(self, slots: int, gpu_slots: int) -> tuple[bool, bool]:
@@ -95,20 +95,20 @@ class Dispatcher:
         gpu_limit = jobs_out_at_once(gpu_slots) if gpu_slots else 0
         return len(self.out) - len(on_gpu) < cpu_limit, len(on_gpu) < gpu_limit
 
-    def _request(self, job: Job, gpu_slots: int) -> Request:
+    def _request(self, job: Job, gpu_slots: int) -> Demand:
         if job.name in self._alone:
             alone = self._alone[job.name]
-            return alone if gpu_slots else Request(alone.cpus)
+            return alone if gpu_slots else Demand(alone.cpus)
         if job.name not in self._wants_gpu:
             self._wants_gpu[job.name] = self.placement.wants_gpu(job)
         return self._on_gpu if gpu_slots and self._wants_gpu[job.name] else ONE_CPU
 
-    def _is_short(self, request: Request) -> bool:
+    def _is_short(self, request: Demand) -> bool:
         """Whether a GPU job with this request is waiting, though the nodes that are here could run more of them."""
         placed = [one.placed for one in self.out.values() if one.request == request]
         return request.gpus > 0 and not all(placed) and sum(placed) < slots_on(self.capacity.alive, request)
 
-    def should_release(self, request: Request, idle_seconds: float) -> bool:
+    def should_release(self, request: Demand, idle_seconds: float) -> bool:
         """Whether an idle actor should end its trial. Tune then gives it a waiting job with its request, or ends it.
 
         A new actor takes seconds to start, so one is kept while its next job may only be a moment away.
@@ -144,14 +144,14 @@ class Dispatcher:
                 self._isolate(assignment, whole_node=True)
             self.plan.lost(assignment.job, " ".join(cause.split())[-300:])
 
-    def _isolate(self, assignment: Assignment, whole_node: bool) -> bool:
+    def _isolate(self, assignment: HandedOut, whole_node: bool) -> bool:
         """From now on the job asks for a whole card, or for all of a node's CPUs. False if it had that already."""
         before = assignment.request
         if whole_node:
             suitable = [int(node["CPU"]) for node in self.capacity.alive if slots_on([node], before)]
-            alone = Request(max(suitable, default=before.cpus), before.gpus)
+            alone = Demand(max(suitable, default=before.cpus), before.gpus)
         else:
-            alone = Request(before.cpus, 1.0 if before.gpus else 0.0)
+            alone = Demand(before.cpus, 1.0 if before.gpus else 0.0)
         if alone == before:
             return False
         self._alone[assignment.job.name] = alone

@@ -8,7 +8,7 @@ from platform.execute.ray.connection import connected
 from platform.execute.ray.dispatch import Dispatcher
 from platform.search.options import Options
 from platform.search.plan import Plan
-from platform.search.progress import Progress
+from platform.search.progress import Display
 from trainables.data.dataset import Dataset
 
 
@@ -17,7 +17,7 @@ def run_on_ray(
     load_data: Callable[[], dict[str, Dataset]],
     options: Options,
     should_stop: Callable[[], bool],
-    progress: Progress,
+    progress: Display,
 ) -> None:
     """Work until the plan is done or `should_stop`.
 

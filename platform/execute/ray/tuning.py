@@ -14,7 +14,7 @@ from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import Searcher
 
 from platform.execute.ray import internals
-from platform.execute.ray.capacity import Request
+from platform.execute.ray.capacity import Demand
 from platform.execute.ray.dispatch import Dispatcher
 from platform.execute.ray.environment import variables
 from platform.execute.ray.waiting import Waiting
@@ -62,7 +62,7 @@ class Handover(FIFOScheduler):
     def __init__(self, dispatcher: Dispatcher) -> None:
         super().__init__()
         self.dispatcher = dispatcher
-        self.freed: Request | None = None  # the request of the actor that was released last
+        self.freed: Demand | None = None  # the request of the actor that was released last
 
     def choose_trial_to_run(self, tune_controller: Any) -> Any:
         """Tune asks at every step, so this is also where the dispatcher learns which jobs have found a place."""
@@ -89,7 +89,7 @@ class Receiver(tune.Stopper):
     def __init__(self, dispatcher: Dispatcher, should_stop: Callable[[], bool]) -> None:
         self.dispatcher, self.should_stop = dispatcher, should_stop
         self.failure: OSError | None = None
-        self._idle: dict[str, tuple[Request, float]] = {}  # by trial: its actor's request, and since when it idles
+        self._idle: dict[str, tuple[Demand, float]] = {}  # by trial: its actor's request, and since when it idles
 
     def __call__(self, trial_id: str, result: dict[str, Any]) -> bool:
         dispatcher = self.dispatcher
@@ -143,8 +143,8 @@ class TrialEvents(tune.Callback):
         self.on_step()
 
 
-def _request_in(config: dict[str, Any]) -> Request:
-    return Request(config["resources"]["CPU"], config["resources"]["GPU"])
+def _request_in(config: dict[str, Any]) -> Demand:
+    return Demand(config["resources"]["CPU"], config["resources"]["GPU"])
 
 
 def run_on_tune(

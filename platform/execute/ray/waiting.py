@@ -6,7 +6,7 @@ from collections.abc import Callable
 from datetime import timedelta
 
 from platform.console import err
-from platform.execute.ray.capacity import Request, launcher_file, slots_on
+from platform.execute.ray.capacity import Demand, launcher_file, slots_on
 from platform.execute.ray.dispatch import Dispatcher
 
 STALLED_SECONDS = 10  # until the first message, when none of these jobs is running
@@ -41,8 +41,8 @@ class Waiting:
 
     def __init__(self, dispatcher: Dispatcher, clock: Callable[[], float] = time.monotonic) -> None:
         self.dispatcher, self._clock = dispatcher, clock
-        self._since: dict[Request, float] = {}
-        self._said: dict[Request, float] = {}  # how long it had waited at the last message
+        self._since: dict[Demand, float] = {}
+        self._said: dict[Demand, float] = {}  # how long it had waited at the last message
         self._updated = clock()
 
     def update(self) -> None:
@@ -61,17 +61,17 @@ class Waiting:
                 err.print(self._message(request, now - since, with_causes=not said))
                 self._said[request] = now - since
 
-    def _running(self, request: Request) -> int:
+    def _running(self, request: Demand) -> int:
         return sum(one.placed for one in self.dispatcher.out.values() if one.request == request)
 
-    def _is_awaited(self, request: Request) -> bool:
+    def _is_awaited(self, request: Demand) -> bool:
         """Whether such jobs wait for more than their turn behind our own."""
         capacity, out = self.dispatcher.capacity, self.dispatcher.out.values()
         present = slots_on(capacity.alive, request)
         wanted = min(sum(one.request == request for one in out), capacity.slots(request))
         return present < wanted or not any(one.placed for one in out)
 
-    def _message(self, request: Request, seconds: float, with_causes: bool) -> str:
+    def _message(self, request: Demand, seconds: float, with_causes: bool) -> str:
         nodes = self.dispatcher.capacity.alive
         cpus, gpus = (sum(node.get(name, 0) for node in nodes) for name in ("CPU", "GPU"))
         what = "more nodes" if self._running(request) else "a node"

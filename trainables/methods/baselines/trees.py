@@ -3,15 +3,9 @@
 import zlib
 from typing import Any
 
-from trainables.array_method import (
-    ArrayMethod,
-    Examples,
-    LabelledExamples,
-    estimator_bytes,
-    estimator_from_bytes,
-    estimator_outputs,
-)
+from trainables.array_method import ArrayMethod, Examples, LabelledExamples
 from trainables.base.arrays import Array
+from trainables.base.estimators import estimator_bytes, estimator_from_bytes, estimator_outputs
 from trainables.data.boosting import LabelTrees
 from trainables.methods.baselines.array_settings import ScoresSettings, TreesSettings
 

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from trainables.methods.cicfm.estimator import Estimate
+from trainables.methods.cicfm.estimator import Dependence
 from trainables.methods.cicfm.memory import remembered_rows
 from trainables.methods.cicfm.settings import CicfmSettings
 from trainables.methods.shared.cells import Cells
@@ -54,7 +54,7 @@ class Binned(nn.Module):
     def _density(self, counts: Tensor) -> Tensor:
         return counts / counts.detach().sum(-1, keepdim=True).clamp(min=1e-6) @ self.blur
 
-    def forward(self, u: Tensor, batch: Batch) -> Estimate:
+    def forward(self, u: Tensor, batch: Batch) -> Dependence:
         """ξ of the standardised scores `u` [rows, outputs]. In training, the averaged counts take in this batch."""
         counts = self._count(u, batch)
         if self.training:
@@ -71,4 +71,4 @@ class Binned(nn.Module):
         penalty = (self._density(counts) * log_ratio(density, weights, DAMPING) * self.emphasis).sum() / u.shape[1]
         sharpest = density[..., :BINS]  # of the finest partition, ξ is the largest
         xi = (sharpest * log_ratio(sharpest, population, EMPTY)).sum((2, 3, 4)).mean(0).max()
-        return Estimate(penalty, xi)
+        return Dependence(penalty, xi)

@@ -10,7 +10,7 @@ from trainables.rows import Batch
 from trainables.shape import Shape
 
 
-class Estimate(NamedTuple):
+class Dependence(NamedTuple):
     """What an estimator gives for one batch."""
 
     penalty: Tensor  # what λ multiplies; by default it weights the (label, group) cells equally

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from trainables.layers import Averaged
 from trainables.methods.cicfm.density import log_density
-from trainables.methods.cicfm.estimator import Estimate, attribute_inputs, label_inputs
+from trainables.methods.cicfm.estimator import Dependence, attribute_inputs, label_inputs
 from trainables.methods.cicfm.heads import Z_NOISE, Head
 from trainables.methods.cicfm.ode import even_times
 from trainables.methods.cicfm.settings import CicfmSettings
@@ -116,7 +116,7 @@ class Likelihood(nn.Module):
         self.head_beta = settings.head_beta(shape)
         self.xi = nn.Buffer(torch.zeros(()))  # the paper's baselines, as b_joint − b_marg
 
-    def forward(self, u: Tensor, batch: Batch) -> Estimate:
+    def forward(self, u: Tensor, batch: Batch) -> Dependence:
         """ξ̂ of the predictions `u` [rows, values]. In training, the averages move on by one step."""
         settings = self.settings
         points = self.heads.points(u, attribute_inputs(batch), batch.y, batch.noise)
@@ -126,8 +126,8 @@ class Likelihood(nn.Module):
         penalty = (self.cells.row_weights(batch) * terms).mean() if settings.equal_cells else terms.mean()
         head_loss = 0.0 if settings.head_training == "xi" else self.heads.loss(points, batch.y, batch.noise)
         if not self.training:
-            return Estimate(penalty, terms.mean(), head_loss)
+            return Dependence(penalty, terms.mean(), head_loss)
         self.xi.mul_(settings.ema_beta).add_((1 - settings.ema_beta) * terms.detach().mean())
         if settings.averaging == "baseline":
             penalty = penalty - self.xi
-        return Estimate(penalty, self.xi.clone(), head_loss)
+        return Dependence(penalty, self.xi.clone(), head_loss)

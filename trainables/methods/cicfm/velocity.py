@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from trainables.layers import Averaged
-from trainables.methods.cicfm.estimator import Estimate, attribute_inputs, label_inputs
+from trainables.methods.cicfm.estimator import Dependence, attribute_inputs, label_inputs
 from trainables.methods.cicfm.heads import Head
 from trainables.methods.cicfm.settings import CicfmSettings
 from trainables.methods.shared.cells import Cells
@@ -25,7 +25,7 @@ class Velocity(nn.Module):
         self.heads = Averaged(Head(settings.penalised_size(shape), context, settings.head_width))
         self.xi = nn.Buffer(torch.zeros(()))
 
-    def forward(self, u: Tensor, batch: Batch) -> Estimate:
+    def forward(self, u: Tensor, batch: Batch) -> Dependence:
         """The penalty's gradient at `u` [rows, values] is a weighted v_P − v_Q."""
         y, z = label_inputs(batch.y, self.shape), attribute_inputs(batch)
         z = torch.cat([2 * z, torch.ones_like(z[:, :1])], 1)
@@ -47,4 +47,4 @@ class Velocity(nn.Module):
         if self.training:
             self.xi.mul_(self.beta).add_((1 - self.beta) * terms.mean())
         penalty = (weight * terms).mean() + pull - pull.detach()
-        return Estimate(penalty, self.xi.clone() if self.training else terms.mean(), head_loss)
+        return Dependence(penalty, self.xi.clone() if self.training else terms.mean(), head_loss)

@@ -9,7 +9,7 @@ from trainables.metrics.panel import Panel
 from trainables.scoring.rule import GAP_LABELS
 
 
-class Cells:
+class CellCounts:
     """Rows counted by label and group. Under each label, the last cell holds all its rows, of whatever group.
 
     Args:

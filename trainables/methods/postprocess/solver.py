@@ -20,7 +20,7 @@ import numpy as np
 
 from trainables.base.arrays import Array, sigmoid
 from trainables.methods.postprocess.evidence import Evidence, indicators
-from trainables.methods.postprocess.gaps import Cells
+from trainables.methods.postprocess.gaps import CellCounts
 from trainables.methods.postprocess.projection import project
 from trainables.metrics.panel import Panel
 from trainables.scoring.rule import Rule
@@ -63,7 +63,7 @@ class Solver:
 
     def __init__(self, evidence: Evidence, panel: Panel, rule: Rule, metrics: list[str]) -> None:
         self._evidence, self._panel, self._rule = evidence, panel, rule
-        self._features, self._cells = evidence.features(), Cells(panel, evidence.sizes)
+        self._features, self._cells = evidence.features(), CellCounts(panel, evidence.sizes)
         self._differences = {metric: self._cells.differences(metric) for metric in metrics}
         self._trust = len(evidence) / (len(evidence) + HALF_TRUST_ROWS)
         self._risk = evidence.risk()

@@ -16,7 +16,7 @@ from platform.models.trust import trust
 from platform.search import setup
 from platform.search.options import Options
 from platform.search.plan import Plan
-from platform.search.progress import Progress
+from platform.search.progress import Display
 from platform.store.writer import Writer, hold
 from search_spaces.schema import CONSTANT, Space
 from trainables.base.errors import Failure
@@ -75,7 +75,7 @@ def _announce(writer: Writer, space: Space) -> None:
         info = folds[0].info
         for warning in info.data["warnings"]:
             err.print(f"Note: {warning}")
-        for method in space.studies:
+        for method in space.methods:
             if method not in info.methods:
                 err.print(f"Note: {method} cannot run on {name}, and is left out")
         in_folds = f" in {len(folds)} folds" if len(folds) > 1 else ""
@@ -94,7 +94,7 @@ def _execute(plan: Plan, folds: list[setup.PreparedFold], options: Options, shou
             if info.prefix in wanted and not should_stop()
         }
 
-    progress = Progress(plan)
+    progress = Display(plan)
     try:
         if options.executor == "local" or (options.may_run_locally and local.is_small(plan)):
             data = unfinished_data()

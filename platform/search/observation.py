@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 Params = dict[str, Any]  # the values of the searched settings
 
 
-class Evidence(NamedTuple):
+class Observation(NamedTuple):
     """A trial that has ended."""
 
     params: Params
