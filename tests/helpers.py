@@ -114,9 +114,10 @@ def command(name, *arguments, **options):
     return subprocess.run(line, capture_output=True, text=True, timeout=600, **options)
 
 
-def journal(run, method):
+def journal(run, name):
+    """The trials of one of Optuna's studies, which is named after its method and, in a study, its fold."""
     storage = JournalStorage(JournalFileBackend(str(run.path / "study.log")))
-    return {trial.user_attrs["trial"]: trial for trial in optuna.load_study(study_name=method, storage=storage).trials}
+    return {trial.user_attrs["trial"]: trial for trial in optuna.load_study(study_name=name, storage=storage).trials}
 
 
 def build_wheel(folder):

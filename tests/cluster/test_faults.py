@@ -10,9 +10,9 @@ from tests.helpers import isolated, journal, needs_namespaces, sweep_without_ray
 
 @needs_namespaces
 @pytest.mark.parametrize(("kills", "trials"), [(3, 12), pytest.param(30, 150, marks=pytest.mark.slow)])
-def test_kills_lose_nothing_and_change_no_figure(kills, trials, tmp_path):
+def test_kills_during_a_study_lose_nothing_and_change_no_figure(kills, trials, tmp_path):
     cicfm = {"encoder": "summary", "steps": 500, "width": {"int": [4, 33]}, "lam": {"log": [0.1, 10]}}
-    space = {"data": {"rows": 600}, "sampler": "grid", "trials": trials, "seeds": 2, "audit": False}
+    space = {"data": {"rows": 600}, "sampler": "grid", "trials": trials // 2, "folds": 2, "seeds": 2, "audit": False}
     space |= {"methods": {"cicfm": cicfm}}
     (tmp_path / "space.yaml").write_text(yaml.safe_dump(space, sort_keys=False))
     (tmp_path / "ray_bootstrap_config.yaml").write_text("{}")
@@ -44,11 +44,12 @@ def test_kills_lose_nothing_and_change_no_figure(kills, trials, tmp_path):
     )
 
     disturbed, calm = Run.open(tmp_path / "run"), sweep_without_ray(space, tmp_path / "calm")
-    assert [trial.status for trial in disturbed.trials.values()] == ["ok"] * (trials + 1)
+    assert [trial.status for trial in disturbed.trials.values()] == ["ok"] * (trials + 2)
     stored = pd.read_parquet(tmp_path / "run/results.parquet")
     pd.testing.assert_frame_equal(
         stored.drop(columns="seconds"), calm.results().drop(columns="seconds"), check_exact=True
     )
-    told = {name: trial.values[0] for name, trial in journal(disturbed, "cicfm").items()}
+    journals = [journal(disturbed, f"{info.prefix}cicfm") for info in disturbed.infos]
+    told = {name: trial.values[0] for of_fold in journals for name, trial in of_fold.items()}
     assert told == {name: trial.mean("val", "auroc") for name, trial in disturbed.trials.items() if trial.worker}
     assert not list((tmp_path / "run/checkpoints").iterdir())

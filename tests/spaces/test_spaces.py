@@ -129,6 +129,7 @@ def test_every_shipped_space_runs_at_a_tiny_budget(name, tmp_path):
     entries = space.methods.values()
     tiny = {"data": data, "folds": None, "trials": 1, "seeds": 1, "audit": False}
     tiny |= {"*.transport_steps": 2, "*.backbone_steps": 3} if name.startswith("sifair") else {}
+    tiny |= {"*.max_iter": 2} if name == "decisions_rivals" else {}
     small = {"steps": 3, "epochs": None, "checks": 1, "width": 8} | ({} if graph else {"channels": 2})
     tiny |= {f"{entry.name}.{key}": small[key] for entry in entries if entry.method.is_network for key in small}
     run = sweep_without_ray(name, tmp_path, overrides=tiny)
