@@ -10,11 +10,8 @@ from benchmarks.common import command, dataset, scratch, seconds
 from benchmarks.inputs import ROLES, write_table
 from platform import data, evaluate, pick, predict, report, sweep
 from trainables.base.process import become_worker
-from trainables.methods.registry import METHODS
+from trainables.methods.registry import METHODS, MethodRef
 from trainables.trial import Runner
-
-# The papers' recipes take minutes, `scores` trains nothing, and the rest are timed by `benchmarks.decisions`.
-NOT_TIMED = ("cicfm_paper", "sifair_paper", "scores", "postprocess", "oxonfair", "exponentiated_gradient")
 
 
 def commands(folder: Path, rows: int) -> dict[str, tuple[float, float]]:
@@ -58,7 +55,7 @@ def main() -> None:
         Runner(dataset("gaussian_graph", True, nodes=nodes, degree=10, seed=3), "cpu") for nodes in (3000, 30_000)
     ]
     for name, (_, settings) in METHODS.items():
-        if name in NOT_TIMED:
+        if not MethodRef(name).is_network or name.endswith("_paper"):  # these have benchmarks of their own
             continue
         runners = graphs if settings.on_graphs else tables
         runners[0].train(name, steps=1)  # for its imports

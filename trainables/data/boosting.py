@@ -91,15 +91,18 @@ class GroupTrees(BaseModel):
             models.append(grow(examples, GROUP_ROUNDS)[0])
         return cls(models=models, sizes=sizes)
 
-    def probabilities(self, x: Array) -> Array:
-        """[rows, 2, groups]: under the label 0 and then 1, the probability of each group of each attribute."""
+    def probabilities(self, x: Array, threads: int = 1) -> Array:
+        """[rows, 2, groups]: under the label 0 and then 1, the probability of each group of each attribute.
+
+        With 0 `threads`, all cores are used.
+        """
         found = np.empty((len(x), 2, sum(self.sizes)), np.float32)
         supposed = np.column_stack([x, np.zeros(len(x), x.dtype)])
         for text, size, end in zip(self.models, self.sizes, np.cumsum(self.sizes), strict=True):
             trees = Forest(text)
             for label in (0, 1):
                 supposed[:, -1] = label
-                logits = trees.raw_scores(supposed).T
+                logits = trees.raw_scores(supposed, threads=threads).T
                 logits = np.vstack([np.zeros(len(x)), logits]) if size == 2 else logits
                 odds = np.exp(logits - logits.max(0))
                 found[:, label, end - size : end] = (odds / odds.sum(0)).T

@@ -29,10 +29,10 @@ class GroupProbes(BaseModel):
 
     def __call__(self, x: Array) -> Array:
         """[rows, shape.group_probes]."""
-        return (_probabilities(self.trees, x) - self.centre) / self.spread
+        return (_probabilities(self.trees, x, threads=0) - self.centre) / self.spread
 
 
-def _probabilities(trees: GroupTrees, x: Array) -> Array:
+def _probabilities(trees: GroupTrees, x: Array, threads: int = 1) -> Array:
     """Of two groups, the first one's probability follows from the other's, and is left out."""
     kept = np.concatenate([np.arange(size) >= int(size == 2) for size in trees.sizes])
-    return trees.probabilities(x)[..., kept].reshape(len(x), 2 * kept.sum())
+    return trees.probabilities(x, threads)[..., kept].reshape(len(x), 2 * kept.sum())

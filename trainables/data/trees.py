@@ -116,8 +116,9 @@ class Trees(BaseModel):
         found = np.zeros((len(self.parts), len(fold), outputs + probes))
         for model in sorted({member.model for members in self.parts for member in members}):
             uses = [(part, m) for part, members in enumerate(self.parts) for m in members if m.model == model]
-            rows = np.isin(fold, [NO_FOLD, *(member.fold for _, member in uses)])
-            x = world.x if rows.all() else world.x[rows]
+            served = np.isin(fold, [NO_FOLD, *(member.fold for _, member in uses)])
+            rows = slice(None) if served.all() else served  # a slice copies nothing
+            x = world.x[rows]
             score, rounds_done = np.zeros((len(x), outputs)), 0
             if self.estimator:
                 score = estimator_outputs(self.estimators[model], x)
