@@ -5,13 +5,16 @@ BIN := .venv/bin
 READY := .venv/.ready
 BIOME := npx --yes @biomejs/biome@2.6.9
 
-.PHONY: run test test-slow lint bench gpu-check cluster-files
+.PHONY: run test test-cluster test-slow lint bench gpu-check cluster-files
 
 run: $(READY)
 	$(BIN)/python -m platform.sweep --space cicfm_pareto $(ARGS)
 
 test: $(READY)
-	$(BIN)/python -m pytest -n 2 --dist loadgroup -m "not slow" $(ARGS)
+	$(BIN)/python -m pytest -n 2 --dist loadgroup -m "not slow and not several_nodes" $(ARGS)
+
+test-cluster: $(READY)
+	$(BIN)/python -m pytest -n 2 -m several_nodes $(ARGS)
 
 test-slow: $(READY)
 	$(BIN)/python -m pytest -m slow $(ARGS)

@@ -9,7 +9,10 @@ from tests.helpers import isolated, journal, needs_namespaces, sweep_without_ray
 
 
 @needs_namespaces
-@pytest.mark.parametrize(("kills", "trials"), [(3, 12), pytest.param(30, 150, marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    ("kills", "trials"),
+    [pytest.param(3, 12, marks=pytest.mark.several_nodes), pytest.param(30, 150, marks=pytest.mark.slow)],
+)
 def test_kills_during_a_study_lose_nothing_and_change_no_figure(kills, trials, tmp_path):
     cicfm = {"encoder": "summary", "steps": 500, "width": {"int": [4, 33]}, "lam": {"log": [0.1, 10]}}
     space = {"data": {"rows": 600}, "sampler": "grid", "trials": trials // 2, "folds": 2, "seeds": 2, "audit": False}

@@ -8,6 +8,7 @@ from tests.helpers import isolated, needs_namespaces
 
 @needs_namespaces
 @pytest.mark.skipif(torch.cuda.is_available(), reason="its GPU must be a logical one")
+@pytest.mark.several_nodes
 def test_placement_on_a_cluster_that_grows_from_nothing(tmp_path):
     (tmp_path / "ray_bootstrap_config.yaml").write_text("{}")
     settings = [f"HOME={tmp_path}", "RAY_TMPDIR=/dev/shm", "RAY_USAGE_STATS_ENABLED=0", "RAY_enable_worker_prestart=0"]

@@ -15,6 +15,7 @@ from tests.helpers import ROOT, build_wheel, isolated, lean_environment, needs_n
 
 @needs_namespaces
 @pytest.mark.skipif(not (Path("/usr/sbin/sshd").exists() and shutil.which("rsync")), reason="needs sshd and rsync")
+@pytest.mark.several_nodes
 def test_ray_up_sweep_and_down(tmp_path):
     files = tmp_path / "dist/cluster"
     build_wheel(files)

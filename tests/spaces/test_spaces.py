@@ -124,7 +124,7 @@ def test_a_spaces_files_lie_beside_it(tmp_path):
 def test_every_shipped_space_runs_at_a_tiny_budget(name, tmp_path):
     graph = name.startswith(("sifair", "graph"))
     space = load_space(name)
-    binary = not {"rmse", "crps"} & set(space.file.objectives)
+    binary = not {"rmse", "crps"} & set(space.file.objectives or [])
     data = TINY_GRAPH if graph else {"name": "simulation", "rows": 400, "min_group": 2, "binary": binary}
     entries = space.methods.values()
     tiny = {"data": data, "folds": None, "trials": 1, "seeds": 1, "audit": False}
