@@ -91,9 +91,13 @@ class Contract:
         _require(not np.array_equal(scores(both, 0), scores(both, same_part)), "two seeds give one result")
 
     def ignores_other_seeds(self) -> None:
-        """A seed gives the same result alone as in company."""
-        alone = self._run(self.runner.job(self.method, self.short, (1,)))
-        own, in_company = scores(alone, 1), scores(self.first, 1)
+        """A seed gives the same result alone as in company; on a GPU, the same in other company.
+
+        A GPU rounds one seed's sums otherwise than a batch's, and training can amplify that without limit.
+        """
+        seed, seeds = (1, (1,)) if self.device == "cpu" else (0, (0, 2))
+        other = self._run(self.runner.job(self.method, self.short, seeds))
+        own, in_company = scores(other, seed), scores(self.first, seed)
         if self.method.settings_class.shares_calibration:  # then only the order of its scores is a seed's own
             own, in_company = (np.unique(found, return_inverse=True)[1] for found in (own, in_company))
         self._same(own, in_company, "a seed's result depends on the other seeds", 2e-3)
