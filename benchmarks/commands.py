@@ -50,14 +50,12 @@ def main() -> None:
         )
 
     become_worker()
-    tables = [Runner(dataset("simulation", trees=True, rows=rows, seed=3), "cpu") for rows in (3000, 30_000)]
-    graphs = [
-        Runner(dataset("gaussian_graph", True, nodes=nodes, degree=10, seed=3), "cpu") for nodes in (3000, 30_000)
-    ]
+    tables = [dataset("simulation", trees=True, rows=rows, seed=3) for rows in (3000, 30_000)]
+    graphs = [dataset("gaussian_graph", True, nodes=nodes, degree=10, seed=3) for nodes in (3000, 30_000)]
     for name, (_, settings) in METHODS.items():
         if not MethodRef(name).is_network or name.endswith("_paper"):  # these have benchmarks of their own
             continue
-        runners = graphs if settings.on_graphs else tables
-        runners[0].train(name, steps=1)  # for its imports
-        first, second = (seconds(partial(runner.train, name)) for runner in runners)  # with any parent
+        sizes = graphs if settings.on_graphs else tables
+        Runner(sizes[0], "cpu").train(name, steps=1)  # for its imports
+        first, second = (seconds(partial(Runner(data, "cpu").train, name)) for data in sizes)  # with any parent
         print(f"{name}: {first:.2f} s, then {second:.2f} s ({second / first:.1f}×)", flush=True)
