@@ -111,7 +111,7 @@ class Space:
             if key not in file.methods:
                 raise unknown("method under ablations", key, file.methods)
         entries = {
-            key: _study(key, file, beside)
+            key: _entry(key, file, beside)
             for key in file.methods
             if key != CONSTANT  # it is in every run
         }
@@ -218,7 +218,7 @@ def _base_from_entry(name: str, file: SpaceFile, beside: Path | None) -> dict[st
         return {}
     if "base" in (file.methods[base] or {}):
         raise BadInput(f"base: '{base}' has a base itself, so it cannot be one")
-    entry = _study(base, file, beside)
+    entry = _entry(base, file, beside)
     if entry.ranges:
         raise BadInput(
             f"base: entry '{base}' searches {listing(entry.ranges)}. Name one without ranges, or give base_settings"
@@ -226,7 +226,7 @@ def _base_from_entry(name: str, file: SpaceFile, beside: Path | None) -> dict[st
     return {"base": entry.method.name, "base_settings": entry.fixed} if entry.fixed or "base" in block else {}
 
 
-def _study(name: str, file: SpaceFile, beside: Path | None) -> MethodSpace:
+def _entry(name: str, file: SpaceFile, beside: Path | None) -> MethodSpace:
     with within(f"methods.{name}"):
         block, ablations = dict(file.methods[name] or {}), file.ablations.get(name, {})
         method = MethodRef.find(str(block.pop("method", name)), beside)

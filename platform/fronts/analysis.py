@@ -11,7 +11,7 @@ from platform.fronts import pareto
 from platform.fronts.comparison import Comparison, Finding, Outline, changes
 from platform.fronts.disparities import Disparities, find_disparities
 from platform.fronts.groups import GroupFigure, group_samples
-from platform.fronts.intervals import Bootstrap, Estimate, Interval, Samples, estimate, metric_interval, paired
+from platform.fronts.intervals import Bootstrap, Estimate, Interval, Samples, estimate, metric_interval
 from platform.fronts.reference import is_twin, unlike_settings
 from platform.store.folder import DamagedTrial, Run
 from platform.store.records import Trial
@@ -20,7 +20,7 @@ from trainables.base.arrays import Array, mean_defined
 from trainables.base.errors import BadInput
 from trainables.base.process import side_by_side
 from trainables.metrics.floor import noise_floor, on_fewer_people
-from trainables.metrics.names import is_metric, metric, sign
+from trainables.metrics.names import is_metric, metric, needs_dependence, sign
 from trainables.scoring.predictions import Split
 
 COMPARED_POINTS = 5  # of each front: the test hypervolume of many points is the upper edge of their noise
@@ -130,7 +130,7 @@ class Analysis:
     @property
     def judges_dependence(self) -> bool:
         """Whether one of the slow diagnostics of dependence is an objective."""
-        return any(metric(name).kind == "dependence" for name in self.objectives)
+        return needs_dependence(self.objectives)
 
     def test(self, entry: MethodFront, trial: Trial) -> Split:
         """A trial's predictions on the test rows."""
@@ -162,10 +162,6 @@ class Analysis:
         if key not in self._intervals:
             self._intervals[key] = metric_interval(name, self.samples(entry, trial)[name])
         return self._intervals[key]
-
-    def difference(self, a: tuple[MethodFront, Trial], b: tuple[MethodFront, Trial], name: str) -> Interval:
-        """a − b in one test metric, paired."""
-        return paired(self.samples(*a)[name], self.samples(*b)[name])
 
     def comparison(self, entry: MethodFront, trial: Trial) -> Comparison:
         """Every change, overall and for each group, from the trial's `reference` to the trial."""

@@ -30,6 +30,11 @@ BOUNDS = (np.inf, 0.85, 0.7, 0.55, 0.4, 0.25, 0.1)
 Choice = tuple[Point, ...]  # one trial from each fold
 
 
+def same_trials(first: Choice, second: Choice) -> bool:
+    """Whether two choices take the same trial in every fold."""
+    return all(a.trial is b.trial for a, b in zip(first, second, strict=True))
+
+
 @dataclass(frozen=True)
 class PooledPoint:
     """A point of a pooled front: each fold's most accurate trial within `bound`, or else its fairest."""
@@ -103,7 +108,7 @@ class DatasetAnalysis:
             for bound in BOUNDS:
                 found = [_within(fold, own, bound) for fold, own in zip(self.folds, self.methods[method], strict=True)]
                 choice = tuple(point for point, _ in found)
-                if not points or any(a.trial is not b.trial for a, b in zip(choice, points[-1].choice, strict=True)):
+                if not points or not same_trials(choice, points[-1].choice):
                     points.append(PooledPoint(bound, sum(met for _, met in found), choice, self.pooled(choice)))
             self._fronts[method] = points
         return self._fronts[method]

@@ -9,7 +9,7 @@ import numpy as np
 from platform.fronts.intervals import Bootstrap, Interval, metric_interval
 from platform.store.records import Trial
 from trainables.base.arrays import Array
-from trainables.metrics.names import metric
+from trainables.metrics.names import needs_dependence
 from trainables.metrics.panel import Scores
 from trainables.scoring.predictions import Split
 from trainables.scoring.rule import Bound
@@ -72,11 +72,6 @@ class CandidateFamily:
             return values | {name: np.full(len(self), self.own.trial.mean("val", name)) for name in of_scores}
         measured = panel.score_metrics(self.own_scores, needs_dependence(of_scores)) if of_scores else {}
         return values | {name: np.repeat(measured[name], len(self)) for name in of_scores}
-
-
-def needs_dependence(names: Sequence[str]) -> bool:
-    """Whether any of these metrics is one of the slow diagnostics."""
-    return any(metric(name).kind == "dependence" for name in names)
 
 
 def threshold_grid(score: Array, steps: int) -> Array:

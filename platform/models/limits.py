@@ -12,10 +12,10 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from platform.fronts.intervals import ALPHA, Bootstrap
-from platform.models.candidates import Candidate, CandidateFamily, needs_dependence
+from platform.models.candidates import Candidate, CandidateFamily
 from platform.models.constraints import Constraint
 from trainables.base.arrays import Array, mean_defined, ratio
-from trainables.metrics.names import metric
+from trainables.metrics.names import metric, needs_dependence
 from trainables.scoring.predictions import Split
 
 ONE_SIDED = float(ndtri(1 - ALPHA))  # standard errors, for one model that was fixed in advance

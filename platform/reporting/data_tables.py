@@ -56,6 +56,11 @@ def shared_warnings(described: Mapping[str, Any]) -> list[str]:
     return warnings
 
 
+def shareable(value: float, name: str) -> float:
+    """A group's figure in the metric `name`, rounded if it is a rate, so that it gives no count away."""
+    return round(value, GROUP_DECIMALS) if metric(name).bounded else value
+
+
 def groups_table(models: Mapping[str, list[dict[str, Any]]], caption: str) -> ReportTable:
     """From each model's `group_performance`, with the models side by side within each group."""
     rows: list[list[Cell]] = []
@@ -65,7 +70,7 @@ def groups_table(models: Mapping[str, list[dict[str, Any]]], caption: str) -> Re
         count = Number(group["rows"], digits=0) if group["shared_rows"].isdigit() else group["shared_rows"]
         for model, records in models.items():
             values = [records[place][name] for name in names]
-            rounded = [round(v, GROUP_DECIMALS) if metric(n).bounded else v for n, v in zip(names, values, strict=True)]
+            rounded = map(shareable, values, names)
             rows.append([group["attribute"], group["group"], count, model, *map(Number, rounded)])
     caption = f"{caption} A dash means too few rows.".strip()
     if any(isinstance(row[2], str) for row in rows):

@@ -6,10 +6,10 @@ from platform.fronts.comparison import GROUP_HARMS, Finding
 from platform.fronts.groups import GroupFigure
 from platform.fronts.intervals import Samples, metric_interval
 from platform.reporting.columns import PValue, change_cell, make_table
-from platform.reporting.data_tables import GROUP_DECIMALS
+from platform.reporting.data_tables import GROUP_DECIMALS, shareable
 from platform.reporting.headline import measure_name
 from platform.reporting.table import Cell, Number, ReportTable
-from trainables.metrics.names import metric, sign, title
+from trainables.metrics.names import sign, title
 
 BY_ATTRIBUTE = ("tpr_gap", "fpr_gap", "eo_ks", "dp")
 
@@ -66,9 +66,7 @@ def group_changes_tables(finding: Finding) -> Iterator[ReportTable]:
             if (change := changes.get(GroupFigure(attribute, group, name))) is None:
                 cells.append("–")
                 continue
-            value, low, high = change.difference.interval
-            if metric(name).bounded:
-                value, low, high = (round(number, GROUP_DECIMALS) for number in (value, low, high))
+            value, low, high = (shareable(number, name) for number in change.difference.interval)
             cells.append(change_cell(value, low, high, change.real))
             if change.real and name in GROUP_HARMS and sign(name) * change.difference.value > 0:
                 worse.append(title(name))

@@ -7,7 +7,7 @@ import numpy as np
 
 from platform.fronts.analysis import Analysis, Point
 from platform.fronts.intervals import Interval, metric_interval
-from platform.fronts.study import Choice, DatasetAnalysis
+from platform.fronts.study import Choice, DatasetAnalysis, same_trials
 from platform.reporting.table import setting_text
 from platform.store.records import RunInfo
 from search_spaces.schema import CONSTANT
@@ -133,11 +133,6 @@ def pooled_view(dataset: DatasetAnalysis) -> FrontsView:
     constant = MethodView(CONSTANT, CONSTANT, [model(CONSTANT, dataset.constants, True)]) if dataset.constants else None
     leader = methods[[*dataset.ranking, *methods][0]]
     return FrontsView(dataset.info, dataset.folds, list(methods.values()), constant, leader, dataset.floor, dataset)
-
-
-def same_trials(first: Choice, second: Choice) -> bool:
-    """Whether two choices take the same trial in every fold."""
-    return all(a.trial is b.trial for a, b in zip(first, second, strict=True))
 
 
 def method_places(views: list[FrontsView]) -> dict[str, int]:

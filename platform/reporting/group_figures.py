@@ -11,10 +11,10 @@ from platform.fronts.comparison import GROUP_HARMS, Finding
 from platform.fronts.groups import GroupFigure
 from platform.reporting import canvas as looks
 from platform.reporting.canvas import LETTER, Canvas, Picture, look, shortened
-from platform.reporting.data_tables import GROUP_DECIMALS
+from platform.reporting.data_tables import shareable
 from platform.reporting.fronts_view import FrontsView
 from platform.reporting.glossary import spelled_out
-from trainables.metrics.names import metric, title
+from trainables.metrics.names import title
 
 LINE_HEIGHT = 0.07  # inches
 MOST_GROUPS = 24
@@ -97,7 +97,8 @@ def group_changes(finding: Finding, suffix: str = "", is_main: bool = True) -> I
         for row, group in enumerate(groups):
             figure, y = GroupFigure(*group, name), row + (place + 1) / (len(names) + 1)
             if figure in changes:
-                value, low, high = _shareable(changes[figure].difference.interval, name)
+                # A PDF holds its points' coordinates, so rates are rounded as the tables round them.
+                value, low, high = (shareable(number, name) for number in changes[figure].difference.interval)
                 filling = style["color"] if figure in worse else "w"
                 axes.plot([low, value, high], [y] * 3, markevery=[1], mfc=filling, **style)
     axes.axvline(0, color="0.4", lw=0.5, zorder=1)
@@ -114,8 +115,3 @@ def group_changes(finding: Finding, suffix: str = "", is_main: bool = True) -> I
     if len(groups) < len(every):
         caption += f" {len(groups)} of {len(every)} groups are shown, with those that lost taken first."
     yield canvas.picture(f"group_changes{suffix}", caption, is_main)
-
-
-def _shareable(values: tuple[float, float, float], name: str) -> list[float]:
-    """A PDF holds its points' coordinates, so rates are rounded as the tables round them."""
-    return [round(value, GROUP_DECIMALS) if metric(name).bounded else value for value in values]

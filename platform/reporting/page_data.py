@@ -7,9 +7,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from platform.fronts.study import same_trials
 from platform.reporting import canvas as looks
 from platform.reporting.canvas import Marker
-from platform.reporting.fronts_view import FrontsView, MethodView, ModelView, method_places, same_trials
+from platform.reporting.fronts_view import FrontsView, MethodView, ModelView, method_places
 from platform.reporting.glossary import meaning, spelled_out
 from platform.reporting.page_groups import GroupTable, GroupTables
 from platform.store.folder import DamagedTrial

@@ -7,9 +7,9 @@ import numpy as np
 from platform.fronts.comparison import GROUP_HARMS, Comparison, changes
 from platform.fronts.groups import GroupFigure, group_samples
 from platform.fronts.intervals import Bootstrap
-from platform.fronts.study import Choice
+from platform.fronts.study import Choice, same_trials
 from platform.reporting.data_tables import GROUP_DECIMALS
-from platform.reporting.fronts_view import FrontsView, same_trials
+from platform.reporting.fronts_view import FrontsView
 from platform.reporting.table import Number, digits_for
 from trainables.base.arrays import Array
 from trainables.metrics.names import metric, title

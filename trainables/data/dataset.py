@@ -60,3 +60,7 @@ class Dataset:
         if split == "train" and seed is not None:
             return np.flatnonzero((self.split == TRAIN) & ~own_part)
         return np.flatnonzero(self.split == SPLITS[split])
+
+    def held_out(self, seed: int) -> Array:
+        """The seed's validation rows, and then the test rows."""
+        return np.concatenate([self.index("val", seed), self.index("test")])

@@ -9,7 +9,7 @@ from trainables.training.backend import Backend, QuantileBackend
 
 def model_outputs(backend: Backend, model: Any, seed: int, scorer: Scorer) -> Outputs:
     """One seed's scores in the observed world, and in each counterfactual."""
-    held_out = scorer.held_out(seed)
+    held_out = scorer.data.held_out(seed)
     counterfactual = {
         kind: [backend.scores(model, seed, held_out, (kind, number)) for number in range(len(worlds))]
         for kind, worlds in scorer.data.counterfactuals.items()

@@ -71,6 +71,11 @@ def metric(name: str) -> Metric:
     return METRICS[base]
 
 
+def needs_dependence(names: Iterable[str]) -> bool:
+    """Whether any of these metrics is one of the slow diagnostics."""
+    return any(metric(name).kind == "dependence" for name in names)
+
+
 def is_mixed(objectives: Iterable[str]) -> bool:
     """Whether some of these metrics judge scores and others decisions, as `[auroc, eo]` do.
 

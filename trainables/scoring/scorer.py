@@ -59,15 +59,11 @@ class Scorer:
         self._panels: dict[bytes, Panel] = {}
         self._needed: dict[int, Array] = {}
 
-    def held_out(self, seed: int) -> Array:
-        """The records that this seed does not learn from: its validation rows, then the test rows."""
-        return np.concatenate([self.data.index("val", seed), self.test])
-
     def needed(self, seed: int) -> Array:
         """Its held-out records, and the far end of each withheld pair that touches them."""
         part, pairs = self.data.shape.part_of(seed), self.data.withheld
         if part not in self._needed:
-            rows = self.held_out(seed)
+            rows = self.data.held_out(seed)
             self._needed[part] = rows if pairs is None else np.union1d(rows, pairs[:, np.isin(pairs, rows).any(0)])
         return self._needed[part]
 

@@ -148,7 +148,7 @@ class AdjusterBackend:
         """Fit each part's trees for the groups and its calibration, and keep the evidence on its held-out rows."""
         data, shape = self._arrays.data, self._shape
         parts = sorted({shape.part_of(seed) for seed in start.models})
-        val, held_out = ({part: rows(part) for part in parts} for rows in (self._val, self._held_out))
+        val, held_out = ({part: rows(part) for part in parts} for rows in (self._val, data.held_out))
 
         def infer_groups(part: int) -> tuple[GroupTrees, Array]:
             rows = np.concatenate([data.index("train", part), data.spare])
@@ -173,16 +173,13 @@ class AdjusterBackend:
     def _val(self, part: int) -> Array:
         return self._arrays.data.index("val", part)
 
-    def _held_out(self, part: int) -> Array:
-        return np.concatenate([self._val(part), self._arrays.data.index("test")])
-
     def _adjuster(self, start: _Start, method: MethodRef, settings: AdjusterSettings) -> Adjuster[Any]:
         """The adjuster for all bounds under these settings, built on every part's validation rows together."""
         key = method.name + settings.model_dump_json(exclude={"share", "gap"})
         if key not in start.adjusters:
             data = self._arrays.data
             pieces = [
-                self._known[start.key, part, None, self._held_out(part).tobytes()].take(np.arange(len(self._val(part))))
+                self._known[start.key, part, None, data.held_out(part).tobytes()].take(np.arange(len(self._val(part))))
                 for part in start.parts
             ]
             rows = np.concatenate([self._val(part) for part in start.parts])

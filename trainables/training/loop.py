@@ -127,9 +127,9 @@ class Training:
 
     @torch.no_grad()
     def _first_so_far(self, stack: Stack) -> Method[Any]:
-        model, rows = copy.deepcopy(self.models[0]).eval(), self.rows.for_seed(self.seeds[0])
+        model = copy.deepcopy(self.models[0]).eval()
         model.load_state_dict({name: weight[0] for name, weight in stack.weights.items()}, strict=False)
-        model.finish(scoring_batch(rows, rows.train, self.seeds[0]))
+        self._finish_model(model, self.seeds[0])
         return model
 
     def _start(self) -> Stack:
@@ -171,11 +171,14 @@ class Training:
             model = self.models[self.finished + place].eval()
             model.load_state_dict({n: t[place] for n, t in _under("weights.", self._best).items()}, strict=False)
             if seed not in self.diverged:
-                with torch.no_grad():
-                    rows = self.rows.for_seed(seed)
-                    model.finish(scoring_batch(rows, rows.train, seed))
+                self._finish_model(model, seed)
         self.finished += len(stack.seeds)
         self._stack, self._best = None, {}
+
+    @torch.no_grad()
+    def _finish_model(self, model: Method[Any], seed: int) -> None:
+        rows = self.rows.for_seed(seed)
+        model.finish(scoring_batch(rows, rows.train, seed))
 
     def _weights(self) -> Weights:
         return {

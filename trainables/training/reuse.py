@@ -12,7 +12,7 @@ from trainables.methods.registry import MethodRef
 from trainables.rows import Rows
 from trainables.tensors.cuda import repeatable
 from trainables.training.backend import Progress, Weights, weights_to_bytes
-from trainables.training.loop import Training, as_tensors, scoring_batch
+from trainables.training.loop import Training, as_tensors
 
 MOST_KEPT = 16  # trainings, of which the oldest is forgotten first
 
@@ -58,7 +58,6 @@ class SharedTraining(Training):
     def _finished_again(self, earlier: Progress) -> Progress:
         with repeatable(self.rows.device):
             for seed, model in zip(self.seeds, self.models, strict=True):
-                rows = self.rows.for_seed(seed)
                 model.eval().load_state_dict(as_tensors(earlier.weights[seed]))
-                model.finish(scoring_batch(rows, rows.train, seed))
+                self._finish_model(model, seed)
         return replace(earlier, weights=self._weights())
