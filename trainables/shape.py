@@ -9,6 +9,16 @@ SPLITS = {"train": TRAIN, "val": VAL, "test": TEST}
 PARTS = 4  # into which cross-fitting cuts the rows that do not test
 NO_PART = -1
 GROUP_TREE_ROWS, MOST_TREE_GROUPS = 10_000, 6
+CONSTANT_INPUT = -1  # the place of a column of zeros that is put after `x`
+
+
+@dataclass(frozen=True)
+class InputOrder:
+    """How a user's estimator or network gets the inputs. `x` itself is sorted by name, and has no constant column."""
+
+    names: list[str]
+    places: list[int]  # of each in `x`, or `CONSTANT_INPUT`
+    channels: list[int]  # the places of a series' channels, in the file's order
 
 
 @dataclass(frozen=True)
@@ -33,6 +43,7 @@ class Shape:
     given_scores: bool = False  # the data has a column with the scores of the user's own model
     nodes: int = 0  # of the graph, if there is one
     edges: int = 0
+    input_order: InputOrder | None = None  # None in formats 1 and 2, where a user's code gets `x` as it is
 
     @property
     def cross_fitted(self) -> bool:

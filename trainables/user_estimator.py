@@ -1,6 +1,6 @@
 """A class with scikit-learn's interface that a space names in place of our trees.
 
-Nothing here imports NumPy, so that a space is checked at once.
+NumPy is imported only when it is needed, so that a space is checked at once.
 """
 
 from typing import TYPE_CHECKING, Annotated, Any
@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict
 
 from trainables.base.errors import BadInput
 from trainables.base.user_code import is_user_class, user_class
-from trainables.shape import Shape
+from trainables.shape import InputOrder, Shape
 
 if TYPE_CHECKING:
     from trainables.base.arrays import Array
@@ -22,6 +22,16 @@ def _a_class(name: str) -> str:
 
 
 EstimatorName = Annotated[str, AfterValidator(_a_class)]
+
+
+def estimator_inputs(x: "Array", order: InputOrder | None) -> Any:
+    """What a user's estimator gets of `x`: a frame with named columns, in the file's order."""
+    import numpy as np
+    import pandas as pd
+
+    if order is None:
+        return x
+    return pd.DataFrame(np.pad(x, [(0, 0), (0, 1)])[:, order.places], columns=order.names, copy=False)
 
 
 class UserEstimator(BaseModel):
@@ -42,7 +52,7 @@ class UserEstimator(BaseModel):
             kind = "classifier with predict_proba or decision_function" if shape.classes else "regressor"
             raise BadInput(f"this label needs a {kind}, and '{self.estimator}' is none")
 
-    def fitted(self, x: "Array", y: "Array", seed: int) -> Any:
+    def fitted(self, x: Any, y: "Array", seed: int) -> Any:
         """A new fit. It gets the seed as its `random_state`, unless its settings give one."""
         model = self._new()
         unset = [key for key, value in model.get_params().items() if key.endswith("random_state") and value is None]

@@ -4,6 +4,7 @@ A trial is what it was trained from: data, split, method, settings and seeds. So
 the budget and the ranges may all change, and only what is new is trained.
 """
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +32,9 @@ def placed(folds: list[RunInfo], earlier: RunFile | None, path: Path) -> list[Ru
     for info in folds:
         if stored := known.get(info.key):
             _require_same_data(info, stored, path)
-            found.append(info.model_copy(update={"prefix": stored.prefix, "versions": stored.versions}))
+            kept = {"prefix": stored.prefix, "versions": stored.versions}
+            shape = replace(info.shape, input_order=stored.shape.input_order)  # the columns may have moved since
+            found.append(info.model_copy(update=kept | {"shape": shape}))
             continue
         prefix = "" if len(folds) == 1 and not known else _unused_prefix(info, taken)
         taken.add(prefix)

@@ -77,5 +77,6 @@ def test_a_users_encoder_reads_series_and_is_told_what_to_return(series_data, tm
     (tmp_path / "own_encoder.py").write_text(OWN)
     monkeypatch.chdir(tmp_path)
     runner = Runner(series_data, "cpu")
-    assert runner.train("cicfm", 2, encoder="own_encoder:Last", steps=3).error is None
+    outcome = runner.train("cicfm", 2, encoder="own_encoder:Last", steps=3)
+    assert outcome.error is None and outcome.unbatched_because is None
     assert "must return [rows, width]" in runner.train("cicfm", encoder="own_encoder:Net", steps=3).error

@@ -7,6 +7,7 @@ from trainables.base.errors import BadInput, within
 from trainables.data.census import require_measurable_groups
 from trainables.data.cohort import Cohort
 from trainables.data.dataset import Dataset, World
+from trainables.data.input_order import input_order
 from trainables.data.leaks import refuse_leaks
 from trainables.data.recipe import Recipe
 from trainables.data.source import origin
@@ -65,6 +66,7 @@ def prepare(cohort: Cohort, graph: bool = False) -> tuple[Dataset, Recipe]:
         given_scores=cohort.given is not None,
         nodes=0 if world.edges is None else len(world.x),
         edges=0 if world.edges is None else world.edges.shape[1],
+        input_order=input_order(recipe, cohort.source.table, cohort.roles),
     )
     names = {attribute.name: attribute.groups for attribute in cohort.attributes}
     dataset = Dataset(

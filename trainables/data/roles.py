@@ -12,6 +12,7 @@ from trainables.data.reading.table import Column, MixedColumn, Table
 from trainables.data.spec import DataSpec
 
 FEATURE, IDENTIFIER = "feature", "identifier"
+UNVARYING = ("constant", "empty")
 _ID_NAME = re.compile(r"(.*[ _.-])?(id|uuid|mrn)|(patient|subject|person|user|record|customer|member)_?id")
 _ROW_NAME = re.compile(r"unnamed: \d+|__index_level_\d+__|rownames|row([ _]?number)?")
 _COUNTER_NAME = re.compile(r"(.*[ _.-])?(index|key|nbr|no|nr|number)|seqn")

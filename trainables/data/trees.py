@@ -22,7 +22,8 @@ from trainables.base.saving import write_whole
 from trainables.data.boosting import MOST_ROUNDS, label_settings
 from trainables.data.dataset import Dataset, World
 from trainables.data.group_probes import GroupProbes
-from trainables.user_estimator import UserEstimator
+from trainables.shape import InputOrder
+from trainables.user_estimator import UserEstimator, estimator_inputs
 
 FOLDS = 4  # of the training rows, when the split names its validation rows
 NO_FOLD = -1
@@ -50,6 +51,7 @@ class Trees(BaseModel):
 
     models: list[str]  # LightGBM's text, or an estimator's bytes in base 64
     estimator: UserEstimator | None = None
+    input_order: InputOrder | None = None  # in which the estimator was fitted
     parts: list[list[Member]]
     group_probes: list[GroupProbes] = []  # one beside each booster, if the data has such probes and a method reads them
 
@@ -86,7 +88,9 @@ class Trees(BaseModel):
         models = [text for text, _ in grown]
         if estimator:
             models = [_fit_estimator(estimator, data, train[~np.isin(fold[train], folds)]) for folds in boosters]
-        trees = cls(models=models, estimator=estimator, parts=fitted)
+        trees = cls(
+            models=models, estimator=estimator, input_order=shape.input_order if estimator else None, parts=fitted
+        )
         return trees.with_group_probes(data) if with_groups else trees
 
     @cached_property
@@ -111,7 +115,7 @@ class Trees(BaseModel):
         boosters = [] if self.estimator else [Forest(text) for text in self.models]
         outputs, probes = boosters[0].outputs if boosters else 1, len(self.parts[0][0].probes[0])
         if self.estimator:
-            outputs = estimator_outputs(self.estimators[0], world.x[:1]).shape[1]
+            outputs = estimator_outputs(self.estimators[0], estimator_inputs(world.x[:1], self.input_order)).shape[1]
         probes += len(self.group_probes[0].centre) if self.group_probes else 0
         found = np.zeros((len(self.parts), len(fold), outputs + probes))
         for model in sorted({member.model for members in self.parts for member in members}):
@@ -121,7 +125,7 @@ class Trees(BaseModel):
             x = world.x[rows]
             score, rounds_done = np.zeros((len(x), outputs)), 0
             if self.estimator:
-                score = estimator_outputs(self.estimators[model], x)
+                score = estimator_outputs(self.estimators[model], estimator_inputs(x, self.input_order))
             of_groups = [self.group_probes[model](x)] if self.group_probes else []
             for part, member in sorted(uses, key=lambda use: use[1].rounds or 0):  # so no round is computed twice
                 rounds = min(member.rounds or MOST_ROUNDS, boosters[model].rounds) if boosters else 0
@@ -164,7 +168,7 @@ def _fit_estimator(estimator: UserEstimator, data: Dataset, rows: Array) -> str:
         raise BadInput(f"boosted: a class of the label is too rare to fit '{estimator.estimator}' out of fold")
     target = y if shape.classes else (y - shape.label_mean) / shape.label_scale
     try:
-        model = estimator.fitted(data.world.x[rows], target, seed=0)
+        model = estimator.fitted(estimator_inputs(data.world.x[rows], shape.input_order), target, seed=0)
     except Exception as error:
         raise BadInput(f"boosted: cannot fit '{estimator.estimator}': {type(error).__name__}: {error}") from error
     return base64.b64encode(estimator_bytes(model)).decode()

@@ -7,6 +7,8 @@ from trainables.base.errors import BadInput
 from trainables.base.user_code import built_user_network, is_user_class
 from trainables.encoders.gat import Gat
 from trainables.encoders.message_passing import GcnLayer, GinLayer, LayerStack, SageLayer
+from trainables.encoders.user import InFileOrder
+from trainables.shape import Shape
 from trainables.tensors.links import Links
 from trainables.tensors.noise import Noise
 
@@ -36,14 +38,15 @@ class Sign(nn.Module):
 class UserBackbone(nn.Module):
     """A user's network, built as `Net(inputs, width)` and called as `net(x, edge_index)`."""
 
-    def __init__(self, name: str, inputs: int, width: int) -> None:
+    def __init__(self, name: str, inputs: int, width: int, shape: Shape | None) -> None:
         super().__init__()
         self.name, self.width = name, width
-        self.network = built_user_network(name, inputs, width)
+        self.arrange = InFileOrder(shape, inputs)
+        self.network = built_user_network(name, self.arrange.size, width)
 
     def forward(self, x: Tensor, links: Links, noise: Noise | None = None) -> Tensor:
         """[nodes, inputs] to [nodes, width]."""
-        embedding = self.network(x, links.edge_index)
+        embedding = self.network(self.arrange(x), links.edge_index)
         if embedding.shape != (len(x), self.width):
             raise BadInput(
                 f"backbone '{self.name}' must return [nodes, width], which is {[len(x), self.width]}, "
@@ -52,10 +55,12 @@ class UserBackbone(nn.Module):
         return embedding
 
 
-def graph_network(name: str, inputs: int, width: int, layers: int, dropout: float) -> nn.Module:
-    """Build the backbone of this name. A user's own sets its layers and dropout itself."""
+def graph_network(
+    name: str, inputs: int, width: int, layers: int, dropout: float, shape: Shape | None = None
+) -> nn.Module:
+    """Build the backbone of this name. A user's own sets its layers and dropout itself, and needs the `shape`."""
     if is_user_class(name):
-        return UserBackbone(name, inputs, width)
+        return UserBackbone(name, inputs, width, shape)
     if name == "gat":
         return Gat(inputs, width, layers, dropout)
     if name == "sign":

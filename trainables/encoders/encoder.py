@@ -52,7 +52,7 @@ class Encoder(nn.Module):
 
     def _network(self, settings: EncoderSettings) -> nn.Module | None:
         if is_user_class(self.kind):
-            return UserEncoder(self.kind, self.inputs, settings.width)
+            return UserEncoder(self.kind, self.inputs, settings.width, self.shape)
         return sequence_network(settings, self.inputs) if self.kind in SEQUENCE_ENCODERS else None
 
     def read(self, batch: Batch) -> Tensor:

@@ -68,6 +68,7 @@ class Table:
         self.categories: set[str] = set()  # the columns that the file or the user declared to be categories
         self.notations: dict[str, Notation] = {}  # of the columns that have been read so far
         self._notations_known = self.format1 = False
+        self.titles: dict[str, str] = {}  # each column's name as it was spelled
         self._columns: dict[str, pa.Array] = {}
         if not self.rows:
             raise BadInput("there are no data rows")
@@ -75,7 +76,7 @@ class Table:
             key = column_key(name) or f"unnamed: {place}"
             if key in self._columns and not self._columns[key].equals(column):
                 raise BadInput(f"column '{key}' appears twice, with different values. Rename or remove one")
-            self._columns[key] = column
+            self._columns[key], self.titles[key] = column, str(name).strip() or key
 
     @classmethod
     def from_frame(cls, frame: pd.DataFrame) -> "Table":

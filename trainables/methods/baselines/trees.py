@@ -8,6 +8,7 @@ from trainables.base.arrays import Array
 from trainables.base.estimators import estimator_bytes, estimator_from_bytes, estimator_outputs
 from trainables.data.boosting import LabelTrees
 from trainables.methods.baselines.array_settings import ScoresSettings, TreesSettings
+from trainables.user_estimator import estimator_inputs
 
 
 class TreesMethod(ArrayMethod[TreesSettings]):
@@ -19,7 +20,7 @@ class TreesMethod(ArrayMethod[TreesSettings]):
     def fit(self, train: LabelledExamples, validation: LabelledExamples) -> None:
         """Only our own trees read `validation`."""
         if estimator := self.settings.user_estimator:
-            self.model = estimator.fitted(train.x, train.y, self.seed)
+            self.model = estimator.fitted(estimator_inputs(train.x, self.shape.input_order), train.y, self.seed)
         else:
             task, outputs = self.shape.task, self.shape.outputs
             self.model = LabelTrees.fit(train.x, train.y, validation.x, validation.y, task, outputs)
@@ -28,7 +29,7 @@ class TreesMethod(ArrayMethod[TreesSettings]):
         """See `ArrayMethod.score`."""
         if self.settings.estimator is None:
             return self.model.logits(examples.x)
-        return estimator_outputs(self.model, examples.x)
+        return estimator_outputs(self.model, estimator_inputs(examples.x, self.shape.input_order))
 
     def save(self) -> bytes:
         """Our trees as compressed text, and an estimator in the format of skops."""
