@@ -85,7 +85,7 @@ def private_group(session: Any, launcher: Launcher, rules: set[Rule]) -> str:
     groups = ec2.describe_security_groups(Filters=named)["SecurityGroups"]
     network = _network(ec2, launcher, groups)
     if not any(group["VpcId"] == network for group in groups):
-        ec2.create_security_group(GroupName=launcher.group_name, VpcId=network, Description="fairsweep's nodes")
+        ec2.create_security_group(GroupName=launcher.group_name, VpcId=network, Description="fairsweep nodes")
         groups = ec2.describe_security_groups(Filters=named)["SecurityGroups"]
     for group in groups:
         wanted = rules | {Rule(ANY_PROTOCOL, None, "UserIdGroupPairs", group["GroupId"])}

@@ -23,6 +23,7 @@ from ray.autoscaler._private import commands, providers
 from cluster import images, role
 from cluster.firewall import rules_in
 from cluster.prepare import prepare, prepare_command
+from tests.cluster.aws_limits import broken_limits
 from trainables.base.errors import BadInput, Failure
 
 SHIPPED = (Path(__file__).parents[2] / "cluster.yaml").read_text()
@@ -76,6 +77,22 @@ class Account:
         """For each group but the VPC's own, who gets in."""
         groups = [g for g in self.ec2.describe_security_groups()["SecurityGroups"] if g["GroupName"] != "default"]
         return {g["GroupId"]: {str(rule) for rule in rules_in(g["IpPermissions"])} for g in groups}
+
+
+@pytest.fixture(autouse=True)
+def requests_keep_the_limits_of_aws(monkeypatch):
+    """Every request, ours or Ray's. The faults are raised afterwards, so that no caller can swallow one."""
+    broken, call = [], botocore.client.BaseClient._make_api_call
+
+    def checked(client, operation, request):
+        if operation not in ("RegisterImage", "PutParameter"):  # with which `Account` plays AWS's part
+            shape = client.meta.service_model.operation_model(operation).input_shape
+            broken.extend(broken_limits(shape, request, operation))
+        return call(client, operation, request)
+
+    monkeypatch.setattr(botocore.client.BaseClient, "_make_api_call", checked)
+    yield
+    assert broken == []
 
 
 @pytest.fixture

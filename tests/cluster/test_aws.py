@@ -3,9 +3,11 @@
 import sys
 from unittest import mock
 
+import botocore.session
 import pytest
 
 from cluster.prepare import prepare
+from tests.cluster.aws_limits import broken_limits
 from tests.helpers import ROOT, isolated, needs_namespaces
 from trainables.base.errors import BadInput
 
@@ -20,6 +22,24 @@ def no_account(monkeypatch):
 @needs_namespaces
 def test_against_moto_where_there_is_only_loopback():
     isolated(sys.executable, "-m", "pytest", "--noconftest", "-q", "tests/cluster/aws_scenarios.py")
+
+
+def test_each_kind_of_limit_in_the_service_model_is_checked():
+    models = {name: botocore.session.get_session().get_service_model(name) for name in ("ec2", "iam")}
+    for service, operation, request, limit in [
+        ("ec2", "CreateSecurityGroup", {"Description": "a lab's nodes"}, "Valid characters"),
+        ("ec2", "CreateSecurityGroup", {"Description": "n" * 256}, "Up to 255"),
+        ("ec2", "CreateSecurityGroup", {"GroupName": "sg-lab"}, "Can't start"),
+        ("ec2", "AuthorizeSecurityGroupIngress", {"IpPermissions": [{"IpRanges": [{"Description": "é"}]}]}, "Allowed"),
+        ("ec2", "CreateTags", {"Tags": [{"Key": "aws:name"}]}, "May not begin"),
+        ("ec2", "CreateKeyPair", {"KeyName": "é"}, "ASCII"),
+        ("ec2", "RunInstances", {"InstanceType": "m7i.enormous"}, "enum"),
+        ("ec2", "RegisterImage", {"Name": "image"}, "no test reads"),
+        ("iam", "CreateRole", {"RoleName": "n" * 65}, "max"),
+        ("iam", "CreateRole", {"RoleName": "two words"}, "pattern"),
+        ("iam", "GetInstanceProfile", {"InstanceProfileName": ""}, "min"),
+    ]:
+        assert limit in " ".join(broken_limits(models[service].operation_model(operation).input_shape, request))
 
 
 @pytest.mark.parametrize("name", ["cluster.yaml", "cluster-ssh.yaml"])
