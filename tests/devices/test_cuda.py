@@ -1,5 +1,7 @@
 """What only a real card can show. `make gpu-check` runs these, and the other tests that take a `device`."""
 
+import sys
+
 import numpy as np
 import pytest
 import torch
@@ -24,6 +26,7 @@ def test_a_cuda_run_repeats_with_or_without_replay_and_scores_the_same_on_a_cpu(
     data = graph_data if MethodRef(method).settings_class.on_graphs else series_data
     first = Runner(data, "cuda").train(method, 2, **settings)
     assert (first.error, first.device, first.unbatched_because) == (None, "cuda", None)
+    assert "torch._native.ops.bmm_outer_product.triton_kernels" not in sys.modules  # they need a C compiler
     monkeypatch.setattr(cuda, "WARM_UP_STEPS", 10**6)
     assert (scores(Runner(data, "cuda").train(method, 2, **settings)) == scores(first)).all()
 

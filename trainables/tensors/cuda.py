@@ -7,9 +7,14 @@ from functools import cache
 
 import torch
 from torch import Tensor
+from torch.backends import python_native
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 WARM_UP_STEPS = 2  # run as usual before a step is recorded, so that libraries have made their lasting allocations
+
+# Torch gives the outer products of batched seeds to Triton, which needs a C compiler and Python's headers. Every
+# network runs through this module. TORCH_DISABLE_NATIVE_JIT would come too late in a notebook: `import torch` reads it.
+python_native.triton.disable()  # type: ignore[attr-defined]
 
 
 @contextmanager
