@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Runs on each node of a cluster: `node.sh install`, then `node.sh restart ray start ARGUMENTS...`.
-# On the head, `node.sh sweep ARGUMENTS...` starts a sweep.
+# On the head, `node.sh sweep ARGUMENTS...` starts a sweep, and `node.sh wait` shows the log until every sweep has ended.
 set -euo pipefail
 root=~/fairsweep
 files=$root/files
@@ -44,8 +44,14 @@ case $1 in
     ;;
   sweep)  # in a session of its own, so that it outlives the SSH connection
     shift
-    setsid -f python -m platform.sweep --address auto "$@" </dev/null >>"$root/sweep.log" 2>&1
+    setsid -f flock --shared --close "$root/sweep.lock" \
+      python -m platform.sweep --address auto "$@" </dev/null >>"$root/sweep.log" 2>&1
     sleep 1  # until it has left this terminal
     echo "Started. Its output goes to ~/fairsweep/sweep.log"
+    ;;
+  wait)
+    flock "$root/sweep.lock" true &
+    tail --follow --pid=$! "$root/sweep.log"
+    wait $!
     ;;
 esac

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # lab.sh FOLDER PYTHON: inside a private network namespace, make a head and two workers that share no folder,
-# and drive them as a user would. FOLDER holds cluster-ssh.yaml, dist/cluster and study.
+# and drive them as a user would. FOLDER holds cluster.yaml, dist/cluster, study, cohort.csv and the manual's commands.
 set -euo pipefail
 lab=$1 python=$2
 export HOME=$lab/laptop PATH=$(dirname "$python"):$PATH RAY_USAGE_STATS_ENABLED=0 RAY_USAGE_STATS_REPORT_URL=off
@@ -46,20 +46,22 @@ for number in 1 2 3; do for _ in $(seq 120); do on $number true && break; sleep 
 mount -t tmpfs none /run  # Ray's launcher keeps state outside HOME; keep that private too
 export RAY_TMPDIR=/run TMPDIR=/run
 cd "$lab"
-ray up -y --no-config-cache --disable-usage-stats cluster-ssh.yaml
-ray rsync-up cluster-ssh.yaml study/ '~/study/'  # to the head alone
-# The connection that starts the sweep ends at once.
-ray exec cluster-ssh.yaml 'bash ~/fairsweep/files/node.sh sweep --space study/space.yaml --out run'
-for _ in $(seq 600); do on 1 test -f run/report.html && break; sleep 1; done
-on 1 cat fairsweep/sweep.log
+bash -e up.sh
+ray rsync-up cluster.yaml study/ '~/study/'  # to the head alone
+on 1 touch fairsweep/sweep.log  # as a refused sweep leaves it, with no run to fetch
+bash finish.sh || echo "after a failed fetch: $(on 1 pgrep -c raylet) head"
+bash -e sweep.sh  # its connection ends at once, and the sweep goes on
 echo "dashboard: $(on 1 ss -Htln sport = 8265)"
-echo "runs on workers: $(on 2 ls; on 3 ls)"
+for number in 2 3; do for _ in $(seq 120); do on $number test -s .ray/auth_token && break; sleep 1; done; done
 echo "tokens: $({ cat "$HOME/.ray/auth_token"; echo; for number in 1 2 3; do on $number cat .ray/auth_token; echo; done; } | grep . | uniq -c)"
 ssh -q -i "$HOME/.ssh/fairsweep" -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null -o ExitOnForwardFailure=yes \
   -f -L 8265:127.0.0.1:8265 root@10.77.0.11 sleep 120  # as `ray dashboard` does
-ray job list --address http://127.0.0.1:8265 | grep -q platform.sweep && echo "ray job lists the sweep"
-ray rsync-down cluster-ssh.yaml '~/run/' fetched/
-ray down -y cluster-ssh.yaml
+for _ in $(seq 20); do
+  ray job list --address http://127.0.0.1:8265 | grep -q platform.sweep && echo "ray job lists the sweep" && break
+  sleep 1
+done
+bash finish.sh
+echo "runs on workers: $(on 2 ls; on 3 ls)"
 left() { for number in "$@"; do on "$number" pgrep -r R,S raylet || true; done | wc -l; }
 echo "left on the head: $(left 1)"
 for _ in $(seq 60); do [ "$(left 2 3)" = 0 ] && break; sleep 1; done
