@@ -19,8 +19,12 @@ Label = Annotated[str | None, _data("The column to predict.")]
 Positive = Annotated[str | None, _data("The label's positive value.", "VALUE")]
 Sensitive = Annotated[list[str] | None, _data("An attribute: sex, age:40,65 (bands) or sex*race. Repeatable.")]
 Drop = Annotated[list[str] | None, _data("Not a feature. Repeatable.")]
-Keep = Annotated[list[str] | None, _data("A feature, though it looks like a leak or an id. Repeatable.")]
+Keep = Annotated[
+    list[str] | None,
+    _data("Use as it is, though it looks like a leak, an id or a code. Repeatable; '*' for all leaks."),
+]
 Categorical = Annotated[list[str] | None, _data("Categories, though they look like numbers. Repeatable.")]
+Missing = Annotated[list[str] | None, _data("A value that means missing, such as -9. Repeatable.", "[COLUMN=]VALUE")]
 Split = Annotated[str | None, _data("Holds train, val or test.")]
 Scores = Annotated[str | None, _data("Your own model's scores. Rows that --split calls train are then left out.")]
 Id = Annotated[str | None, _data("Whose row it is. A person never spans two splits.")]

@@ -20,12 +20,13 @@ def describe(data: "str | Path | pd.DataFrame", **columns: Any) -> dict[str, Any
 
     Args:
         data: The name of a data set, the path of a file, a data frame, or a PyTorch Geometric `Data` object.
-        **columns: Keys of a space's `data` block, such as `label`, `sensitive`, `drop` and `id`.
+        **columns: Keys of a space's `data` block, such as `label`, `sensitive`, `missing` and `id`.
 
     Returns:
         What `describe --json` prints. `columns` has each column's role and type, `counts` the rows of each group,
-        `leaks` the columns that give away the label, `proxies` those that best predict each attribute, and
-        `warnings` what deserves a look. Two readings hold the same values if their `fingerprint` is the same.
+        `leaks` the columns that give away the label, `proxies` those that best predict each attribute,
+        `warnings` what deserves a look, and `hints` the features that may be survey weights or codes. Two readings
+        hold the same values if their `exact_fingerprint` is the same; `fingerprint` is of seven digits.
 
     Example:
         >>> describe("simulation", rows=500)["attributes"]
@@ -34,11 +35,13 @@ def describe(data: "str | Path | pd.DataFrame", **columns: Any) -> dict[str, Any
     from trainables.data import describe as described
     from trainables.data.cohort import load_cohort
     from trainables.data.graph.geometric import with_graph_objects
+    from trainables.data.hints import hints
 
     named = isinstance(data, str | os.PathLike)
     frame, roles = with_graph_objects(None if named else data, cli.given(**columns))
     spec = data_spec((locate(str(data)) if named else {}) | roles)
-    return described.describe(load_cohort(spec, frame))
+    cohort = load_cohort(spec, frame)
+    return described.describe(cohort) | {"hints": hints(cohort)}
 
 
 def list_command() -> None:
@@ -60,6 +63,7 @@ def describe_command(
     drop: cli.Drop = None,
     keep: cli.Keep = None,
     categorical: cli.Categorical = None,
+    missing: cli.Missing = None,
     split: cli.Split = None,
     scores: cli.Scores = None,
     id: cli.Id = None,

@@ -33,6 +33,8 @@ def run(
     label: str | None = None,
     positive: str | None = None,
     sensitive: str | list[str] | None = None,
+    missing: str | list[str] | None = None,
+    keep: str | list[str] | None = None,
     id: str | None = None,
     edges: "EdgesGiven" = None,
     accept: Iterable[str] | None = None,
@@ -53,6 +55,8 @@ def run(
         label: The label's column. A model knows its own.
         positive: With `scores`, the label's positive value.
         sensitive: The attributes to compare groups by. A model knows its own.
+        missing: Values that mean missing, each `"VALUE"` or `"COLUMN=VALUE"`, beside those that a model knows.
+        keep: A label or attributes whose negative values are real, though they look like codes for missing.
         id: The column that says whose row it is. Intervals resample people.
         edges: For a graph model, the edges among these records: a file, a tensor, a frame, a sparse matrix, or
             `"none"`. A PyTorch Geometric `Data` object as `data` brings its own.
@@ -78,7 +82,7 @@ def run(
     )
     if output and (output.path / "run.json").exists():
         raise BadInput(f"{output.path} holds a run, whose report this would replace. Choose another --out")
-    roles = data_spec(cli.given(label=label, positive=positive, sensitive=sensitive, id=id))
+    roles = data_spec(cli.given(label=label, positive=positive, sensitive=sensitive, missing=missing, keep=keep, id=id))
     if model is None:
         cohort = cohort_of_column(data, str(scores), threshold, roles)
     elif threshold is not None or positive is not None:
@@ -87,9 +91,11 @@ def run(
         from platform.predict import load
 
         loaded = load(model, trust_code=trust_code)
+        loaded.saved.recipe.missing += roles.missing
         scored = loaded.apply(data, edges, id, accept or ())
         for note in scored.inputs.notes:
             console.err.print(f"Note: {note}")
+        scored.records.with_missing([text for text in roles.missing if "=" in text])  # refuses an unknown column
         cohort = cohort_of_model(loaded.saved, loaded.with_quantiles(scored), roles)
     result = evaluate_cohort(cohort, where)
     if output:
@@ -122,6 +128,8 @@ def evaluate_command(
     label: cli.Label = None,
     positive: cli.Positive = None,
     sensitive: cli.Sensitive = None,
+    missing: cli.Missing = None,
+    keep: Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="Its negative values are real.")] = None,
     id: cli.Id = None,
     edges: cli.Edges = None,
     accept: Accept = None,

@@ -11,6 +11,7 @@ import typer
 from platform import cli
 from platform.search.options import Options
 from search_spaces.loading import SHIPPED, load_space
+from search_spaces.schema import Space
 from search_spaces.syntax import parse_override
 from trainables.data.catalog import locate
 
@@ -56,7 +57,7 @@ def run(
         gpus_per_trial: From 0 to 1. By default a trial gets a share of a GPU if there is one and it helps.
         max_time: Stop after this long, as in `"90s"` or `"1h30m"`. The same call resumes.
         dashboard: Start Ray's dashboard on loopback.
-        **columns: Keys of the `data` block, such as `label`, `sensitive`, `drop` and `id`. Where files and named sets
+        **columns: Keys of the `data` block, such as `label`, `sensitive` and `missing`. Where files and named sets
             are mixed, they are about the files. `edges` may also be a tensor, a frame or a sparse matrix. With a `Data`
             object, `sensitive` is one of its attributes, the number of a column of `x`, or a tensor.
 
@@ -83,24 +84,22 @@ def run(
     sources = [locate(str(item)) if isinstance(item, str | os.PathLike) else {"path": None} for item in listed]
     overrides = dict(set) if isinstance(set, Mapping) else dict(map(parse_override, set))
     overrides |= cli.given(trials=trials, seeds=seeds, folds=folds)
-    checked = load_space(space, columns, overrides, sources, _stored_defaults(space, out))
+    load, folder = partial(load_space, space, columns, overrides, sources), Path(out or "").expanduser()
+    checked = _continued_space(load, space, folder) if out and (folder / "run.json").exists() else load()
 
     from platform.execute.driver import sweep  # after the checks, so that a bad space is refused at once
 
     return sweep(checked, frame, options)
 
 
-def _stored_defaults(space: object, out: str | Path | None) -> Callable[[dict[str, Any]], dict[str, Any]] | None:
-    """If the folder began in format 1, what makes the same command go on under the defaults of that time."""
-    if out is None or not Path(out, "run.json").expanduser().exists():
-        return None
+def _continued_space(load: Callable[..., Space], space: object, folder: Path) -> Space:
+    """The space under which the same command goes on in a run folder, whichever release began it."""
     from platform.store.folder import read_run_file
-    from platform.store.migration import as_format_1_resumed
+    from platform.store.migration import as_format_1_resumed, with_stored_roles
 
-    stored = read_run_file(Path(out).expanduser())
-    if stored.began_in_format > 1:
-        return None
-    return partial(as_format_1_resumed, stored=stored, shipped=space == stored.name and stored.name in SHIPPED)
+    stored = read_run_file(folder)
+    defaults = partial(as_format_1_resumed, stored=stored, shipped=space == stored.name and stored.name in SHIPPED)
+    return with_stored_roles(load(defaults if stored.began_in_format == 1 else None), stored)
 
 
 def sweep_command(
@@ -127,6 +126,7 @@ def sweep_command(
     drop: cli.Drop = None,
     keep: cli.Keep = None,
     categorical: cli.Categorical = None,
+    missing: cli.Missing = None,
     split: cli.Split = None,
     scores: cli.Scores = None,
     id: cli.Id = None,

@@ -12,7 +12,10 @@ from platform.models.saved import SavedModel
 from trainables.base.errors import BadInput, listing
 from trainables.data.attributes import Attribute
 from trainables.data.labels import Label
+from trainables.data.reading.table import Table, column_key
+from trainables.data.roles import refuse_unclear_values
 from trainables.data.spec import DataSpec
+from trainables.data.survey_codes import negative_codes
 
 
 def cohort_of_model(saved: SavedModel, scored: ScoredRecords, roles: DataSpec) -> ScoredCohort:
@@ -23,6 +26,9 @@ def cohort_of_model(saved: SavedModel, scored: ScoredRecords, roles: DataSpec) -
     if not attributes:
         records.require([part.column for attribute in recipe.attributes for part in attribute.parts])
         attributes = [Attribute.of(table, attribute.parts) for attribute in recipe.attributes]
+    label = recipe.label.model_copy(update={"column": roles.label or recipe.label.column})
+    records.require([label.column])
+    _refuse_codes(table, label, attributes, [*roles.keep, *recipe.signed])
     overlap = find_overlap(saved, scored)
     notes = [overlap.note] if overlap else []
     # The page is shared, so it names the columns and leaves their odd values to the terminal.
@@ -32,7 +38,7 @@ def cohort_of_model(saved: SavedModel, scored: ScoredRecords, roles: DataSpec) -
         name=saved.trial,
         records=records,
         scores=scored.scores,
-        label=recipe.label.model_copy(update={"column": roles.label or recipe.label.column}),
+        label=label,
         attributes=attributes,
         min_group=saved.min_group,
         constraints=saved.constraints,
@@ -47,14 +53,21 @@ def cohort_of_column(
     """`roles` names the label, the attributes and any id."""
     if not roles.sensitive:
         raise BadInput("name at least one sensitive attribute with --sensitive")
-    records = Records.open(data, roles.id)
+    records = Records.open(data, roles.id).with_missing(roles.missing)
     table = records.source.table
-    label = Label.infer(table, roles)
+    label, attributes = Label.infer(table, roles), [Attribute.infer(table, text) for text in roles.sensitive]
+    _refuse_codes(table, label, attributes, roles.keep)
     return ScoredCohort(
         name=column,
         records=records,
         scores=column_scores(records, column, label, threshold),
         label=label,
-        attributes=[Attribute.infer(table, text) for text in roles.sensitive],
+        attributes=attributes,
         min_group=roles.min_group,
     )
+
+
+def _refuse_codes(table: Table, label: Label, attributes: list[Attribute], keep: list[str]) -> None:
+    names = [label.column, *(part.column for attribute in attributes for part in attribute.parts)]
+    checked = set(map(column_key, names)) - set(map(column_key, keep))
+    refuse_unclear_values({name: negative_codes(table.folded(name).levels) for name in sorted(checked)}, {})

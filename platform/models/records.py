@@ -1,7 +1,7 @@
 """New records, read as a model's preprocessing expects them."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -49,10 +49,15 @@ class Records:
             source = open_source(spec, None if named else data)
         return cls(origin(spec), source, source.table.positions, source.table.key(id_column) if id_column else spec.id)
 
+    def with_missing(self, declared: Sequence[str]) -> "Records":
+        """Without the values that `--missing` declares."""
+        table = self.source.table.with_missing(declared, [self.id_column])
+        return replace(self, source=replace(self.source, table=table))
+
     def for_recipe(self, recipe: Recipe) -> "Records":
         """As a model with this preprocessing reads them. For a model of series, a table is in long form."""
-        table = self.source.table
-        table = table.as_format1() if recipe.notations is None else table.read_as(recipe.notations)
+        table = self.source.table.read_as(recipe.notations or {})
+        table = table.with_missing(recipe.missing, (self.id_column, recipe.id, recipe.time), strict=False)
         own_id = recipe.id if recipe.id and recipe.id in table else None
         records = replace(self, source=replace(self.source, table=table), id_column=self.id_column or own_id)
         if not (recipe.grid and recipe.id and recipe.time) or self.source.hourly:

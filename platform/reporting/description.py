@@ -40,5 +40,7 @@ def print_description(found: dict[str, Any]) -> None:
         if proxies:
             strongest = ", ".join(f"{name} ({skill:.0%})" for name, skill in proxies.items())
             out.print(f"Strongest proxies of {attribute}, by balanced accuracy: {strongest}")
+    for hint in found["hints"]:
+        out.print(f"Hint: {hint}")
     for warning in found["warnings"]:
         out.print(f"Warning: {warning}")

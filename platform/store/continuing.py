@@ -13,10 +13,13 @@ from search_spaces.schema import CONSTANT, MethodSpace, Space, slug
 from trainables.base.errors import BadInput
 from trainables.data.catalog import data_spec
 
+RETIRED_KEYS = ("format1_roles",)  # of the `data` block in format 2. The names of default folders are made with them
+
 
 def data_identity(info: RunInfo) -> dict[str, Any]:
     """What must be the same for trials on a data set to be comparable: all but the places of its files."""
-    block = data_spec(info.space["data"]).model_dump(mode="json", exclude={"path", "edges"})
+    stored = {key: value for key, value in info.space["data"].items() if key not in RETIRED_KEYS}
+    block = data_spec(stored).model_dump(mode="json", exclude={"path", "edges"}) | dict.fromkeys(RETIRED_KEYS)
     return {
         "the data": info.data["fingerprint"],
         "the split": (info.data["split_fingerprint"], info.space["folds"]),
@@ -44,7 +47,9 @@ def placed(folds: list[RunInfo], earlier: RunFile | None, path: Path) -> list[Ru
 
 def _require_same_data(info: RunInfo, stored: RunInfo, path: Path) -> None:
     ours, theirs = data_identity(info), data_identity(stored)
-    if differences := [key for key in ours if ours[key] != theirs.get(key)]:
+    if exact := stored.data.get("exact_fingerprint"):
+        ours["the data"], theirs["the data"] = info.data["exact_fingerprint"], exact
+    if differences := [key for key in ours | theirs if ours.get(key) != theirs.get(key)]:
         raise BadInput(
             f"{path} holds another run on {info.data_name}, which differs in: {', '.join(differences)}. "
             "Choose another --out"

@@ -1,14 +1,15 @@
-"""Run folders of format 1, read as today's. Nothing on disk changes until a sweep goes on in the folder."""
+"""Run folders of earlier formats, read as today's. Nothing on disk changes until a sweep goes on in the folder."""
 
 import copy
 import math
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from platform.store.records import RunInfo
+from platform.store.records import RunFile, RunInfo
 from search_spaces.ranges import Range
+from search_spaces.schema import Space
 from trainables.base.digest import digest
-from trainables.data.spec import format1_block
 from trainables.methods.registry import FORMAT_1, METHODS, MethodRef
 
 
@@ -16,7 +17,7 @@ def migrated_run(stored: dict[str, Any]) -> dict[str, Any]:
     """The content of `run.json`. Its space is made to say what format 1 took for granted."""
     content: dict[str, Any] = copy.deepcopy(stored) | {"format": 2, "began_in_format": 1}
     space = content["space"]
-    space["data"] = migrated_data(space["data"], content["data"])
+    space["data"] = migrated_data(space["data"])
     space |= {"folds": None, "prune": False}
     space["methods"] = {name: (block or {}) | FORMAT_1 for name, block in space["methods"].items()}
     content["data"]["parts"] = 1
@@ -27,9 +28,22 @@ def migrated_run(stored: dict[str, Any]) -> dict[str, Any]:
     return content
 
 
-def migrated_data(block: dict[str, Any], described: dict[str, Any]) -> dict[str, Any]:
+def migrated_data(block: dict[str, Any]) -> dict[str, Any]:
     """A stored `data` block, with the values under which today's readers give the data that format 1 had."""
-    return format1_block({"neighbour_search": "hnsw", **block}, described)
+    published = {"published": True} if block.get("name") == "bail" else {}
+    return {"neighbour_search": "hnsw", **block, **published, "group_copies": False}
+
+
+def with_stored_roles(space: Space, stored: RunFile) -> Space:
+    """A space that goes on in a folder. Data of format 1 or 2 keeps its roles, and no later check stops it."""
+    old = {
+        info.data_name: {"stored_columns": info.data["columns"]}
+        for info in [*stored.folds, *stored.folds_left_out]
+        if info.shape.input_order is None
+    }
+    return replace(
+        space, datasets={name: spec.model_copy(update=old.get(name)) for name, spec in space.datasets.items()}
+    )
 
 
 def migrated_trial(stored: dict[str, Any], info: RunInfo) -> dict[str, Any]:
@@ -73,6 +87,6 @@ def as_format_1_resumed(values: dict[str, Any], stored: RunInfo, shipped: bool) 
         another_file = len(blocks) > 1 and block.get("path") and Path(block["path"]).name != stored.data_name
         if another_file or block.get("name") != space["data"].get("name"):
             return block
-        return split | migrated_data(block, stored.data)
+        return split | migrated_data(block)
 
     return values | {"data": [resumed(block) for block in blocks]}

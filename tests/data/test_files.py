@@ -9,14 +9,17 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyreadstat
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
 
 from platform.data import describe
 from search_spaces.loading import SHIPPED, load_space
 from tests.helpers import ROLES, long_table, table
 from trainables.base.errors import BadInput
+from trainables.base.text import decode
 from trainables.data.graph.edges import read_edges
 from trainables.data.reading import limits
 from trainables.data.reading.files import read_table
@@ -193,8 +196,14 @@ def test_any_bytes_are_read_or_refused(tmp_path_factory, content):
         ("t.parquet", "PAR1", "cannot be read as Parquet"),
         ("t.xlsx", "PK", "cannot be read as a workbook"),
         ("t.csv", "," * 20_000, "limit of 10,000 columns"),
+        ("t.mat", "MATLAB 5.0", r"a \.mat file is not read .* SPSS"),
+        ("t.rds", gzip.compress(b"X"), r"a \.rds file is not read .* SPSS"),
+        ("t.h5.gz", gzip.compress(b"HDF"), r"a \.h5 file is not read .* SPSS"),
+        ("t.unheard", bytes(range(256)), "is not text .* SPSS"),
+        ("t.arff", "@attribute a real\n@attribute b real\n@data\n1,2\n{0 1}\n", "sparse ARFF is not read.* SPSS"),
+        ("t.sav", "$FL2", r"cannot be read as a \.sav file"),
     ],
-    ids=range(9),
+    ids=range(15),
 )
 def test_a_bad_file_is_named_with_its_cause(name, content, cause, tmp_path):
     with pytest.raises(BadInput, match=f"{name}.*{cause}"):
@@ -224,6 +233,12 @@ def stata(frame):
     return buffer.getvalue()
 
 
+def feather(frame):
+    buffer = io.BytesIO()
+    frame.to_feather(buffer)
+    return buffer.getvalue()
+
+
 def arff(frame):
     kinds = {"sex": "{Male, Female}", "outcome": "{no,yes}", "city": "string", "admitted": 'date "yyyy-MM-dd"'}
     head = "".join(f"@ATTRIBUTE {name}\t{kinds.get(name, 'numeric')}\n" for name in frame)
@@ -237,6 +252,10 @@ OTHER_FORMATS = {
     "aligned.txt": lambda f: text(f, sep=" ", na_rep="NA").replace(" Male", "     Male").replace("\n", "\n  "),
     "archive.zip": lambda f: zipped(**{"export/ward.csv": text(f), "__MACOSX/._ward.csv": "x"}),
     "table.dta": stata,
+    "table.feather": feather,
+    "table.jsonl.gz": lambda f: gzip.compress(
+        f.astype({"admitted": str}).to_json(orient="records", lines=True).encode()
+    ),
     "table.arff": arff,
     "two headers.csv": lambda f: ",".join(f"X{n}" for n in range(f.shape[1])) + "\n" + text(f),
     "named units.csv": lambda f: text(f).replace("\n", "\nyears,,mg/dl,cm,EUR,kg,,,\n", 1),
@@ -258,7 +277,35 @@ def test_the_row_names_of_r_are_no_feature(separator, tmp_path):
     assert found["columns"]["unnamed: 0"]["role"] == "identifier"
 
 
-def test_a_sas_transport_file_keeps_its_zeros(tmp_path):
+def test_spss_gives_the_names_of_its_codes_and_its_missing_values(tmp_path):
+    frame = table(300)
+    coded = frame.assign(sex=1.0 + (frame["sex"] == "Male"), weight=frame["weight"].fillna(-9))
+    labels = {"sex": {1: "Female", 2: "Male"}}
+    pyreadstat.write_sav(coded, tmp_path / "t.sav", variable_value_labels=labels, missing_ranges={"weight": [-9]})
+    assert describe(tmp_path / "t.sav", **ROLES) == describe(frame, **ROLES)
+
+
+def test_a_sparse_matrix_of_scipys_is_a_file_of_edges(tmp_path):
+    matrix = sparse.random_array((300, 300), density=0.01, rng=0)
+    sparse.save_npz(tmp_path / "edges.npz", matrix)
+    np.savez(tmp_path / "other.npz", x=[1])
+    assert describe(table(300), edges=tmp_path / "edges.npz", **ROLES) == describe(table(300), edges=matrix, **ROLES)
+    with pytest.raises(BadInput, match=r"other\.npz: cannot be read as a sparse matrix"):
+        describe(table(300), edges=tmp_path / "other.npz", **ROLES)
+
+
+@given(st.text().filter(lambda text: not text.startswith("\ufeff")))
+def test_valid_utf8_is_read_as_utf8(content):
+    assert decode(content.encode()) == content
+
+
+def test_shipped_spaces_keep_their_greek_letters():
+    assert all(decode(path.read_bytes()) == path.read_text("utf-8") for path in SHIPPED.values())
+    assert "σ" in decode(SHIPPED["sifair_ablation"].read_bytes())
+
+
+@pytest.mark.parametrize("name", ["ward.xpt", "h181.ssp"])
+def test_a_sas_transport_file_keeps_its_zeros(name, tmp_path):
     def card(content):
         return content.ljust(-(-len(content) // 80) * 80)
 
@@ -272,7 +319,7 @@ def test_a_sas_transport_file_keeps_its_zeros(tmp_path):
     content += header("NAMESTR", "000000000100000000000000000000")
     content += card(struct.pack(">hhhh8s40s8s76x", 1, 0, 8, 1, b"DOSE    ", b" " * 40, b" " * 8)) + header("OBS")
     content += card(bytes.fromhex("0000000000000000 4110000000000000 4128000000000000 2e00000000000000"))
-    values = read_table(saved(tmp_path, "ward.xpt", content)).numbers("dose").values
+    values = read_table(saved(tmp_path, name, content)).numbers("dose").values
     np.testing.assert_array_equal(values, [0, 1, 2.5, np.nan])
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.datasets import load_digits
 from sklearn.metrics import roc_auc_score
 
 from platform.data import describe
@@ -10,7 +11,7 @@ from tests.helpers import ROLES, cohort_of, long_table, table
 from trainables.base.errors import BadInput
 from trainables.data import joint_leaks
 from trainables.data.prepare import prepare
-from trainables.data.spec import format1_block
+from trainables.data.split import FoldChoice
 from trainables.shape import TEST, TRAIN
 
 RNG = np.random.default_rng
@@ -129,7 +130,7 @@ def test_two_columns_that_give_away_the_label_stop_the_sweep(outcome):
     lived, stayed = RNG(0).uniform(0, 300, (2, 4000)).round()
     frame = table(4000).assign(lived=lived, stayed=stayed, outcome=outcome(lived, stayed))
     assert set(describe(frame, **ROLES)["leaks"]) == {"lived", "stayed"}
-    with pytest.raises(BadInput, match=r"out-of-fold .* --keep '(lived|stayed)' --keep '(lived|stayed)'$"):
+    with pytest.raises(BadInput, match=r"out-of-fold .* '(lived|stayed)', '(lived|stayed)'.* --keep '\*'$"):
         prepare(cohort_of(frame, keep="lived"))
     assert describe(frame, **ROLES, keep=["lived", "stayed"])["leaks"] == {}
 
@@ -164,18 +165,17 @@ def test_bail_leaks_only_when_asked_to_and_then_says_so(real_data):
     assert "leaks the label" in published["warnings"][0]
 
 
-def test_a_run_of_format_1_reads_its_data_as_it_did(tmp_path):
-    """The file has a case of each thing that is read differently since. The fingerprints are those of 0.1.0."""
-    rng = RNG(0)
-    frame = table(300).assign(
-        region=rng.choice(["NA", "EU", "APAC"], 300),
-        icd=rng.choice(["250.1", "250.10", "401"], 300),
-        who=rng.choice([f"{letter}{n}" for letter in "pP" for n in range(100)], 300),
-    )
-    frame = pd.concat([frame, frame]).assign(wage=np.sort(rng.choice(10**6, 600, replace=False)))
-    (tmp_path / "t.csv").write_text(frame.to_csv(index=False).replace("\n", "\n" + "," * 12 + "\n", 3))
-    block = {"label": "outcome", "sensitive": ["region"], "categorical": ["icd"], "id": "who", "fractions": [3, 1, 1]}
-    roles = dict.fromkeys(frame, "feature") | {"outcome": "label", "region": "sensitive", "who": "id"}
-    columns = {name: {"role": role} for name, role in (roles | {"wage": "identifier"}).items()}
-    found = describe(tmp_path / "t.csv", **format1_block(block, {"columns": columns}))
-    assert (found["fingerprint"][:12], found["split_fingerprint"][:12]) == ("574636f48cbb", "f741d403d818")
+def test_one_flag_keeps_a_label_that_is_simply_easy_in_every_fold():
+    frame = load_digits(as_frame=True).frame.assign(sex=RNG(0).choice(["f", "m"], 1797))
+    with pytest.raises(BadInput, match=r"pass --keep '\*'$"):
+        prepare(cohort_of(frame, label="target", min_group=2))
+    cohort = cohort_of(frame.assign(row_id=range(1797)), label="target", min_group=2, keep="*")
+    assert cohort.roles["row_id"] == "identifier"
+    for number in range(4):
+        assert len(prepare(cohort.for_fold(FoldChoice(number, 4)))[0].shape.input_order.names) == 64
+
+
+def test_a_refusal_names_the_leaks_that_another_would_hide():
+    lived, stayed = RNG(0).uniform(0, 300, (2, 2000)).round()
+    frame = table(2000).assign(lived=lived, stayed=stayed, outcome=lived <= stayed, billed=(lived <= stayed) * 9)
+    assert set(describe(frame, **ROLES)["leaks"]) == {"billed", "lived", "stayed"}

@@ -13,17 +13,17 @@ from trainables.base.errors import BadInput, within
 from trainables.data.attributes import Attribute
 from trainables.data.copies import find_copies, join_people
 from trainables.data.given_scores import GivenScores, ScoredRows
-from trainables.data.graph.edge_objects import EdgesGiven, read_edge_object
-from trainables.data.graph.edges import read_edges, tidy
+from trainables.data.graph.edge_objects import EdgesGiven, read_edge_file, read_edge_object
+from trainables.data.graph.edges import tidy
 from trainables.data.graph.geometric import GivenGraph
 from trainables.data.labels import Label
 from trainables.data.reading.limits import within_limit
 from trainables.data.reading.table import Column, Table
 from trainables.data.repeated_people import refuse_repeated_people
-from trainables.data.roles import sort_columns
+from trainables.data.roles import CHECKED_FOR_CODES, sort_columns
 from trainables.data.series import Events, People, read_ids
 from trainables.data.source import Source, open_source, origin
-from trainables.data.spec import DataSpec
+from trainables.data.spec import EVERY_FEATURE, DataSpec
 from trainables.data.split import Assignment, FoldChoice, given_split, random_split, unassigned, with_parts
 from trainables.shape import NO_PART, PARTS, UNLABELLED, VAL
 
@@ -61,18 +61,15 @@ class Cohort:
 
     def for_fold(self, fold: FoldChoice) -> "Cohort":
         """The same records, with this fold's people as the test set."""
-        labelled = self.split != UNLABELLED
-        assignment = random_split(self.person[labelled], self.spec.fractions, self.spec.split_seed, fold)
-        split, part = _for_all_records(assignment, labelled)
-        return replace(self, split=split, part=part)
+        return _split_at_random(self, fold)
 
     def split_fingerprint(self) -> str:
         """Of who tests and who validates."""
         parts = self.part.tobytes() if self.parts > 1 else b""
         return hashlib.sha256(self.split.tobytes() + parts).hexdigest()[:32]
 
-    def fingerprint(self) -> str:
-        """Of the parsed values, so it does not depend on how the file was saved."""
+    def fingerprint(self, precision: type = np.float32) -> str:
+        """Of the parsed values, so it does not depend on how the file was saved. Training sees float32."""
         digest = hashlib.sha256(repr((self.label.classes, [a.groups for a in self.attributes])).encode())
         arrays = [self.y, self.groups, self.edges]
         arrays += [self.given.scores, self.given.spare_y] if self.given else []
@@ -83,8 +80,8 @@ class Cohort:
             arrays.append(column.values)
         for array in arrays:
             if array is not None:
-                # At the precision that training sees, with one spelling of NaN and of zero.
-                digest.update(np.nan_to_num(array.astype(np.float32) + 0, nan=-1e38).tobytes())
+                # With one spelling of NaN and of zero.
+                digest.update(np.nan_to_num(array.astype(precision) + 0, nan=-1e38).tobytes())
         return digest.hexdigest()[:32]
 
 
@@ -92,11 +89,10 @@ def load_cohort(spec: DataSpec, frame: pd.DataFrame | GivenGraph | None = None) 
     """Read the data of `spec`, or `frame` in its place, give each column its role and split the records."""
     source = open_source(spec, frame)
     with within(origin(spec)):
-        if spec.format1_roles is not None:
-            return _assemble(replace(source, table=source.table.as_format1()), spec)
+        table = source.table.with_missing(spec.missing, spared=(spec.id, spec.time))
         with within("--categorical"):
-            source.table.categories |= {source.table.key(name) for name in spec.categorical}
-        return _assemble(source, spec)
+            table.categories = table.categories | {table.key(name) for name in spec.categorical}
+        return _assemble(replace(source, table=table), spec)
 
 
 def per_record(people: People | None, name: str, values: Array) -> Array:
@@ -110,95 +106,113 @@ def _assemble(source: Source, spec: DataSpec) -> Cohort:
     table = source.table
     if spec.time and not spec.id:
         raise BadInput("--time needs --id, the column that says whose row it is")
-    label = Label.infer(table, spec)
+    label, attributes = Label.infer(table, spec), _attributes(table, spec)
+    roles, columns = sort_columns(table, spec, _taken(source, spec, label, attributes))
+    people = People(table, spec.id) if spec.id and spec.time else None
+    y = per_record(people, label.column, label.read(table))
+    groups = np.stack([per_record(people, a.name, a.read(table)) for a in attributes], 1)
+    given = GivenScores.infer(table, spec.scores, label) if spec.scores else None
+    features, events = _static_and_series(source, spec, people, columns)
+    edges = linked(source, spec.edges, spec.id)
+    if edges is not None and not edges.size:
+        raise BadInput(f"{spec.edges or 'edges'}: there are no edges")
+
+    own = read_ids(table, spec.id) if spec.id and not people else np.arange(len(y))
+    copies = find_copies(features, events) if spec.group_copies and not source.hourly else None
+    if not (spec.id or spec.name or spec.stored_columns):  # a named set states its own id
+        refuse_repeated_people(table, spec, roles, features, attributes, groups, copies)
+    cohort = Cohort(
+        spec=spec,
+        source=source,
+        label=label,
+        attributes=attributes,
+        roles=roles | dict.fromkeys(events.channels if events else (), "series"),
+        rows=table.positions[people.rows] if people else table.positions,
+        person=own if copies is None else join_people(own, copies),
+        y=y,
+        groups=groups,
+        split=np.full(len(y), UNLABELLED, np.int8),
+        part=np.full(len(y), NO_PART, np.int8),
+        features=features,
+        events=events,
+        edges=edges,
+        warnings=(*source.warnings, *(text for a in attributes for text in a.warnings(table)), *_copied(own, copies)),
+    )
+    cohort = _split_as_stated(cohort, spec.split, people, own) if spec.split else _split_at_random(cohort)
+    return _with_scores(cohort, given, people) if given else cohort
+
+
+def _attributes(table: Table, spec: DataSpec) -> list[Attribute]:
     if not spec.sensitive:
         raise BadInput("name at least one sensitive attribute with --sensitive")
     within_limit("sensitive attributes", len(spec.sensitive))
     attributes = [Attribute.infer(table, text) for text in dict.fromkeys(spec.sensitive)]
     if len({attribute.name for attribute in attributes}) < len(attributes):
         raise BadInput("--sensitive names one column twice")
-    roles, features = sort_columns(table, spec, _taken(source, spec, label, attributes))
+    return attributes
 
-    people = People(table, spec.id) if spec.id and spec.time else None
-    y = per_record(people, label.column, label.read(table))
-    groups = np.stack([per_record(people, a.name, a.read(table)) for a in attributes], 1)
-    events = None
+
+def _static_and_series(
+    source: Source, spec: DataSpec, people: People | None, columns: dict[str, Column]
+) -> tuple[dict[str, Column], Events | None]:
+    """The features with one value for each record, and in a long table those that change within a person."""
     if people and spec.time:
-        channels = {name: column for name, column in features.items() if people.varies(column)}
+        channels = {name: column for name, column in columns.items() if people.varies(column)}
         if not channels:
             raise BadInput("no feature changes over a person's rows. Leave out --time")
-        events = Events.read(table, people, spec.time, channels)
-        roles |= dict.fromkeys(channels, "series")
-        features = {name: people.static(name, c) for name, c in features.items() if name not in channels}
-    given = GivenScores.infer(table, spec.scores, label) if spec.scores else None
-    if not features and not events and not source.hourly:
-        if not given or people:
-            raise BadInput("no column is left as a feature")
-        features = {given.column: table.numbers(given.column)}  # then only the score can say anything of the group
-
-    edges = linked(source, spec.edges, spec.id)
-    if edges is not None and not edges.size:
-        raise BadInput(f"{spec.edges or 'edges'}: there are no edges")
-
-    rows = table.positions[people.rows] if people else table.positions
-    own = read_ids(table, spec.id) if spec.id and not people else np.arange(len(rows))
-    copies = find_copies(features, events) if spec.group_copies and not source.hourly else None
-    if not (spec.id or spec.name or table.format1):  # a named set states its own id
-        refuse_repeated_people(table, spec, roles, features, attributes, groups, copies)
-    person = own if copies is None else join_people(own, copies)
-    warnings = [*source.warnings, *(text for attribute in attributes for text in attribute.warnings(table))]
-    if copies is not None and (count := int((own != own[copies]).sum())):
-        warnings.append(
-            f"{count:,} records are copies of others, apart from the label. Each stays in the split of its original, "
-            "and they count as one person in intervals"
-        )
-
-    labelled = ~np.isnan(y)
-    if spec.split:
-        stated = table.text(spec.split)
-        stated = people.static(spec.split, stated) if people else stated
-        if edges is not None or spec.edges == "knn" or source.knn:
-            labelled &= ~unassigned(stated)  # such a node passes messages, and its label is not used
-            y = np.where(labelled, y, np.nan)
-        assignment = given_split(spec.split, stated.take(labelled), own[labelled], rows[labelled], spec.split_seed)
-        if copies is not None:
-            earliest = pd.Series(assignment.split).groupby(person[labelled]).transform("min").to_numpy()
-            if moved := int((earliest != assignment.split).sum()):
-                warnings.append(f"{moved:,} held-out records of '{spec.split}' were moved to the split of a copy")
-            assignment = with_parts(earliest, person[labelled], spec.split_seed)
-    else:
-        assignment = random_split(person[labelled], spec.fractions, spec.split_seed)
-    assignment, scored = _for_all_records(assignment, labelled), None
-    if given:
-        scores = per_record(people, given.column, given.read(table))
-        scored = ScoredRows.sort(given, scores, y, assignment, person, spec)
-        scored.require_rising(y, label)
-        assignment, y = scored.assignment, np.where(scored.assignment.split == UNLABELLED, np.nan, y)
-        warnings += scored.warnings(spec)
-    return Cohort(
-        spec=spec,
-        source=source,
-        label=label,
-        attributes=attributes,
-        roles=roles,
-        rows=rows,
-        person=person,
-        y=y,
-        groups=groups,
-        split=assignment.split,
-        part=assignment.part,
-        features=features,
-        events=events,
-        edges=edges,
-        warnings=tuple(warnings),
-        given=scored,
-    )
+        events = Events.read(source.table, people, spec.time, channels)
+        return {name: people.static(name, column) for name, column in columns.items() if name not in channels}, events
+    if columns or source.hourly:
+        return columns, None
+    if not spec.scores:
+        raise BadInput("no column is left as a feature")
+    # Then only the score can say anything of the group.
+    return {source.table.key(spec.scores): source.table.numbers(spec.scores)}, None
 
 
-def _for_all_records(assignment: Assignment, labelled: Array) -> Assignment:
+def _copied(own: Array, copies: Array | None) -> list[str]:
+    """The warning about records that copy another person's."""
+    if copies is None or not (count := int((own != own[copies]).sum())):
+        return []
+    return [
+        f"{count:,} records are copies of others, apart from the label. Each stays in the split of its original, "
+        "and they count as one person in intervals"
+    ]
+
+
+def _split_at_random(cohort: Cohort, fold: FoldChoice | None = None) -> Cohort:
+    labelled, spec = ~np.isnan(cohort.y), cohort.spec
+    return _assigned(cohort, random_split(cohort.person[labelled], spec.fractions, spec.split_seed, fold), labelled)
+
+
+def _split_as_stated(cohort: Cohort, name: str, people: People | None, own: Array) -> Cohort:
+    """`own` is whose each record is, before copies joined any people."""
+    stated, seed = cohort.source.table.text(name), cohort.spec.split_seed
+    stated = people.static(name, stated) if people else stated
+    if cohort.edges is not None or cohort.knn:  # a node in no split passes messages, and its label is not used
+        cohort = replace(cohort, y=np.where(unassigned(stated), np.nan, cohort.y))
+    labelled = ~np.isnan(cohort.y)
+    assignment = given_split(name, stated.take(labelled), own[labelled], cohort.rows[labelled], seed)
+    earliest = pd.Series(assignment.split).groupby(cohort.person[labelled]).transform("min").to_numpy()
+    if moved := int((earliest != assignment.split).sum()):
+        warning = f"{moved:,} held-out records of '{name}' were moved to the split of a copy"
+        cohort = replace(cohort, warnings=(*cohort.warnings, warning))
+    return _assigned(cohort, with_parts(earliest, cohort.person[labelled], seed), labelled)
+
+
+def _with_scores(cohort: Cohort, given: GivenScores, people: People | None) -> Cohort:
+    scores = per_record(people, given.column, given.read(cohort.source.table))
+    scored = ScoredRows.sort(given, scores, cohort.y, Assignment(cohort.split, cohort.part), cohort.person, cohort.spec)
+    scored.require_rising(cohort.y, cohort.label)
+    split, part = scored.assignment
+    y, warnings = np.where(split == UNLABELLED, np.nan, cohort.y), (*cohort.warnings, *scored.warnings(cohort.spec))
+    return replace(cohort, split=split, part=part, y=y, warnings=warnings, given=scored)
+
+
+def _assigned(cohort: Cohort, assignment: Assignment, labelled: Array) -> Cohort:
     split, part = np.full(len(labelled), UNLABELLED, np.int8), np.full(len(labelled), NO_PART, np.int8)
     split[labelled], part[labelled] = assignment
-    return Assignment(split, part)
+    return replace(cohort, split=split, part=part)
 
 
 def linked(source: Source, edges: EdgesGiven, id_column: str | None) -> Array | None:
@@ -213,7 +227,7 @@ def linked(source: Source, edges: EdgesGiven, id_column: str | None) -> Array | 
     if edges == "none":
         return np.zeros((2, 0), np.int64)
     with within(str(edges)):
-        return read_edges(Path(edges).expanduser(), source.table, id_column)
+        return read_edge_file(Path(edges).expanduser(), source.table, id_column)
 
 
 def _taken(source: Source, spec: DataSpec, label: Label, attributes: list[Attribute]) -> dict[str, str]:
@@ -230,7 +244,12 @@ def _taken(source: Source, spec: DataSpec, label: Label, attributes: list[Attrib
         dropped = {table.key(name): "dropped" for name in spec.drop}
     taken = dropped | dict.fromkeys(source.covariates, "covariate") | taken
     with within("--keep"):
-        kept = {table.key(name) for name in spec.keep}
-        if (clashes := sorted(kept & set(taken))) and not table.format1:
+        kept = {table.key(name) for name in spec.keep if name != EVERY_FEATURE}
+        signed = {name for name in kept if taken.get(name) in CHECKED_FOR_CODES and _has_negatives(table.folded(name))}
+        if (clashes := sorted(kept & set(taken) - signed)) and not spec.stored_columns:
             raise BadInput(f"column '{clashes[0]}' cannot be a feature, since its role is '{taken[clashes[0]]}'")
     return {name: "dropped" for name in map(table.key, source.hidden) if name not in kept} | taken
+
+
+def _has_negatives(column: Column) -> bool:
+    return any(level.startswith("-") for level in column.levels)

@@ -41,6 +41,7 @@ def describe(cohort: Cohort, leaks_checked: bool = False) -> dict[str, Any]:
     return {
         "rows": len(cohort.y) - (0 if graph else unlabelled),
         "fingerprint": cohort.fingerprint(),
+        "exact_fingerprint": cohort.fingerprint(np.float64),
         "split_fingerprint": cohort.split_fingerprint(),
         "task": cohort.label.task,
         "label": cohort.label.column,

@@ -11,6 +11,7 @@ from trainables.data.cohort import Cohort
 from trainables.data.joint_leaks import columns_that_give_away, ranks
 from trainables.data.reading.table import Column, column_key
 from trainables.data.series import Events
+from trainables.data.spec import EVERY_FEATURE
 from trainables.shape import TRAIN
 
 GIVEAWAY = 0.96  # balanced accuracy, or explained variance, of one column alone
@@ -37,7 +38,7 @@ class Leak:
         return (
             f"boosted trees predict the label almost perfectly (out-of-fold {self.trees_measure} {self.skill:.3f}), "
             f"from {', '.join(quoted)}. Use --drop on a column that is known only after the outcome. If all are "
-            f"known at prediction time, pass {' '.join(f'--keep {column}' for column in quoted)}"
+            f"known at prediction time, pass --keep '{EVERY_FEATURE}'"
         )
 
 
@@ -133,10 +134,10 @@ def _series_summaries(events: Events, rows: Array) -> Iterator[tuple[str, Column
 
 
 def find_leaks(cohort: Cohort) -> list[Leak]:
-    """The columns that give away the label alone, or else those that do so together. `keep` excuses a column."""
+    """The columns that give away the label alone, and any others that do so together. `keep` excuses a column."""
     rows = _training_rows(cohort)
     y, task = cohort.y[rows], cohort.label.task
-    if len(rows) < 20 or np.ptp(y) == 0 or cohort.spec.format1_roles is not None:
+    if len(rows) < 20 or np.ptp(y) == 0 or cohort.spec.stored_columns or EVERY_FEATURE in cohort.spec.keep:
         return []
     columns, kept = _columns(cohort, rows), set(map(column_key, [*cohort.spec.keep, *cohort.source.known_leaks]))
     y_ranks, leaks = ranks(y), []
@@ -144,19 +145,23 @@ def find_leaks(cohort: Cohort) -> list[Leak]:
         skill = _number_skill(column, y, y_ranks) if task == "regression" else _class_skill(column, y)
         if skill >= GIVEAWAY:
             leaks.append(Leak((name,), round(skill, 3)))
-    if leaks or cohort.source.hourly:
+    alone = {leak.columns[0] for leak in leaks}
+    if alone & kept or cohort.source.hourly:
         return [leak for leak in leaks if not kept.issuperset(leak.columns)]
     inputs = [*columns.items(), *(_series_summaries(cohort.events, rows) if cohort.events else ())]
-    found = columns_that_give_away(inputs, y, cohort.person[rows], task)
+    others = [(name, column) for name, column in inputs if name not in alone]
+    found = columns_that_give_away(others, y, cohort.person[rows], task) if others else None
     if found is None or kept.issuperset(found.names):
-        return []
-    return [Leak(found.names, round(found.skill, 3), "explained variance" if task == "regression" else "AUROC")]
+        return leaks
+    return [*leaks, Leak(found.names, round(found.skill, 3), "explained variance" if task == "regression" else "AUROC")]
 
 
 def refuse_leaks(cohort: Cohort) -> None:
     """Raise `BadInput` if columns give away the label."""
     if leaks := find_leaks(cohort):
-        raise BadInput("; ".join(leak.message() for leak in leaks))
+        several = len(leaks) > 1 and not leaks[-1].trees_measure
+        at_once = f". To keep them all, pass --keep '{EVERY_FEATURE}'" if several else ""
+        raise BadInput("; ".join(leak.message() for leak in leaks) + at_once)
 
 
 def find_proxies(cohort: Cohort, most: int = 3) -> dict[str, dict[str, float]]:

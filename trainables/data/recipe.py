@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, model_validator
 
 from trainables.base.arrays import Array, one_hot
 from trainables.data.attributes import Attribute
@@ -13,7 +13,8 @@ from trainables.data.labels import Label
 from trainables.data.learned import LearnedRecords, column_hashes
 from trainables.data.profile import CategoryProfile, ColumnCells, GroupProfile, NumberProfile, Profile
 from trainables.data.reading.notation import Notation
-from trainables.data.reading.table import Column, Table
+from trainables.data.reading.table import Column, Table, column_key, value_key
+from trainables.data.roles import CHECKED_FOR_CODES
 from trainables.data.series import Events, Grid, summarise
 from trainables.data.source import Hourly
 from trainables.data.spec import NeighbourSearch
@@ -129,6 +130,16 @@ class Recipe(BaseModel):
     span_profile: NumberProfile | None = None  # of how long each series lasts
     learned: LearnedRecords | None = None
     given: GivenScores | None = None  # the `--scores` column
+    missing: list[str] = []  # as `--missing` declared
+    signed: list[str] = []  # the label and attributes whose negative values `--keep` declared to be real
+
+    @model_validator(mode="after")
+    def _in_todays_spelling(self) -> "Recipe":
+        """Format 1 could keep the category `2,5`, which is now always read as `2.5`."""
+        if self.notations is None:
+            for levels in [f.levels for f in self.features + self.channels] + [a.groups for a in self.attributes]:
+                levels[:] = [value_key(old) if "," in old and value_key(old) not in levels else old for old in levels]
+        return self
 
     @classmethod
     def fit(cls, cohort: Cohort) -> "Recipe":
@@ -143,6 +154,9 @@ class Recipe(BaseModel):
             knn=cohort.knn,
             given=cohort.given.column if cohort.given else None,
             neighbour_search=cohort.spec.neighbour_search,
+            notations={},
+            missing=cohort.spec.missing,
+            signed=[name for name in map(column_key, cohort.spec.keep) if cohort.roles.get(name) in CHECKED_FOR_CODES],
         )
         if hourly := cohort.source.hourly:
             recipe.id, recipe.time = "id", "time"  # for new records, which come in long form
@@ -181,8 +195,7 @@ class Recipe(BaseModel):
             self.span_profile = NumberProfile.fit(self.spans(series).of(train))
             if limits := self.span_profile.limits:
                 self.span_profile.limits = (0, limits[1])  # a stay may be scored before it has ended
-        if not cohort.source.table.format1:
-            self.notations = dict(sorted(cohort.source.table.notations.items()))
+        self.notations = dict(sorted(cohort.source.table.notations.items()))
         self.learned = LearnedRecords.fit(hashes, np.isin(cohort.split, (TRAIN, VAL)), cohort.split == TEST)
 
     def profile(self, feature: Feature) -> Profile:

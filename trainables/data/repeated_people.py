@@ -1,7 +1,8 @@
 """A column that says whose row it is, in a table where people have several rows and `--id` was not given.
 
 Such a column is known by its name, or by how it behaves: it cuts the rows into many small groups, and each group
-has one value of a sensitive attribute. The groups of a hospital, a ZIP code or a diagnosis are mixed.
+has one value of a sensitive attribute. The groups of a hospital, a ZIP code or a diagnosis are mixed. A survey's
+weight behaves like an id, since it is computed within each sex and race, so it is excused by its name.
 """
 
 import re
@@ -12,9 +13,10 @@ import pandas as pd
 from trainables.base.arrays import Array
 from trainables.base.errors import BadInput
 from trainables.data.attributes import Attribute
-from trainables.data.reading.table import Column, Table
+from trainables.data.reading.table import Column, Table, column_key
 from trainables.data.roles import IDENTIFIER
 from trainables.data.spec import DataSpec
+from trainables.data.survey_codes import WEIGHT_NAME
 
 _PERSON_NAME = re.compile(r"((patient|subject|person|user|customer|member|client)[ _.-]?)?id|mrn")
 FEWEST_PEOPLE, MOST_ROWS_EACH = 30, 50
@@ -43,10 +45,10 @@ def refuse_repeated_people(
         copies: What `find_copies` gave. Copies are kept together already, so each is counted once here.
     """
     rows = np.arange(table.rows) if copies is None else np.unique(copies)
-    kept, groups = {table.key(name) for name in spec.keep}, groups[rows]
+    kept, groups, found = set(map(column_key, spec.keep)), groups[rows], []
     identifiers = {name: table.ids(name) for name, role in roles.items() if role == IDENTIFIER}
     for name, whole in (identifiers | features).items():
-        if name in kept or not (name in identifiers or _could_hold_ids(whole)):
+        if name in kept or WEIGHT_NAME.fullmatch(name) or not (name in identifiers or _could_hold_ids(whole)):
             continue
         column = whole.take(rows)
         present = ~column.missing
@@ -54,13 +56,17 @@ def refuse_repeated_people(
         codes = pd.factorize(values)[0]
         advice = f"so a person could span two splits. Pass --id '{name}' (with --time for series)"
         if name in identifiers and _PERSON_NAME.fullmatch(name) and codes.max(initial=0) + 1 < len(codes):
-            raise BadInput(f"column '{name}' looks like a person's id, and it repeats, {advice}, or --drop '{name}'")
+            found.append(f"column '{name}' looks like a person's id, and it repeats, {advice}, or --drop '{name}'")
+            continue
         for attribute, group in zip(attributes, groups[present].T, strict=True):
             if _behaves_like_people(codes, group) and not _is_a_scale_of(column.kind, values, group):
-                raise BadInput(
+                found.append(
                     f"column '{name}' looks like a person's id: its {codes.max() + 1:,} values repeat, and each goes "
                     f"with one value of '{attribute.name}', {advice}, or --keep '{name}' if it is no person's id"
                 )
+                break
+    if found:
+        raise BadInput("; ".join(found))
 
 
 def _could_hold_ids(column: Column) -> bool:

@@ -1,21 +1,27 @@
 """Which of a table's remaining columns are features, and why the others are not. Row order has no say."""
 
 import re
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
 
 from trainables.base.arrays import Array
-from trainables.base.errors import BadInput
-from trainables.data.reading.table import Column, MixedColumn, Table
+from trainables.base.errors import BadInput, listing
+from trainables.data.reading.table import Column, MixedColumn, Table, column_key, missing_options
 from trainables.data.spec import DataSpec
+from trainables.data.survey_codes import negative_codes
 
 FEATURE, IDENTIFIER = "feature", "identifier"
 UNVARYING = ("constant", "empty")
+CHECKED_FOR_CODES = ("label", "sensitive")
+_STORED_ROLES = {FEATURE: FEATURE, "series": FEATURE, IDENTIFIER: IDENTIFIER}
 _ID_NAME = re.compile(r"(.*[ _.-])?(id|uuid|mrn)|(patient|subject|person|user|record|customer|member)_?id")
 _ROW_NAME = re.compile(r"unnamed: \d+|__index_level_\d+__|rownames|row([ _]?number)?")
-_COUNTER_NAME = re.compile(r"(.*[ _.-])?(index|key|nbr|no|nr|number)|seqn")
+_COUNTER_NAME = re.compile(r"(.*[ _.-])?(index|key|nbr|no|nr|number)|seqn|serial(no)?|.*idx?")
+_WORD_IN_ID = re.compile(r".*(paid|lipid|acid|fluid|liquid|roid|solid)|(.*[ _.-])?(aid|bid|mid)")
+_TIME_NAME = re.compile(r"time|date|stamp")
 
 
 @dataclass(frozen=True)
@@ -23,6 +29,7 @@ class _Examined:
     role: str
     column: Column | None = None
     mixed: MixedColumn | None = None
+    codes: Sequence[str] = ()
 
 
 def sort_columns(table: Table, spec: DataSpec, taken: dict[str, str]) -> tuple[dict[str, str], dict[str, Column]]:
@@ -33,35 +40,56 @@ def sort_columns(table: Table, spec: DataSpec, taken: dict[str, str]) -> tuple[d
         spec: What the user said of its columns.
         taken: The roles that are settled already, such as the label's.
     """
-    keep = {table.key(name) for name in spec.keep}
-    categorical = table.categories | {table.key(name) for name in spec.categorical}
+    keep, categorical = set(map(column_key, spec.keep)), set(map(column_key, spec.categorical))
 
     def examine(name: str) -> _Examined:
-        role = taken.get(name) or (FEATURE if name in keep else _identifier_by_name(table, name))
-        if spec.format1_roles is not None:
-            role = spec.format1_roles.get(name, "dropped").replace("series", FEATURE)
+        stored = spec.stored_columns.get(name, {})
+        if taken.get(name) in CHECKED_FOR_CODES and name not in keep and not stored:
+            return _Examined(taken[name], codes=negative_codes(table.folded(name).levels))
+        role = taken.get(name) or _STORED_ROLES.get(stored.get("role", ""))
+        role = role or (FEATURE if name in keep else _identifier_by_name(table, name, name in categorical))
         if role not in (None, FEATURE):
             return _Examined(str(role))
         try:
-            column = table.text(name) if name in categorical else table.parse(name)
+            column = table.text(name) if name in table.categories or stored.get("type") == "text" else table.parse(name)
         except MixedColumn as error:
             return _Examined(FEATURE, mixed=error)
         return _Examined(role or _unused_because(name, column) or FEATURE, column)
 
+    table.categories -= {name for name, stored in spec.stored_columns.items() if stored.get("type") == "number"}
     names = sorted(table.names)
     with ThreadPoolExecutor(4) as pool:
         found = dict(zip(names, pool.map(examine, names), strict=True))
-    if mixed := {name: str(examined.mixed) for name, examined in found.items() if examined.mixed}:
-        options = " ".join(f"--categorical '{name}'" for name in mixed)
-        raise BadInput(f"{'; '.join(mixed.values())}. Mend any mistake, or if these are codes pass {options}")
+    mixed = {name: examined.mixed for name, examined in found.items() if examined.mixed}
+    refuse_unclear_values({name: examined.codes for name, examined in found.items()}, mixed)
     features = {name: each.column for name, each in found.items() if each.role == FEATURE and each.column}
     return {name: examined.role for name, examined in found.items()}, features
 
 
-def _identifier_by_name(table: Table, name: str) -> str | None:
+def refuse_unclear_values(codes: Mapping[str, Sequence[str]], mixed: Mapping[str, MixedColumn]) -> None:
+    """Raise `BadInput` for all at once: the negative `codes` of each column, and the words among numbers."""
+    codes = {name: values for name, values in codes.items() if values}
+    if not codes and not mixed:
+        return
+    findings = [f"column '{name}' has {listing(codes[name])} among values that are not negative" for name in codes]
+    findings += [error.finding for error in mixed.values()]
+    suspects = codes | {name: error.words for name, error in mixed.items() if error.words}
+    advice = []
+    if suspects:
+        options = " ".join(missing_options(name, values) for name, values in suspects.items())
+        advice.append(f"If they mean missing, pass {options} (or --missing VALUE, for every column)")
+    if codes:
+        advice.append("If the negative values are real, pass " + " ".join(f"--keep '{name}'" for name in codes))
+    if mixed:
+        options = " ".join(f"--categorical '{name}'" for name in mixed)
+        advice.append(f"Mend any mistake. Only if a column's numbers are codes, and no amounts, pass {options}")
+    raise BadInput(". ".join(["; ".join(findings), *advice]))
+
+
+def _identifier_by_name(table: Table, name: str, categorical: bool) -> str | None:
     if name in table.index or _ROW_NAME.fullmatch(name):
         return IDENTIFIER
-    if _ID_NAME.fullmatch(name) and name not in table.categories:
+    if _ID_NAME.fullmatch(name) and not categorical:
         return IDENTIFIER if len(table.ids(name).levels) > min(100, table.rows / 4) else None
     return None
 
@@ -80,7 +108,7 @@ def _unused_because(name: str, column: Column) -> str | None:
 
 
 def _counts_rows(name: str, values: Array) -> bool:
-    """Whether these are whole numbers that never repeat, although they lie so close that measurements would."""
+    """Whether these are whole numbers that never repeat, and that are named or shaped as no measurement is."""
     if not (values == np.round(values)).all() or np.abs(values).max() >= 2**62:
         return False
     steps = np.diff(np.sort(values)).astype(np.int64)
@@ -88,4 +116,9 @@ def _counts_rows(name: str, values: Array) -> bool:
         return False
     density = len(values) / (steps.sum() / np.gcd.reduce(steps) + 1)
     repeats_by_chance = density * len(values) / 2
-    return bool((density >= 0.1 and repeats_by_chance >= 9) or _COUNTER_NAME.fullmatch(name))
+    named = _COUNTER_NAME.fullmatch(name) and not _WORD_IN_ID.fullmatch(name)
+    one_prefix = len(values) >= 100 and values.min() >= 10**7 and steps.sum() < values.min() / 10
+    a_time = _TIME_NAME.search(name) or re.fullmatch(r"1\d{9}(\d{3})*", f"{values.max():.0f}")  # Unix's
+    if named or (repeats_by_chance >= 9 and density >= 0.1):
+        return True
+    return bool((repeats_by_chance >= 9 or one_prefix) and not a_time)

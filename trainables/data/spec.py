@@ -1,7 +1,6 @@
 """The `data` block of a space: which data, and what its columns mean."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Annotated, Any, Literal
@@ -24,6 +23,7 @@ def _listed(value: Any) -> Any:
 Text = Annotated[str, BeforeValidator(bool_as_text)]
 Names = Annotated[list[Text], BeforeValidator(_listed)]
 NeighbourSearch = Literal["trees", "hnsw"]
+EVERY_FEATURE = "*"  # under `keep`: no feature is a leak
 
 
 class DataSpec(BaseModel):
@@ -40,6 +40,7 @@ class DataSpec(BaseModel):
     drop: Names = []
     keep: Names = []
     categorical: Names = []
+    missing: Names = Field([], exclude_if=lambda values: not values, description="Each is VALUE or COLUMN=VALUE.")
     split: Text | None = None
     scores: Text | None = None
     id: Text | None = None
@@ -51,7 +52,9 @@ class DataSpec(BaseModel):
     fractions: tuple[float, ...] = (0.8, 0.2)
     min_group: int = Field(10, ge=1)
     group_copies: bool = Field(True, description="Keep the copies of a record in one split.")
-    format1_roles: dict[str, str] | None = Field(None, description="Set by `format1_block`, and not by users.")
+    stored_columns: dict[str, dict[str, Any]] = Field(
+        {}, exclude=True, description="The roles and types in a run that an earlier release began. Not for users."
+    )
 
     @field_validator("fractions")
     @classmethod
@@ -59,20 +62,6 @@ class DataSpec(BaseModel):
         if len(fractions) not in (2, 3) or min(fractions) <= 0:
             raise ValueError("give positive shares of train and test, or of train, val and test")
         return fractions
-
-
-def format1_block(block: Mapping[str, Any], described: Mapping[str, Any]) -> dict[str, Any]:
-    """The `data` block under which a run of format 1 reads the very data and split that it began with.
-
-    Its columns keep their stored roles, ids and codes are folded, and no later check stops it.
-
-    Args:
-        block: The `data` block that the run stored.
-        described: The description of the data that the run stored.
-    """
-    roles = {name: column["role"] for name, column in described["columns"].items()}
-    published = {"published": True} if block.get("name") == "bail" else {}
-    return {**block, **published, "group_copies": False, "format1_roles": roles}
 
 
 @dataclass(frozen=True)

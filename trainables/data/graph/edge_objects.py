@@ -1,5 +1,6 @@
-"""Edges that are passed in Python: a tensor, an array, a list of pairs, a data frame or a sparse matrix."""
+"""Edges in any form: a file, a tensor, an array, a list of pairs, a data frame or a sparse matrix."""
 
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -7,7 +8,7 @@ import pandas as pd
 
 from trainables.base.arrays import Array
 from trainables.base.errors import BadInput
-from trainables.data.graph.edges import edges_in_table, tidy
+from trainables.data.graph.edges import edges_in_table, read_edges, tidy
 from trainables.data.reading.table import Table
 
 EdgesGiven: TypeAlias = Any  # a file, `knn`, `none`, None, or anything that `read_edge_object` takes
@@ -19,6 +20,19 @@ def as_array(values: Any) -> Array:
         values = values.detach().to_dense().cpu()
         values = values.float() if values.is_floating_point() and values.element_size() < 4 else values
     return np.asarray(values)
+
+
+def read_edge_file(path: Path, nodes: Table, id_column: str | None) -> Array:
+    """The edges of an edge list, or of an adjacency matrix that SciPy's `save_npz` wrote."""
+    if path.suffix.lower() != ".npz":
+        return read_edges(path, nodes, id_column)
+    from scipy.sparse import load_npz  # slow to import
+
+    try:
+        matrix = load_npz(path)
+    except Exception as error:
+        raise BadInput(f"cannot be read as a sparse matrix of SciPy's: {str(error)[:200]}") from None
+    return read_edge_object(matrix, nodes, id_column)
 
 
 def read_edge_object(edges: Any, nodes: Table, id_column: str | None) -> Array:

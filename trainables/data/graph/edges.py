@@ -36,7 +36,7 @@ def edges_in_table(content: Table | TextGrid, nodes: Table, id_column: str | Non
         expected = f"a value of '{id_column}'"
         read_ids(nodes, id_column)
         ids, ends = nodes.ids(id_column), [table.ids(name) for name in names]
-        if all((end.codes(ids.levels) < 0).all() for end in ends) or nodes.format1:
+        if all((end.codes(ids.levels) < 0).all() for end in ends):
             # Another program saved the edges, and spelled every id in its own way: 1.0 for 1, say.
             ids, ends = nodes.folded(id_column), [table.folded(name) for name in names]
     else:

@@ -18,13 +18,44 @@ from trainables.data.reading.grid import TextGrid, split_text, with_header
 from trainables.data.reading.limits import LIMITS, within_limit
 from trainables.data.reading.table import Table, column_key
 
+FORMATS = "We read CSV and other delimited text, Parquet, Feather, JSON Lines, Excel, ARFF, SPSS, Stata and SAS"
 EXCEL = {".xlsx", ".xlsm", ".xls", ".ods"}
 PARQUET = {".parquet", ".pq"}
+NOT_READ = re.compile(
+    r"\.(mat|rds|rda|rdata|fst|qs|h5|h5ad|hdf5?|nc|npy|npz|pkl|pickle|joblib|pth?|json|xml|orc|avro|por|dbf|xlsb"
+    r"|db|sqlite3?|duckdb|mdb|accdb|tar|7z|rar|bz2|xz|zst)"
+)
 SAS_ZERO = 16.0**-65  # what pandas makes of a zero in a SAS transport file
-STATISTICS_READERS: dict[str, Callable[[io.BytesIO], pd.DataFrame]] = {
-    ".dta": pd.read_stata,
-    ".xpt": lambda file: pd.read_sas(file, format="xport", encoding="latin-1").replace(SAS_ZERO, 0),
+
+
+def _sas_transport(file: io.BytesIO) -> pd.DataFrame:
+    return pd.read_sas(file, format="xport", encoding="latin-1").replace(SAS_ZERO, 0)
+
+
+def _spss(file: io.BytesIO) -> pd.DataFrame:
+    import pyreadstat  # slow to import
+
+    return pyreadstat.read_sav(file, apply_value_formats=True, formats_as_category=False)[0]
+
+
+def _stata(file: io.BytesIO) -> pd.DataFrame:
+    """A column of numbers with a label on only some, such as 99 for "refused", is no category."""
+    frame = pd.read_stata(file)
+    return frame.astype(dict.fromkeys(frame.select_dtypes("category"), object))
+
+
+def _json_lines(file: io.BytesIO) -> pd.DataFrame:
+    text = io.StringIO(decode(file.read()))
+    return pd.read_json(text, lines=True, dtype=False, precise_float=True)
+
+
+FRAME_READERS: dict[str, Callable[[io.BytesIO], pd.DataFrame]] = {
+    ".dta": _stata,
     ".sas7bdat": lambda file: pd.read_sas(file, format="sas7bdat", encoding="infer"),
+    **dict.fromkeys([".xpt", ".ssp"], _sas_transport),
+    **dict.fromkeys([".sav", ".zsav"], _spss),
+    **dict.fromkeys([".feather", ".arrow"], pd.read_feather),
+    **dict.fromkeys([".jsonl", ".ndjson"], _json_lines),
 }
 
 
@@ -74,15 +105,17 @@ def read_content(path: Path) -> Table | TextGrid:
     raw, suffix = unpack(path)
     if suffix in PARQUET:
         return _parquet(pa.BufferReader(raw))
-    if suffix in STATISTICS_READERS:
+    if NOT_READ.fullmatch(suffix):
+        raise BadInput(f"a {suffix} file is not read as a table. {FORMATS}")
+    if suffix in FRAME_READERS:
         try:
-            frame = STATISTICS_READERS[suffix](io.BytesIO(raw))
+            frame = FRAME_READERS[suffix](io.BytesIO(raw))
         except Exception as error:
             raise BadInput(f"cannot be read as a {suffix} file: {str(error)[:200]}") from None
         return Table.from_frame(frame)
     if suffix == ".arff":
         return _arff(decode(raw))
-    return split_text(_sheet_as_csv(raw) if suffix in EXCEL else decode(raw).encode())
+    return split_text(_sheet_as_csv(raw) if suffix in EXCEL else decode(raw, FORMATS).encode())
 
 
 def _parquet(source: Path | pa.BufferReader) -> Table:
@@ -103,8 +136,10 @@ def _arff(text: str) -> Table:
     """ARFF is CSV under a list of its columns. SciPy's reader of it refuses columns of free text, such as ids."""
     head, *body = re.split(r"(?im)^\s*@data\s*$", re.sub(r"(?m)^\s*%.*", "", text), maxsplit=1)
     declared = re.findall(r"""(?im)^\s*@attribute\s+('.*?'|".*?"|[^\s{]+)\s*(\S)""", head)
-    if not declared or not body or body[0].lstrip().startswith("{"):
-        raise BadInput("cannot be read as ARFF: it must have @attribute lines, then @data with every value written")
+    if not declared or not body:
+        raise BadInput("cannot be read as ARFF: it must have @attribute lines, and then @data")
+    if re.search(r"(?m)^[ \t]*\{", body[0]):
+        raise BadInput(f"sparse ARFF is not read. {FORMATS}")
     header = ",".join(name for name, _ in declared)
     grid = split_text(f"{header}\n{body[0]}".encode(), ",", quote="'" if "'" in header + body[0] else '"')
     table = Table([name for name, _ in declared], [column[1:] for column in grid.columns])

@@ -1,6 +1,7 @@
 """A table whose columns are found by name in any letter case, and parsed only when asked for."""
 
-from collections.abc import Mapping, Sequence
+import shlex
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass
 from typing import Literal
@@ -17,6 +18,7 @@ from trainables.data.reading.limits import within_limit
 from trainables.data.reading.notation import Notation, category_names, with_categories
 
 Words = Literal["categories", "error", "missing"]  # what words in a column of numbers are taken for
+MOST_MISSING_WORDS = 3  # among numbers; more words than this are codes
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,17 @@ class Column:
 
 
 class MixedColumn(BadInput):
-    """A column holds numbers or dates and a few words, so it is either codes or a mistake."""
+    """A column holds numbers or dates, and some `words`: values that mean missing, codes or mistakes."""
+
+    def __init__(self, finding: str, column: str, words: Sequence[str]) -> None:
+        self.finding, self.words = finding, words if len(words) <= MOST_MISSING_WORDS else []
+        advice = f"If it means missing, pass {missing_options(column, words)}. If not, mend it"
+        super().__init__(f"{finding}. {advice if self.words else 'Mend it'}")
+
+
+def missing_options(column: str, values: Iterable[str]) -> str:
+    """The options that declare these values of a column missing, as a shell takes them."""
+    return " ".join(f"--missing {shlex.quote(f'{column}={value}')}" for value in values)
 
 
 def column_key(name: object) -> str:
@@ -67,7 +79,7 @@ class Table:
         self.index: list[str] = []  # the columns in which pandas stored its index
         self.categories: set[str] = set()  # the columns that the file or the user declared to be categories
         self.notations: dict[str, Notation] = {}  # of the columns that have been read so far
-        self._notations_known = self.format1 = False
+        self._notations_known = False
         self.titles: dict[str, str] = {}  # each column's name as it was spelled
         self._columns: dict[str, pa.Array] = {}
         if not self.rows:
@@ -80,13 +92,12 @@ class Table:
 
     @classmethod
     def from_frame(cls, frame: pd.DataFrame) -> "Table":
-        """The columns of a data frame. Its index is left out."""
+        """The columns of a data frame. Its index is left out, and a `Categorical` is a column of categories."""
         within_limit("columns", frame.shape[1])
         within_limit("rows", len(frame))
-        columns = [frame.iloc[:, place] for place in range(frame.shape[1])]
-        loose = (pd.CategoricalDtype, np.dtypes.ObjectDType)
-        typed = [column.astype("string") if isinstance(column.dtype, loose) else column for column in columns]
-        return cls(list(frame.columns), [pa.array(column) for column in typed])
+        table = cls(list(frame.columns), [_arrow_column(column) for _, column in frame.items()])
+        table.categories = {column_key(name) for name in frame.select_dtypes("category")}
+        return table
 
     def read_as(self, notations: Mapping[str, Notation]) -> "Table":
         """This table, read in the `notations` of a training table. No column then affects how another is read."""
@@ -94,11 +105,42 @@ class Table:
         table.mark, table.notations, table._notations_known = None, dict(notations), True
         return table
 
-    def as_format1(self) -> "Table":
-        """This table as runs and models of format 1 read it: ids and codes are folded, and NA is missing."""
+    def with_missing(
+        self, declared: Sequence[str], spared: Collection[str | None] = (), strict: bool = True
+    ) -> "Table":
+        """This table without the values that `--missing` declares.
+
+        Args:
+            declared: Each is `VALUE` or `COLUMN=VALUE`.
+            spared: Columns in which a bare `VALUE` is not missing, such as the ids.
+            strict: Whether a `COLUMN` that the table lacks is an error.
+        """
         table = copy(self)
-        table.notations, table.positions, table.format1 = {}, np.arange(self.rows), True
+        table._columns = dict(self._columns)
+        others = self._columns.keys() - {column_key(name) for name in spared if name}
+        for text in declared:
+            cut = next((cut for cut, sign in enumerate(text) if sign == "=" and text[:cut] in self), None)
+            if cut is not None:
+                table._blank(self.key(text[:cut]), text[cut + 1 :])
+            elif "=" not in text:
+                for name in others:
+                    table._blank(name, text)
+            elif strict:
+                raise unknown("column in --missing", text.partition("=")[0], self._columns)
         return table
+
+    def _blank(self, name: str, value: str) -> None:
+        raw = self._columns[name]
+        if pa.types.is_nested(raw.type):
+            return
+        if pa.types.is_integer(raw.type) or pa.types.is_floating(raw.type):
+            found = raw.to_numpy(zero_copy_only=False) == float(pd.to_numeric(value_key(value), errors="coerce"))
+        else:
+            distinct, index = self._distinct(name)
+            keys = category_names(distinct, Notation(na_is_category=True))
+            found = np.asarray(pc.equal(keys, value_key(value) or value.strip().lower()).fill_null(False))[index]
+        if found.any():
+            self._columns[name] = raw.take(pa.array(np.arange(self.rows), mask=found))
 
     @property
     def names(self) -> list[str]:
@@ -120,22 +162,16 @@ class Table:
 
     def ids(self, name: str) -> Column:
         """The column as ids. Two are the same only if they are spelled the same, apart from spaces around them."""
-        if self.format1:
-            return self.folded(name)
         distinct, index = self._distinct(name)
         return _categories(pc.if_else(cells.fold(distinct).is_valid(), pc.utf8_trim(distinct, " \t\0"), None), index)
 
     def folded(self, name: str) -> Column:
         """The column as classes: all the spellings of a word or of a number are one, and NA is missing."""
         distinct, index = self._distinct(name)
-        if self.format1:
-            return _categories(cells.canonical(cells.fold(distinct), decimal_comma=self.mark == ","), index)
         return _categories(category_names(distinct, Notation()), index)
 
     def text(self, name: str) -> Column:
         """The column as categories, whatever it holds. Unlike `folded`, this keeps codes apart."""
-        if self.format1:
-            return self.folded(name)
         name, (distinct, index) = self.key(name), self._distinct(name)
         notation = self.notations.get(name, Notation())
         if not self._notations_known:
@@ -155,7 +191,7 @@ class Table:
         if pa.types.is_duration(raw.type):
             return Column("number", (raw.to_pandas() / pd.Timedelta(hours=1)).to_numpy())
         values = None
-        if pa.types.is_integer(raw.type) or pa.types.is_floating(raw.type):
+        if pa.types.is_integer(raw.type) or pa.types.is_floating(raw.type) or pa.types.is_decimal(raw.type):
             values = pc.cast(raw, pa.float64(), safe=False).to_numpy(zero_copy_only=False)
         elif pa.types.is_string(raw.type) and (known.marks[-1] if known else self.mark) != ",":
             values = cells.plain_numbers(raw)
@@ -191,12 +227,13 @@ class Table:
                 found = {"marks": marks, "day_first": day_first}
                 self.notations[name] = self.notations.get(name, Notation()).model_copy(update=found)
             return Column(kind, values[index])
-        if words == "error":
-            raise BadInput(f"{cell(int(stray.argmax()))} is not a {kind}. Mend it")
-        # Categories such as 0, 1, 2, 3+ are text; a measurement with one word in it is a mistake.
-        share = stray[index].sum() / present[index].sum()
-        if share < (0.5 if (present & ~stray).sum() > 12 else 0.02):
-            raise MixedColumn(f"{cell(int(stray.argmax()))} is not a {kind}")
+        # Categories such as 0, 1, 2, 3+ are text; a measurement with a word in it is not, however common the word is.
+        share, found_words = stray[index].sum() / present[index].sum(), pc.unique(folded.filter(stray))
+        measured = (present & ~stray).sum() > 12 and (share < 0.5 or len(found_words) <= MOST_MISSING_WORDS)
+        if words == "error" or measured or share < 0.02:
+            spelled = distinct.filter(stray).take(pc.index_in(found_words, folded.filter(stray)))
+            finding = f"{cell(int(stray.argmax()))} is not a {kind}"
+            raise MixedColumn(finding, name, pc.utf8_trim_whitespace(spelled).to_pylist())
         return self.text(name)
 
     def _distinct(self, name: str) -> tuple[pa.Array, Array]:
@@ -208,6 +245,13 @@ class Table:
         if isinstance(encoded, pa.ChunkedArray):
             encoded = encoded.combine_chunks()
         return encoded.dictionary, np.asarray(encoded.indices)
+
+
+def _arrow_column(column: pd.Series) -> pa.Array:
+    """Objects of mixed types become text, which is then parsed as a file's cells are."""
+    column = column.sparse.to_dense() if isinstance(column.dtype, pd.SparseDtype) else column.infer_objects()
+    as_text = (np.dtypes.ObjectDType, pd.CategoricalDtype, pd.PeriodDtype, pd.IntervalDtype)
+    return pa.array(column.astype("string") if isinstance(column.dtype, as_text) else column)
 
 
 def _categories(names: pa.Array, index: Array) -> Column:
