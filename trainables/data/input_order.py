@@ -19,7 +19,7 @@ def input_order(recipe: Recipe, table: Table, roles: Mapping[str, str]) -> Input
         roles: The role of each of its columns. A constant or empty one keeps its place.
     """
     rank = {name: place for place, name in enumerate(table.names)}
-    inputs = []  # each as (its section, its column's rank, its place in `x`, its name)
+    inputs: list[tuple[int, int, int, str]] = []  # section, rank of its column, place in `x`, name
     for feature in recipe.features:
         title = table.titles[feature.name]
         for name in _value_names(feature, title):
