@@ -36,7 +36,7 @@ def run(
         run: A run folder, finished or not.
         where: Constraints on any reported metric, such as `"eo_max<=0.05"` or `["sensitivity>=0.8", "dp<=0.1"]`.
             If one of them judges decisions, the threshold may move.
-        out: The model's folder. An earlier model there is replaced.
+        out: The model's folder. The same model may be written there again.
         method: Choose among this method's trials alone.
         trial: Take this very trial.
         best: The metric to rank by. By default it is the threshold rule's own if a constraint judges decisions,
@@ -46,10 +46,11 @@ def run(
         fold: Which fold, if the run has several. By default the first.
         objectives: Judge the trials by these, and not by the space's.
         threshold: Set thresholds by this rule, such as `"sensitivity:0.8"`, and not by the space's.
-        overwrite: Write to a folder that holds something other than an earlier model.
+        overwrite: Write to a folder that holds a different model, or anything else.
 
     Returns:
         What `model.json` holds, such as `trial`, `settings`, `decider.threshold`, `verdicts`, and `metrics` by split.
+        Its figures are exact, also where the file's are rounded to hide a small count.
 
     Raises:
         BadInput: If no useful model meets the constraints. The message says how near the nearest came.
@@ -59,7 +60,7 @@ def run(
         >>> value, low, high = model.metrics["test"]["fpr_gap.age"]  # doctest: +SKIP
     """
     from platform.models.choosing import choose, eligible
-    from platform.models.export import export, model_folder
+    from platform.models.export import export, model_folder, sharing_of
     from platform.models.request import Request
     from platform.models.study import fold_to_pick_from
     from platform.store.folder import Run
@@ -74,7 +75,8 @@ def run(
     finally:
         for name, cause in chosen_fold.damaged.items():
             console.err.print(f"Warning: trial {name} is left out: {cause}")
-    model, sentences = export(chosen_fold, choice, request, output)
+    sharing = sharing_of(study.dataset(chosen_fold.info.data_name))
+    model, sentences = export(chosen_fold, choice, request, sharing, output, overwrite)
     console.out.print("\n".join(sentences))
     return model
 

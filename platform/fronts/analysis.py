@@ -12,6 +12,7 @@ from platform.fronts.comparison import Comparison, Finding, Outline, changes
 from platform.fronts.disparities import Disparities, find_disparities
 from platform.fronts.groups import GroupFigure, group_samples
 from platform.fronts.intervals import Bootstrap, Estimate, Interval, Samples, estimate, metric_interval
+from platform.fronts.privacy import Sharing, described_counts
 from platform.fronts.reference import is_twin, unlike_settings
 from platform.store.folder import DamagedTrial, Run
 from platform.store.records import Trial
@@ -84,6 +85,7 @@ class Analysis:
         for run in runs[1:]:
             _require_comparable(runs[0], run)
         self.objectives = self.info.objectives
+        self.sharing = Sharing.of(described_counts(self.info.data).values(), self.info.min_group)
         self._samples: dict[tuple[int, str], Samples] = {}
         self._intervals: dict[tuple[int, str, str], Interval] = {}
         self._bootstrap: Bootstrap | None = None
@@ -163,6 +165,10 @@ class Analysis:
             self._intervals[key] = metric_interval(name, self.samples(entry, trial)[name])
         return self._intervals[key]
 
+    def shared_interval(self, entry: MethodFront, trial: Trial, name: str) -> Interval:
+        """The same, as tables and figures may show it."""
+        return self.sharing.interval(name, self.interval(entry, trial, name))
+
     def comparison(self, entry: MethodFront, trial: Trial) -> Comparison:
         """Every change, overall and for each group, from the trial's `reference` to the trial."""
         reference = self.reference(entry, trial)
@@ -221,9 +227,9 @@ class Analysis:
 
     @cached_property
     def floor(self) -> dict[str, float]:
-        """The gaps that a perfectly fair model would show on the test rows."""
+        """The gaps that a perfectly fair model would show on the test rows, as they may be shared."""
         split = self.test(*self.baseline)
-        return noise_floor(split.panel, next(iter(split.seeds.values())))
+        return self.sharing.figures(noise_floor(split.panel, next(iter(split.seeds.values()))))
 
     @cached_property
     def box(self) -> pareto.Box:
@@ -321,6 +327,7 @@ class Analysis:
             figures={name: float(found[:, 0].mean()) for name, found in self.samples(*reference).items()},
             disparities=self.disparities(*reference),
             comparison=self.comparison(self.leader, self.leader.knee) if outline.leader else None,
+            sharing=self.sharing,
         )
 
     @cached_property

@@ -7,6 +7,7 @@ from typing import TypeVar
 from platform.fronts.disparities import Disparities
 from platform.fronts.groups import GroupFigure
 from platform.fronts.intervals import ALPHA, Estimate, difference
+from platform.fronts.privacy import Sharing
 from trainables.base.arrays import Array
 from trainables.metrics.names import is_metric, metric, sign
 from trainables.scoring.rule import Rule
@@ -102,3 +103,4 @@ class Finding(Outline):
     figures: dict[str, float]  # of the reference
     disparities: Disparities  # of the reference
     comparison: Comparison | None  # None without a leader
+    sharing: Sharing

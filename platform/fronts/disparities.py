@@ -7,10 +7,10 @@ from typing import Literal
 import numpy as np
 from scipy.special import ndtr, ndtri, xlogy
 
-from platform.fronts.groups import GroupNames
 from platform.fronts.intervals import ALPHA
 from trainables.base.arrays import Array, intersect, quantile_bins
 from trainables.metrics.floor import NEAR_LABELS
+from trainables.metrics.unmeasured import GroupNames
 from trainables.scoring.predictions import Split
 
 Measure = Literal["tpr", "fpr", "alert_rate", "scores of positives", "scores of negatives", "predictions"]

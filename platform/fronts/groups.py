@@ -7,14 +7,13 @@ from typing import Any
 import numpy as np
 
 from platform.fronts.intervals import Bootstrap
-from platform.fronts.privacy import SharedCount, shared_counts, shared_sum
+from platform.fronts.privacy import panel_counts
 from trainables.base.arrays import Array, mean_defined
 from trainables.metrics.panel import Panel, Scores
+from trainables.metrics.unmeasured import GroupNames
 
 RATES = ("sensitivity", "specificity", "precision", "alert_rate", "auroc", "ece")  # for a label with classes
 UNKNOWN = "unknown"  # the rows whose attribute is missing
-
-GroupNames = Mapping[str, Sequence[str]]  # each attribute's groups, in the order of their codes
 
 
 @dataclass(frozen=True)
@@ -32,7 +31,6 @@ class _ShownGroup:
     group: str
     place: tuple[int, int]  # of the attribute, and of the group, in `Panel.group_metrics`
     rows: int
-    shared_rows: SharedCount
     metrics: list[str]  # those that rest on enough rows, and give no small count away
 
 
@@ -41,13 +39,8 @@ def _metric_names(panel: Panel, measured: Mapping[str, Array]) -> list[str]:
 
 
 def _shown_groups(panel: Panel, names: GroupNames, metrics: list[str]) -> Iterator[_ShownGroup]:
-    labels = panel.y.astype(int) if panel.classes else np.zeros(len(panel.y), int)
-    for place, (attribute, groups) in enumerate(names.items()):
-        counts = np.zeros((len(groups) + 1, panel.classes or 1), int)  # code −1 is the last row
-        np.add.at(counts, (panel.groups[:, place], labels), 1)
-        if not counts[-1].any():
-            counts = counts[:-1]
-        shared = [shared_counts(column, panel.min_group) for column in counts.T]
+    for place, (attribute, counts) in enumerate(panel_counts(panel, names).items()):
+        groups = names[attribute]
         for code, (group, own) in enumerate(zip([*groups, UNKNOWN], counts, strict=False)):
             enough = own >= max(panel.min_group, 1)
             if enough.all():
@@ -57,14 +50,13 @@ def _shown_groups(panel: Panel, names: GroupNames, metrics: list[str]) -> Iterat
             else:
                 shown = []
             row = code + 1 if code < len(groups) else 0
-            total = shared_sum(column[code] for column in shared)
-            yield _ShownGroup(attribute, group, (place, row), int(own.sum()), total, shown)
+            yield _ShownGroup(attribute, group, (place, row), int(own.sum()), shown)
 
 
 def group_performance(panel: Panel, seeds: Sequence[Scores], names: GroupNames) -> list[dict[str, Any]]:
     """A record for each group, "unknown" included, with its metrics averaged over `seeds`.
 
-    A figure that would rest on too few rows is NaN. `rows` is exact, and `shared_rows` is what may be shown of it.
+    A figure that would rest on too few rows is NaN.
     """
     found = [panel.group_metrics(scores) for scores in seeds]
     metrics, records = _metric_names(panel, found[0][0]), []
@@ -73,8 +65,7 @@ def group_performance(panel: Panel, seeds: Sequence[Scores], names: GroupNames) 
         values = dict.fromkeys(metrics, np.nan)
         for name in shown.metrics:
             values[name] = float(mean_defined([each[attribute][name][group, 0] for each in found]))
-        head = {"attribute": shown.attribute, "group": shown.group, "rows": shown.rows}
-        records.append(head | {"shared_rows": str(shown.shared_rows)} | values)
+        records.append({"attribute": shown.attribute, "group": shown.group, "rows": shown.rows} | values)
     return records
 
 

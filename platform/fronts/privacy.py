@@ -1,44 +1,146 @@
-"""Counts that may be shared: none under `min_group` is shown, and none can be had by subtraction."""
+"""What may be shared of counts and rates. No count under `min_group` is shown, or can be worked out.
 
-from collections.abc import Iterable
+Each label's total is taken to be known, since the overall figures give it away. A small count is that total less the
+large groups' counts, so those must stay uncertain. They are rounded, and so is every figure that rests on one of them.
+"""
+
+import math
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
+import numpy as np
+
+from platform.fronts.intervals import Interval
 from trainables.base.arrays import Array
+from trainables.metrics.names import is_metric, metric
+from trainables.metrics.panel import Panel
+from trainables.metrics.unmeasured import GroupNames
+from trainables.shape import SPLITS
+
+DECIMALS = 3
+STEPS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1)
+STEP_ROWS = 3  # a step is worth this many rows of the largest group, or more. Any near count then fits a rounded rate
+
+
+class Rounded(float):
+    """The multiple of a step that is nearest to a value. It is written with the step's decimals."""
+
+    decimals: int
+
+    @classmethod
+    def of(cls, value: float, step: float) -> "Rounded":
+        """NaN stays NaN."""
+        decimals = -math.floor(math.log10(step))
+        rounded = cls(round(float(np.rint(value / step)) * step, decimals))
+        rounded.decimals = decimals
+        return rounded
+
+
+def is_counted(name: str) -> bool:
+    """Whether a metric is made of shares of rows, whose denominators it could give away."""
+    return name.startswith(("coverage", "majority_share")) or (is_metric(name) and metric(name).judges == "decisions")
+
+
+def panel_counts(panel: Panel, names: GroupNames) -> dict[str, Array]:
+    """For each attribute, its rows by [group, label]. If some rows have no group, they come last."""
+    labels, found = panel.y.astype(int) if panel.classes else np.zeros(len(panel.y), int), {}
+    for (attribute, groups), codes in zip(names.items(), panel.groups.T, strict=True):
+        counts = np.zeros((len(groups) + 1, panel.classes or 1), int)
+        np.add.at(counts, (codes, labels), 1)
+        found[attribute] = counts if counts[-1].any() else counts[:-1]
+    return found
+
+
+def described_counts(described: Mapping[str, Any]) -> dict[tuple[str, str], Array]:
+    """The same for each attribute and each split that has rows, from what `describe` gives."""
+    records, found = described["counts"], {}
+    labels = len({record["label"] for record in records})
+    for attribute in dict.fromkeys(record["attribute"] for record in records):
+        for split in SPLITS:
+            counts = np.array([record[split] for record in records if record["attribute"] == attribute])
+            if counts.any():
+                found[attribute, split] = counts.reshape(-1, labels)
+    return found
 
 
 @dataclass(frozen=True)
-class SharedCount:
-    """A count of rows, or only a ceiling for it."""
+class Sharing:
+    """How the counts and figures of one data set are rounded in the files that are meant to be shared."""
 
-    most: int
-    exact: bool = True
+    min_group: int
+    step: float = 0  # of gaps and groups' rates; 0 if no count is small
+    overall: bool = False  # whether the rates of all the rows are rounded too. A front's axis needs their decimals
 
-    def __str__(self) -> str:
-        return str(self.most) if self.exact else f"<{self.most + 1}"
+    @classmethod
+    def of(cls, tables: Iterable[Array], min_group: int, overall: bool = False) -> "Sharing":
+        """From every table of counts by [group, label] that the files rest on."""
+        largest = []
+        for counts in tables if min_group > 1 else ():
+            small = (counts < min_group).any(0)
+            if counts.shape[1] != 2:  # with several classes, a rate is a mean over all of them
+                counts, small = counts.sum(1, keepdims=True), small.any(keepdims=True)
+            largest += _blurred(counts, min_group).max(0)[small].tolist()
+        if not largest:
+            return cls(min_group)
+        step = next((step for step in STEPS if step * min(largest) >= STEP_ROWS), STEPS[-1])
+        return cls(min_group, step, overall)
+
+    def figure(self, name: str, value: float) -> float:
+        """A metric of all the rows, or a change in it."""
+        is_gap = is_metric(name) and metric(name).kind == "group" and metric(name).bounded
+        if self.step and is_counted(name) and (is_gap or self.overall):
+            return Rounded.of(value, self.step)
+        return round(value, DECIMALS) if self.step and is_gap else value
+
+    def interval(self, name: str, found: Iterable[float]) -> Interval:
+        """`figure`, for a value and its limits."""
+        return Interval(*(self.figure(name, value) for value in found))
+
+    def figures(self, found: Mapping[str, float]) -> dict[str, float]:
+        """`figure`, for each of several metrics."""
+        return {name: self.figure(name, value) for name, value in found.items()}
+
+    def group_figure(self, name: str, value: float) -> float:
+        """A metric of one group's rows, or a change in it."""
+        if self.step and is_counted(name):
+            return Rounded.of(value, self.step)
+        return round(value, DECIMALS) if metric(name).bounded else value
+
+    def counts(self, counts: Array) -> list[list[str]]:
+        """What is shown for each count of a table [group, label]."""
+        if not self.step:
+            return counts.astype(str).tolist()
+        shown = _blurred(counts, self.min_group)
+        return [[f"about {count}" if count else f"<{self.min_group}" for count in row] for row in shown]
+
+    def totals(self, counts: Array) -> list[str]:
+        """What is shown for each group's rows. It tells no more than `counts` does."""
+        if not self.step:
+            return counts.sum(1).astype(str).tolist()
+        shown, ceiling = _blurred(counts, self.min_group), counts.shape[1] * (self.min_group - 1) + 1
+        guesses = shown.sum(1) + (shown == 0).sum(1) // 2 * self.min_group
+        return [f"about {guess}" if row.any() else f"<{ceiling}" for row, guess in zip(shown, guesses, strict=True)]
+
+    @property
+    def note(self) -> str:
+        """A sentence on the rounding, if there is any."""
+        if not self.step:
+            return ""
+        rates = "rates" if self.overall else "groups' rates"
+        return (
+            f"So that no count under {self.min_group} can be worked out, groups' counts are approximate, and {rates} "
+            f"and their gaps are rounded to the nearest {self.step:g}."
+        )
 
 
-def shared_counts(counts: Array, min_group: int) -> list[SharedCount]:
-    """What may be shown of the groups' `counts` of one label in one split, whose total is taken to be known.
+def _blurred(counts: Array, min_group: int) -> Array:
+    """Large counts as multiples of `min_group`, and 0 for small ones.
 
-    Each small count becomes a ceiling. The first large one becomes a ceiling too: its sum with the small ones,
-    which the total gives away in any case. Subtracting the exact counts from the total then leaves only that sum.
+    A label's largest count is first moved by as much as the small ones differ from a middling one. What is shown then
+    depends only on their sum, which the total tells in any case.
     """
-    small = [place for place, count in enumerate(counts) if count < min_group]
-    shown = [SharedCount(int(count)) for count in counts]
-    if not small:
-        return shown
-    cover = [place for place, count in enumerate(counts) if count >= min_group][:1]
-    together = int(counts[small + cover].sum())
-    if not cover or together < 2 * min_group:  # the ceilings would then leave too few possibilities
-        return [SharedCount(max(int(counts.sum()), min_group - 1), exact=False) for _ in counts]
-    for place in small:
-        shown[place] = SharedCount(min_group - 1, exact=False)
-    for place in cover:
-        shown[place] = SharedCount(together, exact=False)
-    return shown
-
-
-def shared_sum(counts: Iterable[SharedCount]) -> SharedCount:
-    """The sum of counts, which tells no more than they do."""
-    counts = list(counts)
-    return SharedCount(sum(count.most for count in counts), all(count.exact for count in counts))
+    small, moved = counts < min_group, counts.copy()
+    hidden = np.minimum((counts * small).sum(0), 2 * min_group) - min_group // 2
+    moved[counts.argmax(0), np.arange(counts.shape[1])] += hidden * small.any(0)
+    return np.where(small, 0, np.maximum((moved + min_group // 2) // min_group, 1) * min_group)

@@ -14,6 +14,7 @@ from platform.fronts.disparities import find_disparities
 from platform.fronts.groups import GroupFigure, group_samples
 from platform.fronts.intervals import ALPHA, difference
 from platform.fronts.pooling import FoldPool, Pooled
+from platform.fronts.privacy import Sharing, panel_counts
 from platform.store.folder import Run, with_config_first
 from platform.store.records import Trial
 from trainables.base.arrays import Array
@@ -60,6 +61,10 @@ class DatasetAnalysis:
         sizes = self.info.data["splits"]
         bootstraps = [fold.bootstrap(fold.test(*fold.baseline)) for fold in folds]
         self.pool = FoldPool(bootstraps, sizes["test"] / sum(sizes.values()))
+        self.sharing = folds[0].sharing
+        if self.info.space["folds"]:  # no single fold's counts or groups are shown
+            counts = panel_counts(self.pool.panel, self.info.data["attributes"])
+            self.sharing = Sharing.of(counts.values(), self.info.min_group)
         self._pooled: dict[tuple[tuple[int, str], ...], Pooled] = {}
         self._fronts: dict[str, list[PooledPoint]] = {}
 
@@ -139,8 +144,9 @@ class DatasetAnalysis:
 
     @cached_property
     def floor(self) -> dict[str, float]:
-        """The gaps that a perfectly fair model would show on all the test rows."""
-        return noise_floor(self.pool.panel, self.scores(self.reference)[0], dependence=self.folds[0].judges_dependence)
+        """The gaps that a perfectly fair model would show on all the test rows, as they may be shared."""
+        scores, dependence = self.scores(self.reference)[0], self.folds[0].judges_dependence
+        return self.sharing.figures(noise_floor(self.pool.panel, scores, dependence=dependence))
 
     def _group_samples(self, choice: Choice) -> dict[GroupFigure, Array]:
         return group_samples(self.pool.bootstrap, self.scores(choice), self.info.data["attributes"])
@@ -184,6 +190,7 @@ class DatasetAnalysis:
             figures={name: before.value(name) for name in before.samples},
             disparities=find_disparities(self.splits(self.reference), self.info.data["attributes"], self.objectives),
             comparison=self._comparison(self.knees(leader)) if leader and compared else None,
+            sharing=self.sharing,
         )
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from platform.fronts.intervals import Interval
+from platform.fronts.privacy import Sharing
 from platform.models.choosing import Choice
 from platform.models.saved import SavedModel
 from platform.reporting.data_tables import shared_warnings
@@ -12,14 +13,15 @@ from trainables.metrics.names import is_metric, title
 
 
 def metrics_table(
-    columns: Mapping[str, Mapping[str, Interval]], floor: Mapping[str, float], caption: str
+    columns: Mapping[str, Mapping[str, Interval]], floor: Mapping[str, float], sharing: Sharing, caption: str
 ) -> ReportTable:
     """A row for each metric: its interval in each of the named `columns`, and for a gap its noise floor."""
     rows: list[list[Cell]] = []
     for name in filter(is_metric, next(iter(columns.values()))):
-        digits = digits_for([found[name].value for found in columns.values()])
-        values = [Number(*found[name], digits=digits) for found in columns.values()]
-        rows.append([title(name), *values, Number(floor[name], digits=digits) if name in floor else ""])
+        shown = [sharing.interval(name, found[name]) for found in columns.values()]
+        digits = digits_for([interval.value for interval in shown])
+        noise = Number(sharing.figure(name, floor[name]), digits=digits) if name in floor else ""
+        rows.append([title(name), *(Number(*interval, digits=digits) for interval in shown), noise])
     return ReportTable("metrics", "Metrics", caption, ["Metric", *columns, "Noise floor"], rows)
 
 

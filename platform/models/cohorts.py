@@ -1,5 +1,6 @@
 """The two things that `evaluate` can judge: a model's scores of some records, and a column of scores."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
@@ -25,7 +26,9 @@ def cohort_of_model(saved: SavedModel, scored: ScoredRecords, roles: DataSpec) -
     attributes = [Attribute.infer(table, text) for text in roles.sensitive]
     if not attributes:
         records.require([part.column for attribute in recipe.attributes for part in attribute.parts])
-        attributes = [Attribute.of(table, attribute.parts) for attribute in recipe.attributes]
+        attributes = recipe.attributes
+    trained = {attribute.name: attribute for attribute in recipe.attributes}
+    attributes = [_with_every_group(attribute, trained.get(attribute.name), table) for attribute in attributes]
     label = recipe.label.model_copy(update={"column": roles.label or recipe.label.column})
     records.require([label.column])
     _refuse_codes(table, label, attributes, [*roles.keep, *recipe.signed])
@@ -45,6 +48,16 @@ def cohort_of_model(saved: SavedModel, scored: ScoredRecords, roles: DataSpec) -
         only=overlap.test_records if overlap else None,
         notes=notes,
     )
+
+
+def _with_every_group(attribute: Attribute, trained: Attribute | None, table: Table) -> Attribute:
+    """The groups of training, also if the table has none of their rows, and then any that are new."""
+    if trained is None or trained.parts != attribute.parts:
+        return attribute
+    groups = list(trained.groups)
+    with suppress(BadInput):  # the table has a single group
+        groups += Attribute.of(table, trained.parts).groups
+    return trained.model_copy(update={"groups": list(dict.fromkeys(groups))})
 
 
 def cohort_of_column(

@@ -1,21 +1,22 @@
 """The group report on a labelled cohort, for a picked model or for anyone's scores."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
 from platform.fronts.groups import group_performance
 from platform.fronts.intervals import Bootstrap, metric_interval
+from platform.fronts.privacy import Sharing, panel_counts
 from platform.models.card import metrics_table
 from platform.models.constraints import Constraint, parse_constraints
 from platform.models.records import Records
-from platform.models.verdicts import Verdict, judge_all, verdicts_table
-from platform.reporting.data_tables import groups_table
-from platform.reporting.table import ReportTable
+from platform.models.verdicts import JudgedRows, Verdict, verdicts_table
+from platform.reporting.data_tables import groups_table, shared_table
+from platform.reporting.table import Number, ReportTable
 from trainables.base.arrays import Array
-from trainables.base.errors import BadInput
+from trainables.base.errors import BadInput, listing
 from trainables.data.attributes import Attribute
 from trainables.data.labels import Label
 from trainables.metrics.floor import noise_floor
@@ -65,40 +66,50 @@ def column_scores(records: Records, column: str, label: Label, threshold: float 
 
 def evaluate_cohort(cohort: ScoredCohort, where: str | Iterable[str] | None) -> Evaluation:
     """Measure the labelled records, and judge the model's constraints and those of `where`."""
-    panel, rows = _labelled(cohort)
+    panel, rows, without_label = _labelled(cohort)
+    names = {attribute.name: attribute.groups for attribute in cohort.attributes}
+    sharing = Sharing.of(panel_counts(panel, names).values(), cohort.min_group, overall=True)
+    judged = JudgedRows(panel, names, cohort.label.classes, sharing)
     scores = cohort.scores.at(rows)
     samples = Bootstrap(panel, cohort.records.persons()[rows]).samples([scores])
     if scores.score.min() < 0 or scores.score.max() > 1:
         samples = {metric: found for metric, found in samples.items() if metric not in ("brier", "ece")}
     intervals = {metric: metric_interval(metric, found) for metric, found in samples.items()}
     floor = noise_floor(panel, scores)
-    groups = group_performance(panel, [scores], {attribute.name: attribute.groups for attribute in cohort.attributes})
+    groups = pd.DataFrame(group_performance(panel, [scores], names))
+    by_group = groups_table(panel, {cohort.name: [scores]}, names, sharing, "")
     if panel.classes and "ece" not in intervals:
-        groups = [group | {"ece": np.nan} for group in groups]
-
-    accuracy, gap = (["auroc", "balanced_accuracy"], "eo_max") if panel.classes else (["rmse"], "eddi_cont")
-    if np.isnan(intervals[gap].value):
-        raise BadInput(
-            f"{cohort.records.name} is too small to measure: "
-            f"fewer than two groups have {cohort.min_group} rows of each label"
-        )
-    figures = ", ".join(f"{title(name)} {intervals[name].value:.3f}" for name in [*accuracy, gap])
-    result = f"{cohort.name} on {len(rows):,} labelled records: {figures}, against a noise floor of {floor[gap]:.3f}."
+        groups["ece"] = np.nan
+        by_group = replace(by_group, rows=[[*row, Number(np.nan)] for *row, _ece in by_group.rows])
 
     known = list(filter(is_metric, intervals))
     constraints = [c for c in cohort.constraints if c.metric in known] + parse_constraints(where, known)
     unjudged = [f"{c} cannot be measured on these records." for c in cohort.constraints if c.metric not in known]
-    verdicts = judge_all(dict.fromkeys(constraints), intervals, floor, len(rows))
+    verdicts = [judged.verdict(constraint, intervals, floor) for constraint in dict.fromkeys(constraints)]
+
+    accuracy, gap = (["auroc", "balanced_accuracy"], "eo_max") if panel.classes else (["rmse"], "eddi_cont")
+    missing = listing(judged.unmeasured(gap))
+    if np.isnan(intervals[gap].value) and not verdicts:
+        raise BadInput(
+            f"{cohort.records.name} is too small to measure: "
+            f"fewer than two groups have {cohort.min_group} rows of each label. It has too few for {missing}"
+        )
+    figures = ", ".join(f"{title(n)} {Number(sharing.figure(n, intervals[n].value))}" for n in [*accuracy, gap])
+    noise = Number(sharing.figure(gap, floor[gap]))
+    result = f"{cohort.name} on {len(rows):,} labelled records: {figures}, against a noise floor of {noise}."
+    if missing:
+        result += f" That gap leaves out {missing}, with too few rows."
+
     tables = [verdicts_table(verdicts, "On these records.")] if verdicts else []
-    tables.append(metrics_table({"Value": intervals}, floor, "With 95% intervals over people."))
-    tables.append(groups_table({cohort.name: groups}, ""))
-    sentences = [result, *cohort.notes, *(f"{verdict}." for verdict in verdicts), *unjudged]
+    tables += [metrics_table({"Value": intervals}, floor, sharing, "With 95% intervals over people."), by_group]
+    tables = [shared_table(table, sharing.note) for table in tables]
+    sentences = [result, *cohort.notes, *(f"{v}." for v in verdicts), *unjudged, *judged.notes(without_label)]
     metrics = pd.DataFrame(intervals.values(), list(intervals), ["value", "lo", "hi"])
-    return Evaluation(metrics.assign(noise_floor=pd.Series(floor)), pd.DataFrame(groups), verdicts, sentences, tables)
+    return Evaluation(metrics.assign(noise_floor=pd.Series(floor)), groups, verdicts, sentences, tables)
 
 
-def _labelled(cohort: ScoredCohort) -> tuple[Panel, Array]:
-    """The panel of the records to judge, and which they are."""
+def _labelled(cohort: ScoredCohort) -> tuple[Panel, Array, int]:
+    """The panel of the records to judge, which they are, and how many records have no label."""
     records, label = cohort.records, cohort.label
     y = records.labels(label)
     rows = np.flatnonzero(~np.isnan(y) if cohort.only is None else ~np.isnan(y) & cohort.only)
@@ -112,4 +123,4 @@ def _labelled(cohort: ScoredCohort) -> tuple[Panel, Array]:
         covariates=np.zeros((len(rows), 0)),
         min_group=cohort.min_group,
     )
-    return panel, rows
+    return panel, rows, int(np.isnan(y).sum())

@@ -1,23 +1,26 @@
 """Writes a chosen model as a folder that needs nothing else."""
 
 import zlib
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from platform.fronts.groups import group_performance
+import numpy as np
+
 from platform.fronts.intervals import Interval
+from platform.fronts.privacy import Sharing, described_counts
 from platform.models.card import decision_text, metrics_table, model_card
 from platform.models.choosing import Choice
 from platform.models.request import Request
 from platform.models.saved import CARD, CODE, MODEL, MODEL_TREES, SavedModel
 from platform.models.study import rows_sentence
-from platform.models.verdicts import judge_all, verdicts_table
+from platform.models.verdicts import JudgedRows, verdicts_table
 from platform.outputs import OutputFolder
 from platform.reporting.data_tables import groups_table
 from platform.reporting.table import Number
 from platform.store.folder import RECIPE, TREES, Run
 from platform.store.records import Trial
-from trainables.base.errors import BadInput
+from trainables.base.errors import BadInput, listing
 from trainables.base.user_code import UserCode, network_names
 from trainables.data.recipe import Recipe
 from trainables.data.spec import DataSpec
@@ -26,6 +29,7 @@ from trainables.methods.registry import METHODS, MethodRef
 from trainables.metrics.floor import noise_floor
 from trainables.metrics.names import title
 
+IDENTITY = {"trial", "checksums", "calibrations", "decider", "constraints"}  # the fields that tell two models apart
 LOPSIDED = 0.95  # a model that gives this share of people one decision is said to
 
 
@@ -38,14 +42,17 @@ def model_folder(out: Path, run: Path, overwrite: bool) -> OutputFolder:
     return output
 
 
-def export(run: Run, choice: Choice, request: Request, output: OutputFolder) -> tuple[SavedModel, list[str]]:
+def export(
+    run: Run, choice: Choice, request: Request, sharing: Sharing, output: OutputFolder, overwrite: bool
+) -> tuple[SavedModel, list[str]]:
     """Write the model and its card. Returns the model, and the lines that tell the user of it."""
     chosen, info = choice.candidate, run.info
     trial, parts = chosen.trial, _parts(run, chosen.trial)
     val, test = run.split(trial.name, "val"), run.split(trial.name, "test")
     on_val, on_test, scores = chosen.intervals(val), chosen.intervals(test), chosen.scores(test)
     floor = noise_floor(test.panel, scores)
-    verdicts = judge_all(request.where, on_test, floor, len(test.rows))
+    judged = JudgedRows(test.panel, info.data["attributes"], info.data["classes"], sharing)
+    verdicts = [judged.verdict(constraint, on_test, floor) for constraint in request.where]
     model = SavedModel(
         trial=trial.name,
         method=info.methods[trial.method].method,
@@ -64,15 +71,20 @@ def export(run: Run, choice: Choice, request: Request, output: OutputFolder) -> 
         verdicts={str(verdict.constraint): verdict.text for verdict in verdicts},
         checksums={name: zlib.crc32(content) for name, content in parts.items()},
     )
+    if not overwrite:
+        _require_no_other_model(output.path, model)
     tables = [verdicts_table(verdicts, "On test rows.")] if verdicts else []
     columns = {"Validation": on_val, "Test": on_test}
-    tables.append(metrics_table(columns, floor, "Of this model, with 95% intervals over people."))
-    groups = group_performance(test.panel, [scores], info.data["attributes"])
-    tables.append(groups_table({trial.name: groups}, "On test rows."))
+    tables.append(metrics_table(columns, floor, sharing, "Of this model, with 95% intervals over people."))
+    tables.append(groups_table(test.panel, {trial.name: [scores]}, judged.groups, sharing, "On test rows."))
     rows = rows_sentence(info, len(trial.calibrations), len(val.rows), len(test.rows))
     notes = choice.notes + _lopsided(on_val)
+    for constraint in request.where:
+        if missing := replace(judged, panel=val.panel).unmeasured(constraint.metric):
+            notes.append(f"on validation, {constraint} was checked without {listing(missing)}, with too few rows.")
+    notes += judged.notes(info.data["left_out"].get("rows without a label", 0))
     card = model_card(model, run, choice, rows, notes, tables)
-    output.write({**parts, CARD: card, MODEL: model.model_dump_json(indent=1)})
+    output.write({**parts, CARD: card, MODEL: _shared(model, sharing).model_dump_json(indent=1)})
     output.remove_outdated()
 
     reads = ", which reads the attribute" if model.reads_attribute else ""
@@ -80,8 +92,37 @@ def export(run: Run, choice: Choice, request: Request, output: OutputFolder) -> 
     of_decisions = [info.rule.metric, "sensitivity", "specificity"] if info.shape.classes == 2 else []
     for name in dict.fromkeys([*info.objectives, *of_decisions, *request.metrics]):
         lines.append(f"  {title(name)}: {Number(on_val[name].value)} on validation, {Number(*on_test[name])} on test")
-    lines += [f"On test rows, {verdict.constraint}: {verdict.text}." for verdict in verdicts]
+    lines += [f"On test rows, {verdict}." for verdict in verdicts]
     return model, [*lines, *(f"Note: {note}" for note in notes), f"Card: {output.path / CARD}"]
+
+
+def sharing_of(folds: list[Run]) -> Sharing:
+    """For a model of one of these folds. The cards of the others must not give its small counts away either."""
+    tables = [counts for fold in folds for counts in described_counts(fold.info.data).values()]
+    return Sharing.of(tables, folds[0].info.min_group, overall=True)
+
+
+def _shared(model: SavedModel, sharing: Sharing) -> SavedModel:
+    """As `model.json` has it. Only training needs the groups' counts, so beside a small one they are not kept."""
+    if not sharing.step:
+        return model
+    metrics = {
+        split: {name: sharing.interval(name, np.array(found, float).tolist()) for name, found in own.items()}
+        for split, own in model.metrics.items()
+    }
+    shape = replace(model.shape, cell_counts=np.minimum(model.shape.cell_counts, model.min_group).tolist())
+    return model.model_copy(update={"metrics": metrics, "shape": shape})
+
+
+def _require_no_other_model(folder: Path, model: SavedModel) -> None:
+    if not (folder / MODEL).exists():
+        return
+    earlier = SavedModel.open(folder)
+    if earlier.model_dump(include=IDENTITY) != model.model_dump(include=IDENTITY):
+        raise BadInput(
+            f"{folder} holds another model ({earlier.trial}), or one with another threshold or other constraints. "
+            "Choose another --out, or pass --overwrite"
+        )
 
 
 def _set_options(block: dict[str, Any]) -> dict[str, Any]:

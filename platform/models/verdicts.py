@@ -1,40 +1,51 @@
 """Whether a constraint holds on rows that had no part in choosing the model."""
 
 import math
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from platform.fronts.intervals import Interval
+from platform.fronts.privacy import Sharing, panel_counts
 from platform.models.constraints import Constraint
 from platform.reporting.table import Cell, Number, ReportTable
+from trainables.base.errors import listing
+from trainables.metrics.panel import Panel
+from trainables.metrics.unmeasured import GroupNames, judged_attributes, unmeasured
 
 MOST_FACTOR = 100  # an estimate of the rows needed is not given beyond this many times the rows at hand
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """A constraint is met if its metric's whole 95% interval complies, and broken if none of it does."""
+    """A constraint is met if its metric leaves nobody out, and its whole 95% interval complies."""
 
     constraint: Constraint
     interval: Interval
-    outcome: Literal["met", "broken", "too few rows to tell"]
+    outcome: Literal["met", "broken", "too few rows to tell", "not measured"]
     rows: int
     rows_needed: int | None = None  # to tell, if the true value is as it seems; None if that cannot be said
+    attributes: list[str] = field(default_factory=list)  # whose groups were compared
+    unmeasured: list[str] = field(default_factory=list)  # the groups and rates that had too few rows
+    rest: str = ""  # the outcome without them
 
     @property
     def text(self) -> str:
-        """The outcome, with the rows that would be needed."""
-        if self.outcome != "too few rows to tell":
+        """The outcome, with who was not measured or the rows that would be needed."""
+        if self.unmeasured:
+            rest = "; among the rest it is broken" if self.rest == "broken" else ""
+            return f"{self.outcome}, with too few rows for {listing(self.unmeasured)}{rest}"
+        if self.outcome != "too few rows to tell" or math.isnan(self.interval.value):
             return self.outcome
-        if math.isnan(self.interval.value):
-            return f"{self.outcome}; it needs two groups with min_group rows of each label"
         if self.rows_needed is None:
             return f"{self.outcome}; over {MOST_FACTOR * self.rows:,} rows would be needed"
         return f"{self.outcome}; about {self.rows_needed:,} rows would be needed"
 
     def __str__(self) -> str:
-        return f"{self.constraint}: {self.text}. It is {Number(*self.interval)} on {self.rows:,} rows"
+        by = f", by {listing(self.attributes)}" if self.attributes else ""
+        subject = "Without them it" if self.unmeasured else "It"
+        figure = "It has no value" if math.isnan(self.interval.value) else f"{subject} is {Number(*self.interval)}"
+        return f"{self.constraint}: {self.text}. {figure} on {self.rows:,} rows{by}"
 
 
 def judge(constraint: Constraint, interval: Interval, floor: float, rows: int) -> Verdict:
@@ -62,16 +73,46 @@ def judge(constraint: Constraint, interval: Interval, floor: float, rows: int) -
     return Verdict(constraint, interval, "too few rows to tell", rows, math.ceil(needed / unit) * unit)
 
 
-def judge_all(
-    constraints: Iterable[Constraint], intervals: Mapping[str, Interval], floors: Mapping[str, float], rows: int
-) -> list[Verdict]:
-    """A verdict for each constraint. One whose metric these rows cannot give has too few rows."""
-    unmeasured = Interval(math.nan, math.nan, math.nan)
-    return [judge(c, intervals.get(c.metric, unmeasured), floors.get(c.metric, 0.0), rows) for c in constraints]
+@dataclass(frozen=True)
+class JudgedRows:
+    """The rows on which constraints are judged, with the names of all the groups and classes that should be there."""
+
+    panel: Panel
+    groups: GroupNames
+    classes: Sequence[str]
+    sharing: Sharing
+
+    def unmeasured(self, name: str) -> list[str]:
+        """The groups and rates that a metric leaves out."""
+        return unmeasured(name, self.panel, self.groups, self.classes)
+
+    def verdict(self, constraint: Constraint, intervals: Mapping[str, Interval], floor: Mapping[str, float]) -> Verdict:
+        """It is reached on the exact figures, and holds those that may be shared."""
+        name, rows = constraint.metric, len(self.panel.y)
+        found = judge(constraint, intervals[name], floor.get(name, 0.0), rows)
+        if missing := self.unmeasured(name):
+            found = replace(found, outcome="not measured", rows_needed=None, unmeasured=missing, rest=found.outcome)
+        attributes = judged_attributes(name, self.panel.attributes)
+        return replace(found, interval=self.sharing.interval(name, found.interval), attributes=attributes)
+
+    def notes(self, without_label: int) -> list[str]:
+        """Sentences on the rows that had no label or no group, and on any rounding."""
+        found = []
+        if without_label:
+            count = f"{without_label:,}" if without_label >= self.panel.min_group else f"<{self.panel.min_group}"
+            found.append(f"Rows with no label, which are left out: {count}.")
+        for attribute, counts in panel_counts(self.panel, self.groups).items():
+            if len(counts) > len(self.groups[attribute]):
+                count = self.sharing.totals(counts)[-1]
+                found.append(f"Measured rows with no group of {attribute}, which are in none of its gaps: {count}.")
+        return [*found, self.sharing.note] if self.sharing.step else found
 
 
 def verdicts_table(verdicts: Iterable[Verdict], caption: str) -> ReportTable:
     """For the card and for the page of `evaluate`."""
-    rows: list[list[Cell]] = [[str(v.constraint), Number(*v.interval), v.text] for v in verdicts]
-    caption += " A constraint is met if the whole 95% interval complies, and broken if none of it does."
-    return ReportTable("constraints", "Constraints", caption, ["Constraint", "Value", "Verdict"], rows)
+    rows: list[list[Cell]] = [[str(v.constraint), Number(*v.interval), v.text, listing(v.attributes)] for v in verdicts]
+    caption += (
+        " A constraint is met if every group was measured and the whole 95% interval complies, and broken if none of"
+        " that interval does."
+    )
+    return ReportTable("constraints", "Constraints", caption, ["Constraint", "Value", "Verdict", "Judged by"], rows)

@@ -45,7 +45,8 @@ def evidence(finding: Finding) -> list[str]:
             f"{Number(min(widest.detectable, 1), digits=2)} could have gone unseen."
         )
     if finding.comparison:
-        changes = {name: finding.comparison.overall[name].difference.interval for name in finding.objectives}
+        overall = finding.comparison.overall
+        changes = {n: finding.sharing.interval(n, overall[n].difference.interval) for n in finding.objectives}
         listed = [f"{spoken(n)} {Number(*c, digits=digits_for(c), signed=True)}" for n, c in changes.items()]
         sentences.append(f"The paired changes, with 95% intervals, are {and_list(listed)}.")
     if is_mixed(finding.objectives):
@@ -71,7 +72,8 @@ def _rivals(analysis: Analysis) -> list[str]:
         sentences.append(f"By test hypervolume {leader.name} {verdict} its nearest rival, {rivals[0].name}.")
     if readers := [entry for entry in analysis.ranking[1:] if entry not in rivals]:
         best = readers[0]
-        figures = [f"{spoken(name)} {Number(best.knee.mean('test', name))}" for name in analysis.objectives]
+        values = analysis.sharing.figures({name: best.knee.mean("test", name) for name in analysis.objectives})
+        figures = [f"{spoken(name)} {Number(value)}" for name, value in values.items()]
         sentences.append(
             f"Methods that read the group to predict are ranked apart: the best, {best.name}, has {and_list(figures)}."
         )

@@ -1,24 +1,26 @@
 """Tables about the data and its groups, which reports, model cards and `describe` share."""
 
-from collections.abc import Mapping
-from itertools import groupby
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from platform.fronts.privacy import SharedCount, shared_counts
+from platform.fronts.groups import group_performance
+from platform.fronts.privacy import Sharing, described_counts, is_counted, panel_counts
 from platform.reporting.table import Cell, Number, ReportTable
 from trainables.base.errors import listing
-from trainables.metrics.names import is_metric, metric, title
+from trainables.metrics.names import is_metric, title
+from trainables.metrics.panel import Panel, Scores
+from trainables.metrics.unmeasured import GroupNames
 
 SPLIT_TITLES = {"train": "Train", "val": "Validation", "test": "Test"}
-CEILINGS = "Where a count is very small, it and another are shown only as ceilings, so that nobody can be identified."
 SMALL_GROUPS = "too small to measure"  # how the warnings about small groups, which hold their counts, are known
-GROUP_DECIMALS = 3  # a rate at full precision would give its numerator and denominator away
 
 
-def _count_cell(count: SharedCount) -> Cell:
-    return Number(count.most, digits=0) if count.exact else str(count)
+def _count_cell(text: str) -> Cell:
+    return Number(int(text), digits=0) if text.isdigit() else text
 
 
 def counts_table(described: Mapping[str, Any], min_group: int) -> ReportTable:
@@ -26,24 +28,17 @@ def counts_table(described: Mapping[str, Any], min_group: int) -> ReportTable:
 
     `described` is as `describe` gives it. A `min_group` of 0 shows every count, for the data's owner.
     """
-    splits = [split for split in SPLIT_TITLES if any(record[split] for record in described["counts"])]
+    records, tables = described["counts"], described_counts(described)
+    sharing, columns = Sharing.of(tables.values(), min_group), dict[str, list[Cell]]()
+    for (_, split), counts in tables.items():
+        columns.setdefault(split, []).extend(_count_cell(text) for row in sharing.counts(counts) for text in row)
     rows: list[list[Cell]] = []
-    for _, found in groupby(described["counts"], lambda record: record["attribute"]):
-        records = list(found)
-        cells: list[list[Cell]] = [[record["attribute"], record["group"], record["label"]] for record in records]
-        for split in splits:
-            for label in dict.fromkeys(record["label"] for record in records):
-                places = [place for place, record in enumerate(records) if record["label"] == label]
-                counts = np.array([records[place][split] for place in places])
-                for place, count in zip(places, shared_counts(counts, min_group), strict=True):
-                    cells[place].append(_count_cell(count))
-        for row, record in zip(cells, records, strict=True):
-            rows.append([*row, "" if record["measured"] else "too few" if record["known"] else "in no gap"])
+    for record, *cells in zip(records, *columns.values(), strict=True):
+        note = "" if record["measured"] else "too few" if record["known"] else "in no gap"
+        rows.append([record["attribute"], record["group"], record["label"], *cells, note])
     caption = "A group with too few rows is left out of that rate."
-    if any(isinstance(cell, str) for row in rows for cell in row[3:-1]):
-        caption += f" {CEILINGS}"
-    titles = SPLIT_TITLES if "val" in splits else SPLIT_TITLES | {"train": "Train and validation"}
-    header = ["Attribute", "Group", "Label", *(titles[split] for split in splits), "Note"]
+    titles = SPLIT_TITLES if "val" in columns else SPLIT_TITLES | {"train": "Train and validation"}
+    header = ["Attribute", "Group", "Label", *(titles[split] for split in columns), "Note"]
     return ReportTable("counts", "Rows by group and label", caption, header, rows)
 
 
@@ -56,24 +51,37 @@ def shared_warnings(described: Mapping[str, Any]) -> list[str]:
     return warnings
 
 
-def shareable(value: float, name: str) -> float:
-    """A group's figure in the metric `name`, rounded if it is a rate, so that it gives no count away."""
-    return round(value, GROUP_DECIMALS) if metric(name).bounded else value
-
-
-def groups_table(models: Mapping[str, list[dict[str, Any]]], caption: str) -> ReportTable:
-    """From each model's `group_performance`, with the models side by side within each group."""
+def groups_table(
+    panel: Panel, models: Mapping[str, Sequence[Scores]], names: GroupNames, sharing: Sharing, caption: str
+) -> ReportTable:
+    """Each group's own figures on a panel, from each model's seeds, with the models side by side."""
+    totals = [text for counts in panel_counts(panel, names).values() for text in sharing.totals(counts)]
+    frames = {model: pd.DataFrame(group_performance(panel, seeds, names)) for model, seeds in models.items()}
+    metrics = list(filter(is_metric, next(iter(frames.values()))))
+    if sharing.step:  # a rate that one group alone has would, beside the overall rate, give the others' rows away
+        counted = list(filter(is_counted, metrics))
+        for frame in frames.values():
+            frame[counted] = frame[counted].where(frame.groupby("attribute")[counted].transform("count") > 1, np.nan)
     rows: list[list[Cell]] = []
-    first = next(iter(models.values()))
-    names = [name for name in first[0] if is_metric(name)]
-    for place, group in enumerate(first):
-        count = Number(group["rows"], digits=0) if group["shared_rows"].isdigit() else group["shared_rows"]
-        for model, records in models.items():
-            values = [records[place][name] for name in names]
-            rounded = map(shareable, values, names)
-            rows.append([group["attribute"], group["group"], count, model, *map(Number, rounded)])
-    caption = f"{caption} A dash means too few rows.".strip()
-    if any(isinstance(row[2], str) for row in rows):
-        caption += f" {CEILINGS}"
-    header = ["Attribute", "Group", "Rows", "Model", *map(title, names)]
+    for place, total in enumerate(totals):
+        for model, frame in frames.items():
+            record = frame.iloc[place]
+            values = [Number(sharing.group_figure(name, float(record[name]))) for name in metrics]
+            rows.append([record["attribute"], record["group"], _count_cell(total), model, *values])
+    caption = f"{caption} A dash means too few rows{', there or in the other groups' if sharing.step else ''}.".strip()
+    header = ["Attribute", "Group", "Rows", "Model", *map(title, metrics)]
     return ReportTable("groups", "Each group's own performance", caption, header, rows)
+
+
+def shared_table(table: ReportTable, note: str) -> ReportTable:
+    """If there is a `note` on rounding, the table's files carry it, and hold no more decimals than are shown."""
+    if not note:
+        return table
+
+    def shown(cell: Cell) -> Cell:
+        if isinstance(cell, str):
+            return cell
+        parts = {part: getattr(cell, part) for part in ("value", "low", "high", "spread")}
+        return replace(cell, **{part: cell.rounded(value) for part, value in parts.items() if value is not None})
+
+    return replace(table, rows=[list(map(shown, row)) for row in table.rows], note=f"{table.note} {note}".strip())

@@ -6,8 +6,7 @@ from platform.fronts.comparison import GROUP_HARMS, Finding
 from platform.fronts.groups import GroupFigure
 from platform.fronts.intervals import Samples, metric_interval
 from platform.reporting.columns import PValue, change_cell, make_table
-from platform.reporting.data_tables import GROUP_DECIMALS, shareable
-from platform.reporting.headline import measure_name
+from platform.reporting.headline import contrast_figures, measure_name
 from platform.reporting.table import Cell, Number, ReportTable
 from trainables.metrics.names import sign, title
 
@@ -18,7 +17,7 @@ def disparities_table(finding: Finding) -> ReportTable:
     """Each rate of each attribute, for the model without a penalty."""
     rows: list[list[Cell]] = []
     for found in sorted(finding.disparities.contrasts, key=lambda contrast: contrast.attribute):
-        high, low = (Number(round(value, GROUP_DECIMALS)) for value in (found.high, found.low))
+        high, low = contrast_figures(found, finding.sharing)
         row: list[Cell] = [found.attribute, measure_name(found, finding.classes)]
         row += [found.high_group, high, found.low_group, low, PValue(found.p)]
         rows.append(
@@ -37,15 +36,16 @@ def disparities_table(finding: Finding) -> ReportTable:
 def gaps_table(finding: Finding, models: Mapping[str, Samples], floor: Mapping[str, float]) -> ReportTable:
     """Each gap of each attribute. `models` holds the reference's samples, and then any leader's."""
     measured, rows = next(iter(models.values())), list[list[Cell]]()
+    shared = finding.sharing.interval
     bases = BY_ATTRIBUTE if finding.classes else ("eddi_cont",)
     names = [name for name in measured if "." in name and name.partition(".")[0] in bases]
     for name in sorted(names, key=lambda name: name.partition(".")[2]):
         base, _, attribute = name.partition(".")
         row: list[Cell] = [attribute, title(base)]
-        row += [Number(*metric_interval(name, samples[name])) for samples in models.values()]
+        row += [Number(*shared(name, metric_interval(name, samples[name]))) for samples in models.values()]
         if finding.comparison:
             change = finding.comparison.overall[name]
-            row.append(change_cell(*change.difference.interval, change.real))
+            row.append(change_cell(*shared(name, change.difference.interval), change.real))
         rows.append([*row, Number(floor[name]) if name in floor else ""])
     caption = "On test rows, with 95% intervals. The noise floor is what a perfectly fair model would show."
     if finding.comparison:
@@ -66,7 +66,7 @@ def group_changes_tables(finding: Finding) -> Iterator[ReportTable]:
             if (change := changes.get(GroupFigure(attribute, group, name))) is None:
                 cells.append("–")
                 continue
-            value, low, high = (shareable(number, name) for number in change.difference.interval)
+            value, low, high = (finding.sharing.group_figure(name, number) for number in change.difference.interval)
             cells.append(change_cell(value, low, high, change.real))
             if change.real and name in GROUP_HARMS and sign(name) * change.difference.value > 0:
                 worse.append(title(name))

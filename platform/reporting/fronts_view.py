@@ -7,6 +7,7 @@ import numpy as np
 
 from platform.fronts.analysis import Analysis, Point
 from platform.fronts.intervals import Interval, metric_interval
+from platform.fronts.privacy import Sharing
 from platform.fronts.study import Choice, DatasetAnalysis, same_trials
 from platform.reporting.table import setting_text
 from platform.store.records import RunInfo
@@ -23,6 +24,7 @@ class ModelView:
     settings: list[str]  # as lines of text
     is_knee: bool
     intervals: dict[str, Interval]  # its test figures with 95% limits; empty for a trial off the front
+    sharing: Sharing  # by which all its figures are rounded
 
     @property
     def on_front(self) -> bool:
@@ -38,7 +40,7 @@ class ModelView:
         """Its figure on `val` or `test`. In a study, test figures are pooled, and validation figures are averaged."""
         if split == "test" and self.on_front:
             return self.intervals[name].value
-        return sum(point.trial.mean(split, name) for point in self.choice) / len(self.choice)
+        return self.sharing.figure(name, sum(point.trial.mean(split, name) for point in self.choice) / len(self.choice))
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,11 @@ class FrontsView:
     pooled: DatasetAnalysis | None = None  # in a study
 
     @property
+    def sharing(self) -> Sharing:
+        """How its figures are rounded."""
+        return self.leader.knee.sharing
+
+    @property
     def everyone(self) -> list[MethodView]:
         """The methods, and then the constant predictor."""
         return [*self.methods, self.constant] if self.constant else self.methods
@@ -103,8 +110,9 @@ def split_view(analysis: Analysis) -> FrontsView:
         for trial in [*entry.front, *(trial for trial in entry.trials if trial.name not in front)]:
             settings = [f"{key} = {setting_text(value)}" for key, value in entry.run.config(trial).items()]
             names = filter(is_metric, trial.metrics) if trial.name in front else ()
-            intervals = {name: analysis.interval(entry, trial, name) for name in names}
-            models.append(ModelView(trial.name, (Point(entry, trial),), settings, trial is entry.knee, intervals))
+            intervals = {name: analysis.shared_interval(entry, trial, name) for name in names}
+            choice = (Point(entry, trial),)
+            models.append(ModelView(trial.name, choice, settings, trial is entry.knee, intervals, analysis.sharing))
         methods[entry] = MethodView(entry.name, entry.label(), models)
     constant = methods.pop(analysis.constant) if analysis.constant else None
     leader = methods[analysis.leader]
@@ -116,9 +124,9 @@ def pooled_view(dataset: DatasetAnalysis) -> FrontsView:
 
     def model(name: str, choice: Choice, is_knee: bool) -> ModelView:
         trials = [f"Trials: {', '.join(point.trial.name for point in choice)}"]
-        samples = dataset.pooled(choice).samples
-        intervals = {key: metric_interval(key, samples[key]) for key in filter(is_metric, samples)}
-        return ModelView(name, choice, trials, is_knee, intervals)
+        samples, sharing = dataset.pooled(choice).samples, dataset.sharing
+        intervals = {n: sharing.interval(n, metric_interval(n, samples[n])) for n in filter(is_metric, samples)}
+        return ModelView(name, choice, trials, is_knee, intervals, sharing)
 
     methods, accuracy = {}, dataset.objectives[0]
     for name in dataset.methods:

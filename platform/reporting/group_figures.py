@@ -11,7 +11,6 @@ from platform.fronts.comparison import GROUP_HARMS, Finding
 from platform.fronts.groups import GroupFigure
 from platform.reporting import canvas as looks
 from platform.reporting.canvas import LETTER, Canvas, Picture, look, shortened
-from platform.reporting.data_tables import shareable
 from platform.reporting.fronts_view import FrontsView
 from platform.reporting.glossary import spelled_out
 from trainables.metrics.names import title
@@ -98,7 +97,7 @@ def group_changes(finding: Finding, suffix: str = "", is_main: bool = True) -> I
             figure, y = GroupFigure(*group, name), row + (place + 1) / (len(names) + 1)
             if figure in changes:
                 # A PDF holds its points' coordinates, so rates are rounded as the tables round them.
-                value, low, high = (shareable(number, name) for number in changes[figure].difference.interval)
+                value, low, high = (finding.sharing.group_figure(name, n) for n in changes[figure].difference.interval)
                 filling = style["color"] if figure in worse else "w"
                 axes.plot([low, value, high], [y] * 3, markevery=[1], mfc=filling, **style)
     axes.axvline(0, color="0.4", lw=0.5, zorder=1)

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 
 from platform.fronts.comparison import Change, Finding, Harm
 from platform.fronts.disparities import GroupContrast
+from platform.fronts.groups import GroupFigure
+from platform.fronts.privacy import Sharing
 from platform.reporting.table import Number, digits_for
 from platform.store.records import MAJORITY
 from trainables.metrics.names import metric, sign, title
@@ -106,7 +108,8 @@ def _disparities(finding: Finding) -> str:
         named, last = [], ""
         for contrast in real[:MOST_NAMED]:
             measure = measure_name(contrast, finding.classes)
-            named.append(_by_attribute(contrast) if measure == last else f"{measure} {_by_attribute(contrast)}")
+            by_attribute = _by_attribute(contrast, finding.sharing)
+            named.append(by_attribute if measure == last else f"{measure} {by_attribute}")
             last = measure
         if rest := real[MOST_NAMED:]:
             attributes = and_list(list(dict.fromkeys(contrast.attribute for contrast in rest)))
@@ -128,34 +131,47 @@ def measure_name(contrast: GroupContrast, classes: Sequence[str]) -> str:
     return name if contrast.label is None else f"{name} of class {classes[contrast.label]}"
 
 
-def _by_attribute(contrast: GroupContrast) -> str:
+def contrast_figures(contrast: GroupContrast, sharing: Sharing) -> list[Number]:
+    """The higher and the lower group's figure. A mean percentile is rounded as an AUROC is."""
+    like = "alert_rate" if contrast.is_rate else "auroc"
+    return [Number(sharing.group_figure(like, value)) for value in (contrast.high, contrast.low)]
+
+
+def _by_attribute(contrast: GroupContrast, sharing: Sharing) -> str:
     """As in "by age (0.113 for ≥65, 0.064 for <65)"."""
     figures = f"higher for {contrast.high_group} than for {contrast.low_group}"
     if contrast.is_rate:
-        figures = f"{Number(contrast.high)} for {contrast.high_group}, {Number(contrast.low)} for {contrast.low_group}"
+        high, low = contrast_figures(contrast, sharing)
+        figures = f"{high} for {contrast.high_group}, {low} for {contrast.low_group}"
     return f"by {contrast.attribute} ({figures})"
 
 
-def _from_to(change: Change) -> str:
-    digits = digits_for([change.before, change.after])
-    return f"{Number(change.before, digits=digits)} to {Number(change.after, digits=digits)}"
+def _from_to(figure: str | GroupFigure, change: Change, sharing: Sharing) -> str:
+    before, after = (
+        sharing.figure(figure, value) if isinstance(figure, str) else sharing.group_figure(figure.metric, value)
+        for value in (change.before, change.after)
+    )
+    digits = digits_for([before, after])
+    return f"{Number(before, digits=digits)} to {Number(after, digits=digits)}"
 
 
-def _gap_clause(name: str, change: Change) -> str:
+def _gap_clause(name: str, change: Change, sharing: Sharing) -> str:
+    from_to = _from_to(name, change, sharing)
     if change.real_on_these_rows and not change.real:
-        return f"has a lower {spoken(name)} ({_from_to(change)}, though the folds differ too much to be sure)"
+        return f"has a lower {spoken(name)} ({from_to}, though the folds differ too much to be sure)"
     if not change.real:
-        return f"makes no clear change to {spoken(name)} ({_from_to(change)})"
-    return f"{'cuts' if change.difference.value < 0 else 'raises'} {spoken(name)} from {_from_to(change)}"
+        return f"makes no clear change to {spoken(name)} ({from_to})"
+    return f"{'cuts' if change.difference.value < 0 else 'raises'} {spoken(name)} from {from_to}"
 
 
-def _price_clause(name: str, change: Change) -> str:
+def _price_clause(name: str, change: Change, sharing: Sharing) -> str:
+    from_to = _from_to(name, change, sharing)
     if not change.real:
-        return f"with no clear change in {spoken(name)} ({_from_to(change)})"
+        return f"with no clear change in {spoken(name)} ({from_to})"
     size = abs(change.difference.value)
     words = "at a cost of" if sign(name) * change.difference.value > 0 else "with a gain of"
     shown = Number(size, digits=3 if size >= 0.0005 else digits_for([size]))
-    return f"{words} {shown} in {spoken(name)} ({_from_to(change)})"
+    return f"{words} {shown} in {spoken(name)} ({from_to})"
 
 
 def _prices(finding: Finding) -> list[str]:
@@ -172,12 +188,12 @@ def _trade(finding: Finding, gaps: list[str]) -> str:
     assert finding.comparison
     overall = finding.comparison.overall
     subject = f"{finding.leader}, which reads the group to predict," if finding.reads_attribute else finding.leader
-    effects = and_list([_gap_clause(name, overall[name]) for name in gaps])
-    prices = and_list([_price_clause(name, overall[name]) for name in _prices(finding)])
+    effects = and_list([_gap_clause(name, overall[name], finding.sharing) for name in gaps])
+    prices = and_list([_price_clause(name, overall[name], finding.sharing) for name in _prices(finding)])
     return f"On the test rows, {subject} {effects}, {prices}."
 
 
-def _describe_harms(found: Sequence[Harm]) -> str:
+def _describe_harms(found: Sequence[Harm], sharing: Sharing) -> str:
     """As in "TPR gap by sex (0.02 to 0.06) and sensitivity where age is ≥65 (0.81 to 0.74)"."""
     named = []
     for harm in found[:MOST_NAMED]:
@@ -186,7 +202,7 @@ def _describe_harms(found: Sequence[Harm]) -> str:
             name = f"{spoken(base)} by {attribute}" if attribute else spoken(base)
         else:
             name = f"{spoken(harm.figure.metric)} where {harm.figure.attribute} is {harm.figure.group}"
-        named.append(f"{name} ({_from_to(harm.change)})")
+        named.append(f"{name} ({_from_to(harm.figure, harm.change, sharing)})")
     if rest := len(found[MOST_NAMED:]):
         named.append(f"{rest} more in the tables")
     return and_list(named)
@@ -208,9 +224,11 @@ def _cautions(finding: Finding, gaps: list[str]) -> list[str]:
             )
     harms = finding.comparison.harms(besides=[*gaps, *_prices(finding)])
     if certain := [harm for harm in harms if harm.certain]:
-        sentences.append(f"It worsens {_describe_harms(certain)}.")
+        sentences.append(f"It worsens {_describe_harms(certain, finding.sharing)}.")
     if possible := [harm for harm in harms if not harm.certain]:
-        sentences.append(f"It may {'also worsen' if certain else 'worsen'} {_describe_harms(possible)}.")
+        sentences.append(
+            f"It may {'also worsen' if certain else 'worsen'} {_describe_harms(possible, finding.sharing)}."
+        )
     if finding.moves_threshold and all(metric(name).judges == "scores" for name in gaps):
         sentences.append(f"These objectives cannot see its thresholds: report again with {DECISION_PAIR}.")
     if finding.unlike:

@@ -82,7 +82,7 @@ def report_page(
         glossary={spelled_out(name): meaning(name) for name in metrics if meaning(name)},
         problems=_problems(runs, views),
         pruned=sum(trial.status == "pruned" for run in runs for trial in run.trials.values()),
-        warnings=_warnings(runs[0]),
+        warnings=_warnings(runs[0], views),
         reproductions=[_reproduction(run) for run in runs],
     )
 
@@ -97,9 +97,10 @@ def _problems(runs: Sequence[Run], views: list[FrontsView]) -> list[Problem]:
     return problems
 
 
-def _warnings(run: Run) -> list[str]:
+def _warnings(run: Run, views: list[FrontsView]) -> list[str]:
     datasets = run.datasets
     found = [(name, warning) for name, folds in datasets.items() for warning in shared_warnings(folds[0].info.data)]
+    found += [(view.info.data_name, view.sharing.note.rstrip(".")) for view in views if view.sharing.step]
     return [f"on {name}, {warning}" if len(datasets) > 1 else warning for name, warning in found]
 
 

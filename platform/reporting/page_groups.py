@@ -7,8 +7,8 @@ import numpy as np
 from platform.fronts.comparison import GROUP_HARMS, Comparison, changes
 from platform.fronts.groups import GroupFigure, group_samples
 from platform.fronts.intervals import Bootstrap
+from platform.fronts.privacy import DECIMALS, Sharing
 from platform.fronts.study import Choice, same_trials
-from platform.reporting.data_tables import GROUP_DECIMALS
 from platform.reporting.fronts_view import FrontsView
 from platform.reporting.table import Number, digits_for
 from trainables.base.arrays import Array
@@ -58,10 +58,10 @@ class GroupTables:
         key = tuple(id(point.trial) for point in reference)
         if key not in self._references:
             self._references[key] = self._samples(reference)
-        before = self._references[key]
+        before, sharing = self._references[key], self._view.sharing
         if same_trials(choice, reference):
-            return {split: _table(own, {}) for split, own in before.items()}
-        return {split: _table(own, before.get(split, {})) for split, own in self._samples(choice).items()}
+            return {split: _table(own, {}, sharing) for split, own in before.items()}
+        return {split: _table(own, before.get(split, {}), sharing) for split, own in self._samples(choice).items()}
 
     def _samples(self, choice: Choice) -> dict[str, GroupSamples]:
         if dataset := self._view.pooled:
@@ -80,7 +80,7 @@ class GroupTables:
         }
 
 
-def _table(own: GroupSamples, reference: GroupSamples) -> GroupTable:
+def _table(own: GroupSamples, reference: GroupSamples, sharing: Sharing) -> GroupTable:
     own = {figure: samples for figure, samples in own.items() if figure.metric in GROUP_HARMS}
     changed = changes(reference, own)
     worse = {harm.figure for harm in Comparison({}, changed).harms([])}
@@ -88,10 +88,12 @@ def _table(own: GroupSamples, reference: GroupSamples) -> GroupTable:
     def cell(figure: GroupFigure) -> GroupCell | None:
         if figure not in own:
             return None
-        value = float(own[figure][:, 0].mean())
-        digits = GROUP_DECIMALS if metric(figure.metric).bounded else digits_for([value])
-        change = Number(*changed[figure].difference.interval, digits=digits, signed=True) if figure in changed else ""
-        return GroupCell(Number(value, digits=digits).text, str(change), figure in worse)
+        value, change = sharing.group_figure(figure.metric, float(own[figure][:, 0].mean())), ""
+        digits = DECIMALS if metric(figure.metric).bounded else digits_for([value])
+        if figure in changed:
+            moved, low, high = (sharing.group_figure(figure.metric, n) for n in changed[figure].difference.interval)
+            change = str(Number(moved, low, high, digits, signed=True))
+        return GroupCell(Number(value, digits=digits).text, change, figure in worse)
 
     names = [name for name in GROUP_HARMS if any(figure.metric == name for figure in own)]
     groups = dict.fromkeys((figure.attribute, figure.group) for figure in own)

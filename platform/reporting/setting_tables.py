@@ -8,6 +8,7 @@ import numpy as np
 from platform.fronts.analysis import Analysis, MethodFront
 from platform.fronts.effects import setting_effects, varying_only
 from platform.fronts.intervals import ALPHA, Estimate, Samples, difference, holm, metric_interval
+from platform.fronts.privacy import Sharing
 from platform.reporting.columns import change_cell, headline_metrics, heads, make_table
 from platform.reporting.headline import and_list
 from platform.reporting.table import Cell, Number, ReportTable, setting_text
@@ -18,20 +19,21 @@ from trainables.metrics.names import title
 MOST_VALUES = 12  # a setting with more gets no table of its own
 
 
-def over_seeds(trial: Trial, name: str) -> Number:
-    """A trial's test mean, with its lowest and highest seed."""
-    values = trial.values("test", name)
-    return Number(trial.mean("test", name), min(values), max(values))
+def over_seeds(analysis: Analysis, trial: Trial, names: Sequence[str]) -> Iterator[Number]:
+    """A trial's test mean in each metric, with its lowest and highest seed."""
+    for name in names:
+        values = trial.values("test", name)
+        yield Number(*analysis.sharing.interval(name, (trial.mean("test", name), min(values), max(values))))
 
 
 def constant_rows(analysis: Analysis, names: Sequence[str]) -> list[list[Cell]]:
     """The constant predictor's row, if its trial is there."""
-    entry = analysis.constant
-    return [[entry.name, *(Number(entry.knee.mean("test", name)) for name in names)]] if entry else []
+    entry, shared = analysis.constant, analysis.sharing.figure
+    return [[entry.name, *(Number(shared(name, entry.knee.mean("test", name))) for name in names)]] if entry else []
 
 
 def ablation_rows(
-    full: Samples, variants: Mapping[str, Mapping[str, Estimate]], names: Sequence[str]
+    full: Samples, variants: Mapping[str, Mapping[str, Estimate]], names: Sequence[str], sharing: Sharing
 ) -> tuple[list[list[Cell]], str]:
     """The full method's row and each variant's changes; and the caption's words on them.
 
@@ -40,11 +42,11 @@ def ablation_rows(
     idle = [name for name, found in variants.items() if not any(abs(e.value) > 1e-9 for e in found.values())]
     variants = {name: found for name, found in variants.items() if name not in idle}
     corrected = np.array([holm([found[name].p for found in variants.values()]) for name in names]).T
-    rows: list[list[Cell]] = [["full method", *(Number(*metric_interval(name, full[name])) for name in names)]]
+    cells = [Number(*sharing.interval(name, metric_interval(name, full[name]))) for name in names]
+    rows: list[list[Cell]] = [["full method", *cells]]
     for (variant, found), p_values in zip(variants.items(), corrected, strict=True):
-        rows.append(
-            [variant, *(change_cell(*found[n].interval, p < ALPHA) for n, p in zip(names, p_values, strict=True))]
-        )
+        changes = [sharing.interval(name, found[name].interval) for name in names]
+        rows.append([variant, *(change_cell(*change, p < ALPHA) for change, p in zip(changes, p_values, strict=True))])
     words = (
         "Each variant shows its paired test difference from the full method with a 95% interval, in bold if it is "
         "beyond noise when the number of variants is allowed for."
@@ -67,7 +69,7 @@ def ablation_table(analysis: Analysis, entry: MethodFront) -> ReportTable:
     for trial in in_space_order(entry):
         samples, label = analysis.samples(entry, trial), f"{trial.variant}†" if trial.majority else trial.variant
         variants[label] = {name: difference(samples[name], full[name]) for name in names}
-    rows, words = ablation_rows(full, variants, names)
+    rows, words = ablation_rows(full, variants, names, analysis.sharing)
     place = "the knee" if entry.ablated is entry.knee else "the knee of the sweep"
     return make_table(
         f"ablation_{slug(entry.name)}",
@@ -88,7 +90,7 @@ def value_tables(analysis: Analysis, entry: MethodFront) -> Iterator[ReportTable
         rows: list[list[Cell]] = []
         for trial in trials:
             value = setting_text(trial.settings[key])
-            rows.append([f"{value}†" if trial.majority else value, *(over_seeds(trial, name) for name in names)])
+            rows.append([f"{value}†" if trial.majority else value, *over_seeds(analysis, trial, names)])
         caption = "Test mean (min, max) over seeds."
         if held := [f"{other}={setting_text(entry.knee.settings[other])}" for other in entry.searched if other != key]:
             caption += f" The other settings are held as at the knee: {', '.join(held)}."

@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from platform.fronts.analysis import Point
-from platform.fronts.groups import group_performance
 from platform.fronts.intervals import ALPHA, holm, metric_interval
 from platform.fronts.study import Choice, DatasetAnalysis, StudyAnalysis
 from platform.reporting.columns import (
@@ -20,7 +19,7 @@ from platform.reporting.columns import (
     ranks,
     rule_words,
 )
-from platform.reporting.data_tables import counts_table, groups_table
+from platform.reporting.data_tables import counts_table, groups_table, shared_table
 from platform.reporting.departures import departures_note, departures_tables
 from platform.reporting.fairness_tables import disparities_table, gaps_table, group_changes_tables
 from platform.reporting.setting_tables import ablation_rows, in_space_order
@@ -41,11 +40,11 @@ def study_tables(study: StudyAnalysis) -> list[ReportTable]:
     for dataset in datasets:
         tables += [_of_dataset(table, dataset) for table in [*_finding_tables(dataset), *ablation_tables(dataset)]]
     note = departures_note(study.folds)
-    return [
-        *(replace(table, note=note) for table in [*tables, pooled_front_table(datasets)]),
-        *departures_tables(study.folds),
-        *(_of_dataset(table, dataset) for dataset in datasets for table in _counts_tables(dataset)),
-    ]
+    tables = [replace(table, note=note) for table in [*tables, pooled_front_table(datasets)]]
+    tables += departures_tables(study.folds)
+    tables += [_of_dataset(table, dataset) for dataset in datasets for table in _counts_tables(dataset)]
+    rounding = " ".join(f"On {dataset.name}: {dataset.sharing.note}" for dataset in datasets if dataset.sharing.step)
+    return [shared_table(table, rounding) for table in tables]
 
 
 def _of_dataset(table: ReportTable, dataset: DatasetAnalysis) -> ReportTable:
@@ -80,10 +79,11 @@ def _cells(dataset: DatasetAnalysis, names: Sequence[str], spread: bool) -> dict
     ):
         pooled, cells[method] = dataset.pooled(choice), {}
         for name, place in zip(names, places, strict=True):
+            value, low, high = dataset.sharing.interval(name, metric_interval(name, pooled.samples[name]))
             if spread and len(dataset.folds) > 1:
-                cells[method][name] = Number(pooled.value(name), place=place, spread=pooled.spread(name))
+                cells[method][name] = Number(value, place=place, spread=pooled.spread(name))
             else:
-                cells[method][name] = Number(*metric_interval(name, pooled.samples[name]), place=place)
+                cells[method][name] = Number(value, low, high, place=place)
     return cells
 
 
@@ -135,12 +135,14 @@ def tests_tables(datasets: Sequence[DatasetAnalysis]) -> Iterator[ReportTable]:
             first, second = (dataset.pooled(dataset.knees(method)) for method in (methods[0], other))
             for name in dataset.objectives:
                 rows.append([dataset.name, dataset.label(methods[0]), dataset.label(other), title(name)])
-                differences.append((name, dataset.pool.difference(first, second, name)))
-    for row, (name, found), p in zip(rows, differences, holm([found.p for _, found in differences]), strict=True):
+                found = dataset.pool.difference(first, second, name)
+                differences.append((name, found, dataset.sharing.interval(name, found.interval)))
+    corrected = holm([found.p for _, found, _ in differences])
+    for row, (name, found, shown), p in zip(rows, differences, corrected, strict=True):
         verdict = "not distinguishable"
         if p < ALPHA:
             verdict = "better" if sign(name) * found.value < 0 else "worse"
-        row += [change_cell(*found.interval, p < ALPHA), PValue(found.p), PValue(p), verdict]
+        row += [change_cell(*shown, p < ALPHA), PValue(found.p), PValue(p), verdict]
     test = "a bootstrap of people and a jackknife of seeds"
     if any(len(dataset.folds) > 1 for dataset in datasets):
         test = "Nadeau and Bengio's t-test across folds, which allows for their shared training rows"
@@ -180,7 +182,8 @@ def pooled_front_table(datasets: Sequence[DatasetAnalysis]) -> ReportTable:
     for dataset in datasets:
         for method in dataset.methods:
             for point in dataset.front(method):
-                cells = {n: Number(*metric_interval(n, point.pooled.samples[n])) for n in dataset.objectives}
+                found = {n: metric_interval(n, point.pooled.samples[n]) for n in dataset.objectives}
+                cells = {n: Number(*dataset.sharing.interval(n, interval)) for n, interval in found.items()}
                 bound = f"{point.bound:.0%}" if np.isfinite(point.bound) else "none"
                 within = f"{point.folds_within} of {len(dataset.folds)}"
                 rows.append([dataset.name, dataset.label(method), bound, within, *(cells.get(n, "") for n in names)])
@@ -205,7 +208,7 @@ def ablation_tables(dataset: DatasetAnalysis) -> Iterator[ReportTable]:
             variant: {name: dataset.pool.difference(dataset.pooled(choice), full, name) for name in names}
             for variant, choice in choices.items()
         }
-        rows, words = ablation_rows(full.samples, variants, names)
+        rows, words = ablation_rows(full.samples, variants, names, dataset.sharing)
         caption = f"At each fold's knee, on the same seeds, and tested across the folds. {words}"
         yield make_table(
             f"ablation_{slug(method)}", f"Ablations of {method}", caption, ["Variant", *heads(names)], rows
@@ -218,11 +221,11 @@ def _finding_tables(dataset: DatasetAnalysis) -> list[ReportTable]:
     if finding.leader:
         models[finding.leader] = dataset.knees(finding.leader)
     samples = {name: dataset.pooled(choice).samples for name, choice in models.items()}
-    groups = {name: group_performance(dataset.pool.panel, dataset.scores(c), attributes) for name, c in models.items()}
+    seeds = {name: dataset.scores(choice) for name, choice in models.items()}
     return [
         disparities_table(finding),
         gaps_table(finding, samples, dataset.floor),
-        groups_table(groups, "On the test rows of all the folds."),
+        groups_table(dataset.pool.panel, seeds, attributes, dataset.sharing, "On the test rows of all the folds."),
         *group_changes_tables(finding),
     ]
 

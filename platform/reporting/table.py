@@ -14,6 +14,8 @@ from rich import box
 from rich.table import Table as RichTable
 from rich.text import Text
 
+from platform.fronts.privacy import Rounded
+
 BOLD, UNDERLINED = 1, 2  # a number's `place`
 
 
@@ -31,7 +33,12 @@ class Number:
 
     def _format(self, value: float) -> str:
         sign = "+" if self.signed else ""
-        return "–" if math.isnan(value) else f"{value:{sign}z.{self.digits}f}".replace("-", "−")
+        digits = value.decimals if isinstance(value, Rounded) else self.digits
+        return "–" if math.isnan(value) else f"{value:{sign}z.{digits}f}".replace("-", "−")
+
+    def rounded(self, value: float) -> Any:
+        """One of its figures, with no more decimals than are shown."""
+        return value if isinstance(value, Rounded) else round(value, self.digits)
 
     @property
     def text(self) -> str:

@@ -7,11 +7,10 @@ import numpy as np
 
 from platform.fronts import pareto
 from platform.fronts.analysis import COMPARED_POINTS, Analysis, Point
-from platform.fronts.groups import group_performance
 from platform.fronts.information import conditional_information
 from platform.fronts.intervals import ALPHA, holm
 from platform.reporting.columns import emphasis, headline_metrics, heads, make_table, ranks, rule_words
-from platform.reporting.data_tables import counts_table, groups_table
+from platform.reporting.data_tables import counts_table, groups_table, shared_table
 from platform.reporting.departures import departures_note, departures_tables
 from platform.reporting.fairness_tables import disparities_table, gaps_table, group_changes_tables
 from platform.reporting.setting_tables import ablation_table, constant_rows, effects_tables, over_seeds, value_tables
@@ -30,11 +29,9 @@ def all_tables(analysis: Analysis) -> list[ReportTable]:
     for entry in analysis.entries:
         tables += [*effects_tables(analysis, entry), *value_tables(analysis, entry)]
     note = departures_note([analysis])
-    return [
-        *(replace(table, note=note) for table in [*tables, front_table(analysis)]),
-        *departures_tables([analysis]),
-        counts_table(analysis.info.data, analysis.info.min_group),
-    ]
+    tables = [replace(table, note=note) for table in [*tables, front_table(analysis)]]
+    tables += [*departures_tables([analysis]), counts_table(analysis.info.data, analysis.info.min_group)]
+    return [shared_table(table, analysis.sharing.note) for table in tables]
 
 
 def _headline_models(analysis: Analysis) -> dict[str, Point]:
@@ -55,7 +52,7 @@ def front_table(analysis: Analysis) -> ReportTable:
         for trial in entry.front:
             settings = " ".join(f"{key}={setting_text(trial.settings[key])}" for key in entry.searched)
             name = f"{trial.name} (knee)" if trial is entry.knee and len(entry.front) > 1 else trial.name
-            values = [Number(*analysis.interval(entry, trial, name)) for name in analysis.objectives]
+            values = [Number(*analysis.shared_interval(entry, trial, name)) for name in analysis.objectives]
             rows.append([entry.label(trial), name, settings, *values])
     rows.append(["noise floor", "", "", *_floor_row(analysis, analysis.objectives)])
     caption = "Chosen on validation; test values with 95% intervals over rows and seeds."
@@ -71,7 +68,9 @@ def methods_table(analysis: Analysis) -> ReportTable:
     reads = [entry.knee.reads_attribute for entry in entries]
     rows: list[list[Cell]] = []
     for entry, places, rank in zip(entries, emphasis(costs, reads), mean_defined(ranks(costs, reads), 1), strict=True):
-        values = [Number(*analysis.interval(entry, entry.knee, n), place=p) for n, p in zip(names, places, strict=True)]
+        values = [
+            Number(*analysis.shared_interval(entry, entry.knee, n), place=p) for n, p in zip(names, places, strict=True)
+        ]
         rows.append([entry.label(entry.knee), *values, Number(rank, digits=1)])
     rows += [[*row, ""] for row in [*constant_rows(analysis, names), ["noise floor", *_floor_row(analysis, names)]]]
     caption = (
@@ -84,7 +83,7 @@ def methods_table(analysis: Analysis) -> ReportTable:
 def seeds_table(analysis: Analysis) -> ReportTable:
     """How far each knee's seeds lie apart."""
     names = headline_metrics(analysis.info)
-    rows: list[list[Cell]] = [[e.label(e.knee), *(over_seeds(e.knee, n) for n in names)] for e in analysis.entries]
+    rows: list[list[Cell]] = [[e.label(e.knee), *over_seeds(analysis, e.knee, names)] for e in analysis.entries]
     caption = "Each method at its knee; test mean (min, max) over seeds."
     header = ["Method", *heads(names)]
     table = make_table("seeds", "Spread over seeds", caption, header, rows + constant_rows(analysis, names))
@@ -134,8 +133,6 @@ def information_table(analysis: Analysis) -> ReportTable:
 
 def knee_groups_table(analysis: Analysis, models: dict[str, Point]) -> ReportTable:
     """Each group's own figures under each of these models."""
-    found = {}
-    for name, point in models.items():
-        split = analysis.test(*point)
-        found[name] = group_performance(split.panel, list(split.seeds.values()), analysis.info.data["attributes"])
-    return groups_table(found, "On test rows.")
+    seeds = {name: list(analysis.test(*point).seeds.values()) for name, point in models.items()}
+    panel = analysis.test(*analysis.headline_reference).panel
+    return groups_table(panel, seeds, analysis.info.data["attributes"], analysis.sharing, "On test rows.")

@@ -100,8 +100,8 @@ def _draw_knee(axes: Axes, method: MethodView, gap: str, accuracy: str, style: d
 
 
 def _draw_seed_band(axes: Axes, front: Sequence[ModelView], gap: str, accuracy: str, colour: str) -> None:
-    trials = [model.choice[0].trial for model in front]
-    points = np.array([[trial.values("test", gap), trial.values("test", accuracy)] for trial in trials])
+    trials, shared = [model.choice[0].trial for model in front], front[0].sharing.figure
+    points = np.array([[[shared(n, v) for v in trial.values("test", n)] for n in (gap, accuracy)] for trial in trials])
     if not np.isfinite(points).all():
         return
     best, every = pareto.attainment(np.moveaxis(points, 2, 0) * [1, sign(accuracy)])

@@ -102,12 +102,19 @@ def test_a_miss_says_how_near_and_writes_nothing(table_run, tmp_path):
     assert done.returncode == 2 and "The nearest is" in done.stderr and not (tmp_path / "c").exists()
 
 
-def test_pick_takes_another_rule_and_replaces_only_a_model(table_run, tmp_path):
+def test_pick_takes_another_rule_and_replaces_only_the_same_model(table_run, tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
     with pytest.raises(BadInput, match="holds something else"):
         pick.run(table_run.path, out=tmp_path)
     pick.run(table_run.path, trial="cicfm-0000", out=tmp_path, overwrite=True)
-    again = pick.run(table_run.path, out=tmp_path, objectives="specificity, tpr_gap", threshold="sensitivity:0.9")
+    options = {"objectives": "specificity, tpr_gap", "threshold": "sensitivity:0.9"}
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    for other in (options, {"trial": "cicfm-0001"}, {"trial": "cicfm-0000", "threshold": "sensitivity:0.9"}):
+        with pytest.raises(BadInput, match=r"holds another model \(cicfm-0000\).*--overwrite"):
+            pick.run(table_run.path, out=tmp_path, **other)
+    pick.run(table_run.path, trial="cicfm-0000", out=tmp_path)
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+    again = pick.run(table_run.path, out=tmp_path, overwrite=True, **options)
     assert again.metrics["val"]["sensitivity"][0] == pytest.approx(0.9, abs=0.003) and not again.reads_attribute
     assert (tmp_path / "notes.txt").read_text() == "mine"
     assert "the knee of specificity and tpr" in (tmp_path / "CARD.md").read_text("utf-8")
@@ -141,7 +148,7 @@ def test_a_model_of_a_study_is_one_folds_and_needs_no_torch(tmp_path):
     with pytest.raises(BadInput, match="--dataset"):
         pick.run(run.path, out=tmp_path / "model")
     for fold in (0, 1):
-        saved = pick.run(run.path, dataset=list(run.datasets)[1], fold=fold, out=tmp_path / "model")
+        saved = pick.run(run.path, dataset=list(run.datasets)[1], fold=fold, out=tmp_path / "model", overwrite=True)
         found = evaluate.run(tmp_path / "model", frames["south"], tmp_path / "audit", trust_code=True)
         assert found.metrics.loc["auroc", "value"] == pytest.approx(saved.metrics["test"]["auroc"][0], abs=1e-4)
         card, groups = (tmp_path / "model/CARD.md").read_text("utf-8"), pd.read_csv(tmp_path / "audit/groups.csv")
