@@ -4,8 +4,7 @@ Each label's total is taken to be known, since the overall figures give it away.
 large groups' counts, so those must stay uncertain. They are rounded, and so is every figure that rests on one of them.
 """
 
-import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,20 +18,21 @@ from trainables.metrics.unmeasured import GroupNames
 from trainables.shape import SPLITS
 
 DECIMALS = 3
-STEPS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1)
+STEPS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.025, 0.04, 0.05, 0.1)
 STEP_ROWS = 3  # a step is worth this many rows of the largest group, or more. Any near count then fits a rounded rate
+_OF_NEGATIVES = ("specificity", "fpr_gap")  # with two classes, no positive row is in these
 
 
 class Rounded(float):
-    """The multiple of a step that is nearest to a value. It is written with the step's decimals."""
+    """A multiple of a step. It is written with the step's decimals."""
 
     decimals: int
 
     @classmethod
-    def of(cls, value: float, step: float) -> "Rounded":
-        """NaN stays NaN."""
-        decimals = -math.floor(math.log10(step))
-        rounded = cls(round(float(np.rint(value / step)) * step, decimals))
+    def of(cls, value: float, step: float, rounding: Callable[[float], float]) -> "Rounded":
+        """`rounding` makes a number of steps whole. NaN stays NaN."""
+        decimals = len(f"{step:g}") - len("0.")
+        rounded = cls(round(float(rounding(round(value / step, 6))) * step, decimals))
         rounded.decimals = decimals
         return rounded
 
@@ -69,54 +69,58 @@ class Sharing:
     """How the counts and figures of one data set are rounded in the files that are meant to be shared."""
 
     min_group: int
-    step: float = 0  # of gaps and groups' rates; 0 if no count is small
+    largest: tuple[int, ...] = ()  # if a count is small, the largest beside it; and the largest of the negatives
     overall: bool = False  # whether the rates of all the rows are rounded too. A front's axis needs their decimals
 
     @classmethod
     def of(cls, tables: Iterable[Array], min_group: int, overall: bool = False) -> "Sharing":
         """From every table of counts by [group, label] that the files rest on."""
-        largest = []
+        found = []
         for counts in tables if min_group > 1 else ():
-            small = (counts < min_group).any(0)
-            if counts.shape[1] != 2:  # with several classes, a rate is a mean over all of them
-                counts, small = counts.sum(1, keepdims=True), small.any(keepdims=True)
-            largest += _blurred(counts, min_group).max(0)[small].tolist()
-        if not largest:
-            return cls(min_group)
-        step = next((step for step in STEPS if step * min(largest) >= STEP_ROWS), STEPS[-1])
-        return cls(min_group, step, overall)
+            if (small := (counts < min_group).any(0)).any():
+                shown = _blurred(counts, min_group)
+                by_label = shown.max(0)
+                rows = shown.sum(1).max()  # with several classes, every rate is a mean over all of them
+                found.append((by_label[small].min(), by_label[0]) if len(small) == 2 else (rows, rows))
+        return cls(min_group, tuple(np.min(found, 0).tolist()), overall) if found else cls(min_group)
 
-    def figure(self, name: str, value: float) -> float:
-        """A metric of all the rows, or a change in it."""
-        is_gap = is_metric(name) and metric(name).kind == "group" and metric(name).bounded
-        if self.step and is_counted(name) and (is_gap or self.overall):
-            return Rounded.of(value, self.step)
-        return round(value, DECIMALS) if self.step and is_gap else value
+    @property
+    def rounds(self) -> bool:
+        """Whether any count is small."""
+        return bool(self.largest)
 
-    def interval(self, name: str, found: Iterable[float]) -> Interval:
-        """`figure`, for a value and its limits."""
-        return Interval(*(self.figure(name, value) for value in found))
+    def step(self, name: str) -> float:
+        """To which a metric of shares of rows is rounded, if any count is small."""
+        beside, negatives = self.largest
+        rows = max(beside, negatives) if name.partition(".")[0] in _OF_NEGATIVES else beside
+        return next((step for step in STEPS if step * rows >= STEP_ROWS), STEPS[-1])
+
+    def figure(self, name: str, value: float, of_group: bool = False, rounding: Any = np.rint) -> float:
+        """A metric of all the rows or of one group's, or a change in it."""
+        is_gap = self.rounds and is_metric(name) and metric(name).kind == "group"
+        if self.rounds and is_counted(name) and (of_group or is_gap or self.overall):
+            return Rounded.of(value, self.step(name), rounding)
+        return round(value, DECIMALS) if (of_group or is_gap) and metric(name).bounded else value
+
+    def interval(self, name: str, found: Iterable[float], of_group: bool = False) -> Interval:
+        """`figure`, for a value and its limits. A step moves the limits outwards."""
+        pairs = zip(found, (np.rint, np.floor, np.ceil), strict=True)
+        return Interval(*(self.figure(name, value, of_group, rounding) for value, rounding in pairs))
 
     def figures(self, found: Mapping[str, float]) -> dict[str, float]:
         """`figure`, for each of several metrics."""
         return {name: self.figure(name, value) for name, value in found.items()}
 
-    def group_figure(self, name: str, value: float) -> float:
-        """A metric of one group's rows, or a change in it."""
-        if self.step and is_counted(name):
-            return Rounded.of(value, self.step)
-        return round(value, DECIMALS) if metric(name).bounded else value
-
     def counts(self, counts: Array) -> list[list[str]]:
         """What is shown for each count of a table [group, label]."""
-        if not self.step:
+        if not self.rounds:
             return counts.astype(str).tolist()
         shown = _blurred(counts, self.min_group)
         return [[f"about {count}" if count else f"<{self.min_group}" for count in row] for row in shown]
 
     def totals(self, counts: Array) -> list[str]:
         """What is shown for each group's rows. It tells no more than `counts` does."""
-        if not self.step:
+        if not self.rounds:
             return counts.sum(1).astype(str).tolist()
         shown, ceiling = _blurred(counts, self.min_group), counts.shape[1] * (self.min_group - 1) + 1
         guesses = shown.sum(1) + (shown == 0).sum(1) // 2 * self.min_group
@@ -125,12 +129,12 @@ class Sharing:
     @property
     def note(self) -> str:
         """A sentence on the rounding, if there is any."""
-        if not self.step:
+        if not self.rounds:
             return ""
         rates = "rates" if self.overall else "groups' rates"
         return (
             f"So that no count under {self.min_group} can be worked out, groups' counts are approximate, and {rates} "
-            f"and their gaps are rounded to the nearest {self.step:g}."
+            f"and their gaps are rounded to steps of {self.step('eo_max'):g} or finer."
         )
 
 

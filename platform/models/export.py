@@ -104,7 +104,7 @@ def sharing_of(folds: list[Run]) -> Sharing:
 
 def _shared(model: SavedModel, sharing: Sharing) -> SavedModel:
     """As `model.json` has it. Only training needs the groups' counts, so beside a small one they are not kept."""
-    if not sharing.step:
+    if not sharing.rounds:
         return model
     metrics = {
         split: {name: sharing.interval(name, np.array(found, float).tolist()) for name, found in own.items()}

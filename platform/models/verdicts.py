@@ -105,7 +105,7 @@ class JudgedRows:
             if len(counts) > len(self.groups[attribute]):
                 count = self.sharing.totals(counts)[-1]
                 found.append(f"Measured rows with no group of {attribute}, which are in none of its gaps: {count}.")
-        return [*found, self.sharing.note] if self.sharing.step else found
+        return [*found, self.sharing.note] if self.sharing.rounds else found
 
 
 def verdicts_table(verdicts: Iterable[Verdict], caption: str) -> ReportTable:

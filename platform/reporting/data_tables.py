@@ -58,7 +58,7 @@ def groups_table(
     totals = [text for counts in panel_counts(panel, names).values() for text in sharing.totals(counts)]
     frames = {model: pd.DataFrame(group_performance(panel, seeds, names)) for model, seeds in models.items()}
     metrics = list(filter(is_metric, next(iter(frames.values()))))
-    if sharing.step:  # a rate that one group alone has would, beside the overall rate, give the others' rows away
+    if sharing.rounds:  # a rate that one group alone has would, beside the overall rate, give the others' rows away
         counted = list(filter(is_counted, metrics))
         for frame in frames.values():
             frame[counted] = frame[counted].where(frame.groupby("attribute")[counted].transform("count") > 1, np.nan)
@@ -66,9 +66,11 @@ def groups_table(
     for place, total in enumerate(totals):
         for model, frame in frames.items():
             record = frame.iloc[place]
-            values = [Number(sharing.group_figure(name, float(record[name]))) for name in metrics]
+            values = [Number(sharing.figure(name, float(record[name]), of_group=True)) for name in metrics]
             rows.append([record["attribute"], record["group"], _count_cell(total), model, *values])
-    caption = f"{caption} A dash means too few rows{', there or in the other groups' if sharing.step else ''}.".strip()
+    caption = (
+        f"{caption} A dash means too few rows{', there or in the other groups' if sharing.rounds else ''}.".strip()
+    )
     header = ["Attribute", "Group", "Rows", "Model", *map(title, metrics)]
     return ReportTable("groups", "Each group's own performance", caption, header, rows)
 

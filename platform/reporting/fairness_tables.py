@@ -66,7 +66,7 @@ def group_changes_tables(finding: Finding) -> Iterator[ReportTable]:
             if (change := changes.get(GroupFigure(attribute, group, name))) is None:
                 cells.append("–")
                 continue
-            value, low, high = (finding.sharing.group_figure(name, number) for number in change.difference.interval)
+            value, low, high = finding.sharing.interval(name, change.difference.interval, of_group=True)
             cells.append(change_cell(value, low, high, change.real))
             if change.real and name in GROUP_HARMS and sign(name) * change.difference.value > 0:
                 worse.append(title(name))

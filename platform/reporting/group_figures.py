@@ -97,7 +97,7 @@ def group_changes(finding: Finding, suffix: str = "", is_main: bool = True) -> I
             figure, y = GroupFigure(*group, name), row + (place + 1) / (len(names) + 1)
             if figure in changes:
                 # A PDF holds its points' coordinates, so rates are rounded as the tables round them.
-                value, low, high = (finding.sharing.group_figure(name, n) for n in changes[figure].difference.interval)
+                value, low, high = finding.sharing.interval(name, changes[figure].difference.interval, of_group=True)
                 filling = style["color"] if figure in worse else "w"
                 axes.plot([low, value, high], [y] * 3, markevery=[1], mfc=filling, **style)
     axes.axvline(0, color="0.4", lw=0.5, zorder=1)

@@ -133,8 +133,8 @@ def measure_name(contrast: GroupContrast, classes: Sequence[str]) -> str:
 
 def contrast_figures(contrast: GroupContrast, sharing: Sharing) -> list[Number]:
     """The higher and the lower group's figure. A mean percentile is rounded as an AUROC is."""
-    like = "alert_rate" if contrast.is_rate else "auroc"
-    return [Number(sharing.group_figure(like, value)) for value in (contrast.high, contrast.low)]
+    like = {"tpr": "sensitivity", "fpr": "specificity", "alert_rate": "alert_rate"}.get(contrast.measure, "auroc")
+    return [Number(sharing.figure(like, value, of_group=True)) for value in (contrast.high, contrast.low)]
 
 
 def _by_attribute(contrast: GroupContrast, sharing: Sharing) -> str:
@@ -147,10 +147,8 @@ def _by_attribute(contrast: GroupContrast, sharing: Sharing) -> str:
 
 
 def _from_to(figure: str | GroupFigure, change: Change, sharing: Sharing) -> str:
-    before, after = (
-        sharing.figure(figure, value) if isinstance(figure, str) else sharing.group_figure(figure.metric, value)
-        for value in (change.before, change.after)
-    )
+    name, of_group = (figure, False) if isinstance(figure, str) else (figure.metric, True)
+    before, after = (sharing.figure(name, value, of_group) for value in (change.before, change.after))
     digits = digits_for([before, after])
     return f"{Number(before, digits=digits)} to {Number(after, digits=digits)}"
 

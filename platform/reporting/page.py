@@ -100,7 +100,7 @@ def _problems(runs: Sequence[Run], views: list[FrontsView]) -> list[Problem]:
 def _warnings(run: Run, views: list[FrontsView]) -> list[str]:
     datasets = run.datasets
     found = [(name, warning) for name, folds in datasets.items() for warning in shared_warnings(folds[0].info.data)]
-    found += [(view.info.data_name, view.sharing.note.rstrip(".")) for view in views if view.sharing.step]
+    found += [(view.info.data_name, view.sharing.note.rstrip(".")) for view in views if view.sharing.rounds]
     return [f"on {name}, {warning}" if len(datasets) > 1 else warning for name, warning in found]
 
 

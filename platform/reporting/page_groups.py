@@ -88,10 +88,10 @@ def _table(own: GroupSamples, reference: GroupSamples, sharing: Sharing) -> Grou
     def cell(figure: GroupFigure) -> GroupCell | None:
         if figure not in own:
             return None
-        value, change = sharing.group_figure(figure.metric, float(own[figure][:, 0].mean())), ""
+        value, change = sharing.figure(figure.metric, float(own[figure][:, 0].mean()), of_group=True), ""
         digits = DECIMALS if metric(figure.metric).bounded else digits_for([value])
         if figure in changed:
-            moved, low, high = (sharing.group_figure(figure.metric, n) for n in changed[figure].difference.interval)
+            moved, low, high = sharing.interval(figure.metric, changed[figure].difference.interval, of_group=True)
             change = str(Number(moved, low, high, digits, signed=True))
         return GroupCell(Number(value, digits=digits).text, change, figure in worse)
 

@@ -43,7 +43,9 @@ def study_tables(study: StudyAnalysis) -> list[ReportTable]:
     tables = [replace(table, note=note) for table in [*tables, pooled_front_table(datasets)]]
     tables += departures_tables(study.folds)
     tables += [_of_dataset(table, dataset) for dataset in datasets for table in _counts_tables(dataset)]
-    rounding = " ".join(f"On {dataset.name}: {dataset.sharing.note}" for dataset in datasets if dataset.sharing.step)
+    rounding = " ".join(
+        f"{dataset.sharing.note[:-1]} ({dataset.name})." for dataset in datasets if dataset.sharing.rounds
+    )
     return [shared_table(table, rounding) for table in tables]
 
 

@@ -98,22 +98,18 @@ def possible_small_counts(frame, models, counts=None):
     return found
 
 
-def slack_in(page):
-    """How far a published rate may lie from the true one."""
-    step = re.search(r"rounded to the nearest (0\.\d+)", page)
-    return float(step[1]) / 2 if step else 0.0005
+def sharing_in(frame, overall):
+    """The reader knows the rule, and can tell its steps from the counts that are shown."""
+    return Sharing.of([pd.crosstab(frame.g, frame.y).to_numpy()], 10, overall)
 
 
-def figures_in(gaps, groups, slack, overall_slack=None):
-    """From a mapping of metrics and a frame of groups, each by name or by title. A dash gives none."""
-    gaps, groups = {NAMES.get(name, name): value for name, value in gaps.items()}, groups.rename(columns=NAMES)
-    found = {name: gaps[name] for name in GAPS + OVERALL}
-    found |= {(name, row["Group"]): row[name] for _, row in groups.iterrows() for name in RATES if name in row}
-    numbers = pd.to_numeric(pd.Series(list(found.values()), dtype=object), errors="coerce")
-    slacks = dict.fromkeys(OVERALL, overall_slack or slack)
-    return [
-        (key, value, slacks.get(key, slack)) for key, value in zip(found, numbers, strict=True) if np.isfinite(value)
-    ]
+def figures_in(metrics, groups, sharing):
+    """Each figure that is no dash, with how far it may lie from the truth. Metrics come by name or by title."""
+    metrics, groups = {NAMES.get(name, name): value for name, value in metrics.items()}, groups.rename(columns=NAMES)
+    slack = {name: sharing.step(name) / 2 if sharing.rounds else 0.0005 for name in GAPS + OVERALL}
+    found = [(name, metrics[name], slack[name] if sharing.overall or name in GAPS else 1e-5) for name in slack]
+    found += [((n, row["Group"]), row[n], slack[n]) for _, row in groups.iterrows() for n in RATES if n in row]
+    return [(key, float(value), slack) for key, value, slack in found if str(value)[0].isdigit()]
 
 
 @pytest.fixture(params=["rounded", "three decimals"])
@@ -137,9 +133,8 @@ def rounded(request, monkeypatch):
 def test_evaluates_files_leave_a_small_count_open(cells, rare_lab, rounded, tmp_path):
     frame = ward(cells, 0, rare_lab)
     evaluate.run(None, frame, tmp_path, scores="lab", threshold=0.9, label="y", sensitive="g", where="dp<=0.5")
-    slack = slack_in((tmp_path / "report.html").read_text("utf-8"))
     gaps = pd.read_csv(tmp_path / "metrics.csv").set_index("Metric")["Value"]
-    figures = figures_in(gaps, pd.read_csv(tmp_path / "groups.csv"), slack)
+    figures = figures_in(gaps, pd.read_csv(tmp_path / "groups.csv"), sharing_in(frame, True))
     counts = shown_counts([positives for _, positives in cells], 10) if rounded else None
     found = possible_small_counts(frame, [(frame.lab >= 0.9, figures)], counts)
     assert cells[-1][1] in found
@@ -168,17 +163,17 @@ def test_a_reports_files_and_a_models_leave_it_open_together(small_run, rounded,
     report.run(run.path, out=tmp_path)
     saved = pick.run(run.path, "eo_max<=0.3", method="trees", out=tmp_path / "model")
     page, card = ((tmp_path / name).read_text("utf-8") for name in ("report.html", "model/CARD.md"))
-    (data,), slack = json.loads(re.search(r'id="datasets">(.*?)</script>', page)[1]), slack_in(page)
+    (data,) = json.loads(re.search(r'id="datasets">(.*?)</script>', page)[1])
     for model in (model for method in data["methods"] if not method["is_constant"] for model in method["models"]):
         gaps = dict(zip((metric["name"] for metric in data["metrics"]), model["test"], strict=True))
         shown = model["groups"]["test"]
         rows = [[row["group"], *(cell and cell["value"] for cell in row["cells"])] for row in shown["rows"]]
-        figures = figures_in(gaps, pd.DataFrame(rows, columns=["Group", *shown["columns"]]), slack, 1e-5)
+        figures = figures_in(gaps, pd.DataFrame(rows, columns=["Group", *shown["columns"]]), sharing_in(test, False))
         split = run.split(model["name"], "test")
         models.append((pd.Series(split.seeds[0].decision, split.rows), figures))
     stored = json.loads((tmp_path / "model/model.json").read_text("utf-8"))
     gaps = {name: value for name, (value, _, _) in stored["metrics"]["test"].items()}
-    figures = figures_in(gaps, markdown_table(card, "Each group's own performance"), slack)
+    figures = figures_in(gaps, markdown_table(card, "Each group's own performance"), sharing_in(test, True))
     models.append((predict.run(tmp_path / "model", test)["decision"], figures))
     counts = pd.read_csv(tmp_path / "tables/counts.csv").query("Label == 1")["Test"].tolist()
     found = possible_small_counts(test, models, counts if rounded else None)
@@ -192,13 +187,12 @@ def test_a_reports_files_and_a_models_leave_it_open_together(small_run, rounded,
     assert set(np.ravel(stored["shape"]["cell_counts"])) == {0, 10}
     gaps = [value for model in data["methods"][1]["models"] for split in ("val", "test", "low", "high")
             for metric, value in zip(data["metrics"], model[split] or (), strict=False)
-            if metric["name"].partition(".")[0] in GAPS]  # fmt: skip
-    for name in ("front", "methods", "seeds", "groups", "group_changes", "disparities", "gaps"):
-        shown = pd.read_csv(tmp_path / f"tables/{name}.csv")
-        shown = shown[~shown.isin(["EO-KS distance", "scores of positives", "scores of negatives"]).any(axis=1)]
-        columns = shown.filter(regex="EO gap|Sensitivity|Precision|Alert|^Higher$|^Lower$|^trees|^thresholds|^Change")
+            if metric["name"].partition(".")[0] in ("tpr_gap", "eo_max")]  # fmt: skip
+    for name in ("front", "methods", "seeds", "groups", "group_changes", "gaps"):
+        shown = pd.read_csv(tmp_path / f"tables/{name}.csv").pipe(lambda t: t[t.Gap == "TPR gap"] if "Gap" in t else t)
+        columns = shown.filter(regex="Largest EO gap|Sensitivity|Precision|^trees|^thresholds|^Change")
         gaps += pd.to_numeric(columns.stack(), errors="coerce").dropna().tolist()
-        assert columns.size and "rounded to the nearest 0.02" in (tmp_path / f"tables/{name}.tex").read_text("utf-8")
+        assert columns.size and "rounded to steps of 0.02" in (tmp_path / f"tables/{name}.tex").read_text("utf-8")
     assert np.allclose(np.array(gaps) * 50, np.round(np.array(gaps) * 50))
 
 
