@@ -21,6 +21,7 @@ DECIMALS = 3
 STEPS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.025, 0.04, 0.05, 0.1)
 STEP_ROWS = 3  # a step is worth this many rows of the largest group, or more. Any near count then fits a rounded rate
 _OF_NEGATIVES = ("specificity", "fpr_gap")  # with two classes, no positive row is in these
+_OF_WHOLE_GROUPS = ("dp", "eddi")  # these gaps count a group of which one label is small
 
 
 class Rounded(float):
@@ -69,7 +70,8 @@ class Sharing:
     """How the counts and figures of one data set are rounded in the files that are meant to be shared."""
 
     min_group: int
-    largest: tuple[int, ...] = ()  # if a count is small, the largest beside it; and the largest of the negatives
+    # If a count is small: the largest count beside it, the largest of the negatives, and the rows of its own group.
+    rows: tuple[float, ...] = ()
     overall: bool = False  # whether the rates of all the rows are rounded too. A front's axis needs their decimals
 
     @classmethod
@@ -77,23 +79,34 @@ class Sharing:
         """From every table of counts by [group, label] that the files rest on."""
         found = []
         for counts in tables if min_group > 1 else ():
-            if (small := (counts < min_group).any(0)).any():
-                shown = _blurred(counts, min_group)
-                by_label = shown.max(0)
-                rows = shown.sum(1).max()  # with several classes, every rate is a mean over all of them
-                found.append((by_label[small].min(), by_label[0]) if len(small) == 2 else (rows, rows))
+            small, shown = counts < min_group, _blurred(counts, min_group)
+            if not small.any():
+                continue
+            sizes = shown.sum(1).astype(float)
+            own = np.maximum(sizes, min_group)[small.any(1) & (counts.sum(1) >= min_group)].min(initial=np.inf)
+            if counts.shape[1] == 2:
+                found.append((shown.max(0)[small.any(0)].min(), shown[:, 0].max(), own))
+            else:  # with several classes, every rate is a mean over all of them
+                found.append((sizes.max(), sizes.max(), own))
         return cls(min_group, tuple(np.min(found, 0).tolist()), overall) if found else cls(min_group)
 
     @property
     def rounds(self) -> bool:
         """Whether any count is small."""
-        return bool(self.largest)
+        return bool(self.rows)
 
     def step(self, name: str) -> float:
         """To which a metric of shares of rows is rounded, if any count is small."""
-        beside, negatives = self.largest
-        rows = max(beside, negatives) if name.partition(".")[0] in _OF_NEGATIVES else beside
+        base, (rows, negatives, own) = name.partition(".")[0], self.rows
+        if base in _OF_NEGATIVES:
+            rows = max(rows, negatives)
+        elif base in _OF_WHOLE_GROUPS:
+            rows = min(rows, own)
         return next((step for step in STEPS if step * rows >= STEP_ROWS), STEPS[-1])
+
+    def may_plot(self, name: str) -> bool:
+        """Whether a metric may be given for many models. One that counts a small group would, even if rounded, tell."""
+        return not self.rounds or np.isinf(self.rows[-1]) or name.partition(".")[0] not in _OF_WHOLE_GROUPS
 
     def figure(self, name: str, value: float, of_group: bool = False, rounding: Any = np.rint) -> float:
         """A metric of all the rows or of one group's, or a change in it."""
@@ -132,9 +145,10 @@ class Sharing:
         if not self.rounds:
             return ""
         rates = "rates" if self.overall else "groups' rates"
+        coarser = f" (DP gap and EDDI: {self.step('dp'):g})" if self.step("dp") > self.step("eo_max") else ""
         return (
             f"So that no count under {self.min_group} can be worked out, groups' counts are approximate, and {rates} "
-            f"and their gaps are rounded to steps of {self.step('eo_max'):g} or finer."
+            f"and their gaps are rounded to steps of {self.step('eo_max'):g} or finer{coarser}."
         )
 
 

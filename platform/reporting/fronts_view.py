@@ -86,15 +86,19 @@ class FrontsView:
 
     @cached_property
     def metrics(self) -> list[str]:
-        """The names of the metrics that every point has."""
+        """The names of the metrics that every point has, and that may be plotted."""
         trials = [point.trial for method in self.everyone for model in method.models for point in model.choice]
         shared = set(self.leader.knee.intervals).intersection(*(trial.metrics for trial in trials))
-        return [name for name in self.leader.knee.intervals if name in shared]
+        return [name for name in self.leader.knee.intervals if name in shared and self.may_plot(name)]
 
     @property
     def objective_gaps(self) -> list[str]:
         """The objectives that measure fairness."""
         return [name for name in self.info.objectives if metric(name).kind != "accuracy"]
+
+    def may_plot(self, name: str) -> bool:
+        """Whether a metric is an objective, or else gives no small count away."""
+        return name in self.info.objectives or self.sharing.may_plot(name)
 
     def reference(self, model: ModelView) -> Choice:
         """In each fold, the model without a penalty that is most like this one."""

@@ -107,7 +107,11 @@ def figures_in(metrics, groups, sharing):
     """Each figure that is no dash, with how far it may lie from the truth. Metrics come by name or by title."""
     metrics, groups = {NAMES.get(name, name): value for name, value in metrics.items()}, groups.rename(columns=NAMES)
     slack = {name: sharing.step(name) / 2 if sharing.rounds else 0.0005 for name in GAPS + OVERALL}
-    found = [(name, metrics[name], slack[name] if sharing.overall or name in GAPS else 1e-5) for name in slack]
+    found = [
+        (name, metrics[name], slack[name] if sharing.overall or name in GAPS else 1e-5)
+        for name in slack
+        if name in metrics
+    ]
     found += [((n, row["Group"]), row[n], slack[n]) for _, row in groups.iterrows() for n in RATES if n in row]
     return [(key, float(value), slack) for key, value, slack in found if str(value)[0].isdigit()]
 
@@ -183,6 +187,7 @@ def test_a_reports_files_and_a_models_leave_it_open_together(small_run, rounded,
     if not rounded:
         return
 
+    assert not {"dp", "dp.g", "eddi"} & {metric["name"] for metric in data["metrics"]}
     assert counts == ["about 190", "about 150", "<10"]
     assert set(np.ravel(stored["shape"]["cell_counts"])) == {0, 10}
     gaps = [value for model in data["methods"][1]["models"] for split in ("val", "test", "low", "high")
