@@ -23,7 +23,13 @@ def trust(codes: Iterable[UserCode]) -> None:
 def require_trusted(method: MethodRef, folder: Path) -> None:
     """Refuse code that this user has neither run before nor has at hand under the same name."""
     for code in method.user_code:
-        if not _mark(code).exists() and not (code.source and UserCode.find(code.name) == code):
+        at_hand = UserCode.find(code.name)
+        if code.imports and at_hand.imports not in ("", code.imports):
+            raise BadInput(
+                f"the files that '{code.name}' imports were edited since this model was trained, so its scores may "
+                "differ. Restore them, or pass --trust-code"
+            )
+        if not _mark(code).exists() and not (code.source and at_hand == code):
             raise BadInput(
                 f"this model runs the code of '{code.name}'. Read the Python files in {folder}, then pass --trust-code"
             )

@@ -10,10 +10,14 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from trainables.base.digest import digest
 from trainables.base.errors import BadInput
+from trainables.base.user_files import forget_edited, imported_files, users_file
 
 NETWORK_SETTINGS = ("backbone", "encoder")  # the settings whose value may be a user's network
 CLASS_SETTINGS = (*NETWORK_SETTINGS, "estimator", "base")  # and all whose value may be a class of the user's
+
+IMPORTS = "\n# The files that this imports have the digest "
 
 _networks: dict[str, "UserCode"] = {}  # those of the method that this process loaded last, by name
 
@@ -27,11 +31,30 @@ class UserCode:
 
     @classmethod
     def find(cls, name: str, beside: Path | None = None) -> "UserCode":
-        """Look for the module's file in `beside`, in the working folder, and then on the import path."""
-        file = name.rpartition(":")[0].removesuffix(".py") + ".py"
-        folders = [beside or Path(), Path(), *map(Path, sys.path)]
-        found = next((folder / file for folder in folders if (folder / file).is_file()), None)
-        return cls(name, found.read_text("utf-8-sig") if found else None)
+        """Look for the module's file in `beside`, in the working folder, and then on the import path.
+
+        Only a single file travels. If it imports other files of the user's, or is in a package of theirs, the text
+        ends with a digest of those. So whatever goes by the text also notices when one of them is edited.
+        """
+        module, _, attribute = name.rpartition(":")
+        module, folders = module.removesuffix(".py"), [beside or Path(), Path(), *map(Path, sys.path)]
+        if file := next((path for folder in folders if (path := folder / f"{module}.py").is_file()), None):
+            source, others = file.read_text("utf-8-sig"), imported_files(file, file.stem, folders)
+            others.pop(file.stem, None)
+        elif file := users_file(module, folders):
+            source, others = f"from {module} import {attribute}\n", imported_files(file, module, folders)
+        else:
+            return cls(name)
+        if not others:
+            return cls(name, source)
+        forget_edited(others)
+        texts = {other: path.read_text("utf-8", "replace") for other, path in others.items()}
+        return cls(name, f"{source}{IMPORTS}{digest(texts)}\n")
+
+    @property
+    def imports(self) -> str:
+        """The digest of the user's other files that it ran when it was found; empty if there are none."""
+        return (self.source or "").partition(IMPORTS)[2]
 
     @property
     def network_file(self) -> str:
