@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from trainables.base.errors import BadInput
-from trainables.base.saving import write_whole
+from trainables.base.saving import write_together, write_whole
 
 
 def input_paths(*inputs: object) -> list[Path]:
@@ -58,16 +58,20 @@ class OutputFolder:
                     raise BadInput(f"{folder} is a file, where a folder is needed. Choose another --out")
             require_replaceable(path, self._inputs, self._is_ours(name), self._overwrite)
 
+    def is_users(self, name: str) -> bool:
+        """Whether something is there under this name that the command did not write, or that was edited since."""
+        return (self.path / name).exists() and not self._is_ours(name)
+
     def write(self, files: Mapping[str, bytes | str]) -> None:
-        """Write the files in their order, or none if one of them may not be replaced."""
+        """Write all of the files, or none if one of them may not be replaced or the disk is full."""
         self.check(files)
         contents = {name: text.encode() if isinstance(text, str) else text for name, text in files.items()}
         self._written |= {_entry(name, content) for name, content in contents.items()}
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._save_list(self._earlier | self._written)  # first, so that a command that is killed can be run again
-        for name, content in contents.items():
+        for name in contents:
             (self.path / name).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            write_whole(self.path / name, content)
+        write_together({self.path / name: content for name, content in contents.items()})
 
     def remove_outdated(self) -> None:
         """Remove what the command wrote here before and has not written again, unless it is an input now."""

@@ -28,7 +28,7 @@ def run(
         runs: Run folders, finished or not. Several must have the same data and splits, and are all judged by the
             first one's objectives and threshold rule.
         out: Where to write. By default that is the run's folder, or `runs/comparison` for several.
-        overwrite: Replace files in `out` that an earlier report did not write.
+        overwrite: Replace files in `out` that were edited, or that no report wrote. Without it they are kept.
         objectives: Judge by these metrics, and not by the space's: a list, or names joined by commas.
         threshold: Make every decision again from the stored scores under this rule, such as `"sensitivity:0.8"`.
         full: Also draw the trade-off for every fairness metric and the figures about the search, and give the page
@@ -70,7 +70,7 @@ def report_command(
         str | None, typer.Option(metavar="RULE", help="Decide again by this rule, such as 0.5 or sensitivity:0.8.")
     ] = None,
     full: Annotated[bool, typer.Option("--full", help="Draw every figure, and measure every trial's groups.")] = False,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace files that report did not write.")] = False,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace edited files, and any others.")] = False,
 ) -> None:
     """Rebuild the page, figures and tables from run folders alone. Several runs on the same splits are compared.
 

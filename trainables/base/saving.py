@@ -16,13 +16,22 @@ UNIQUE = ("row", "person")  # columns of whole numbers that hardly repeat
 
 def write_whole(path: Path, content: bytes | str) -> None:
     """Replace the file in one step, so that no reader and no crash finds half of it."""
-    handle, temporary = tempfile.mkstemp(dir=path.parent, prefix=UNFINISHED)
+    write_together({path: content})
+
+
+def write_together(files: Mapping[Path, bytes | str]) -> None:
+    """Write all of the files or, if the disk fills up, none. Nothing is replaced until all that needs room is done."""
+    new, staged = [path for path in files if not os.path.lexists(path)], {}
     try:
-        with os.fdopen(handle, "wb") as file:
-            file.write(content.encode() if isinstance(content, str) else content)
-        Path(temporary).replace(path)
+        for path, content in files.items():
+            handle, staged[path] = tempfile.mkstemp(dir=path.parent, prefix=UNFINISHED)
+            with os.fdopen(handle, "wb") as file:
+                file.write(content.encode() if isinstance(content, str) else content)
+        for path in sorted(files, key=lambda path: path not in new):
+            Path(staged[path]).replace(path)
     except BaseException:
-        Path(temporary).unlink(missing_ok=True)
+        for path in [*map(Path, staged.values()), *new]:
+            path.unlink(missing_ok=True)
         raise
 
 
