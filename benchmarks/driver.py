@@ -57,7 +57,7 @@ class LightTrial(JobTrainable):
 def main() -> None:
     methods = {"cicfm": load_space("cicfm_pareto").file.methods["cicfm"]}
     space = load_space({"methods": methods, "trials": TRIALS, "audit": False}, {"rows": 1000})
-    (fold,) = setup.load(space, None)
+    space, (fold,) = setup.load(space, None)
     with scratch() as folder, hold(folder, [fold.info], space) as writer, connected(None, SLOTS, False):
         plan, marks = Plan(space, writer, time.monotonic()), [(0, 0.0, 0.0)]
         progress = Display(plan)

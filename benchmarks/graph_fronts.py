@@ -53,7 +53,7 @@ def swept(graph: str, split: int) -> Run:
     data = {"name": graph} if graph.islower() else {"name": "facebook100", "schools": [graph]}
     file = {"data": data | {"split_seed": split}, "objectives": ["auroc", *GAPS], "methods": entries()}
     space = load_space(file | {"trials": TRIALS, "seeds": SEEDS, "audit": False})
-    (fold,) = setup.load(space, None)
+    space, (fold,) = setup.load(space, None)
     with hold(FOLDER / f"{graph}-{BACKBONE}-{split}", [fold.info], space) as writer:
         setup.begin(writer, writer.run.info, fold)
         datasets = {writer.run.info.prefix: setup.for_workers(writer, writer.run.info, fold, space)}

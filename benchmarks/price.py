@@ -8,6 +8,7 @@ of those points and the constant predictor, averaged over 0.2g, 0.3g, 0.4g and 0
 SHUFFLES and SETS choose the size. FairGBM joins if it is installed: pip install --no-deps fairgbm.
 """
 
+import io
 import os
 from collections import defaultdict
 from collections.abc import Iterator
@@ -19,7 +20,6 @@ import pandas as pd
 from scipy import stats
 
 from benchmarks import price_rivals
-from benchmarks.common import scratch
 from benchmarks.price_rivals import accuracy_and_gap, flagged_counts
 from benchmarks.price_tables import table
 from search_spaces.loading import load_space
@@ -29,9 +29,7 @@ from trainables.data.cohort import load_cohort
 from trainables.data.prepare import prepare
 from trainables.jobs.job import PREDICTIONS
 from trainables.methods.registry import MethodRef
-from trainables.scoring.predictions import read_split
 from trainables.scoring.rule import Rule
-from trainables.scoring.thresholds import Decider
 from trainables.trial import Runner
 
 SHUFFLES = [int(number) for number in os.environ.get("SHUFFLES", "0 1 2 3 4").split()]  # develop on 100 and up
@@ -103,15 +101,9 @@ def our_decisions(frame: pd.DataFrame, **roles: str) -> Iterator[Array]:
     for method, settings in [(MethodRef("scores" if "scores" in roles else "trees"), {}), *trials]:
         outcome = runner.advance(runner.job(method, settings, range(4), str(rule)))
         assert not outcome.error, outcome.error
-        with scratch() as folder:
-            (folder / PREDICTIONS).write_bytes(outcome.files[PREDICTIONS])
-            val, test = (
-                read_split(folder / PREDICTIONS, name, data.attributes, 2, data.min_group, pooled=name == "val")
-                for name in ("val", "test")
-            )
-        decider, decisions = Decider.fit(val.mean_score, val.panel, rule, outcome.bound), np.zeros(len(frame))
-        for split in (val, test):
-            decisions[split.rows] = decider(split.mean_score, split.panel.groups)
+        stored, decisions = pd.read_parquet(io.BytesIO(outcome.files[PREDICTIONS])), np.zeros(len(frame))
+        first = stored.drop_duplicates("row")  # of the model that is shipped, or on validation those that chose it
+        decisions[first["row"]] = first["decision"]
         yield decisions
 
 

@@ -1,6 +1,7 @@
 """The largest inputs, each beside a tenth of itself or a plain reading of the same file."""
 
 import os
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +12,12 @@ from platform.search import setup
 from platform.store.records import Trial
 from platform.store.writer import hold
 from search_spaces.loading import load_space
+from trainables.base.arrays import Array
+from trainables.data.dataset import World
 from trainables.jobs.job import PREDICTIONS
-from trainables.scoring.scorer import Outputs, Scorer
+from trainables.scoring.decision import Policy
+from trainables.scoring.model import Predictor
+from trainables.scoring.scorer import Scorer
 
 
 def describe(folder: Path) -> None:
@@ -42,11 +47,19 @@ def mimic(folder: Path) -> None:
         )
 
 
+@dataclass(frozen=True)
+class MadeUp(Predictor):
+    logits: Array
+
+    def scores(self, world: World, rows: Array) -> Array:
+        return self.logits[rows]
+
+
 def report(folder: Path) -> None:
     """Trials along a noisy trade-off, with the real store and metrics."""
     file = write_table(folder / "table.csv", 50_000, 6)
     space = load_space("cicfm_pareto", {"path": str(file), "label": "outcome", "sensitive": "sex"}, {"seeds": 5})
-    (fold,) = setup.load(space, None)
+    space, (fold,) = setup.load(space, None)
     data, info = fold.data, fold.info
     scorer, rng = Scorer(data), np.random.default_rng(0)
     noise, group = rng.normal(size=len(data.y)), data.world.groups[:, 0]
@@ -55,8 +68,8 @@ def report(folder: Path) -> None:
         for index in range(1000):
             fair, method = (rng.random(), "cicfm") if index else (0, "plain")
             mean = (2 - 0.5 * fair**2 - rng.exponential(0.03)) * data.y + (1 - fair) * group + noise
-            outputs = {seed: Outputs(rng.normal(mean, 0.2)[:, None]) for seed in range(5)}
-            scored = scorer.score(outputs, info.rule, None)
+            members = {seed: MadeUp(rng.normal(mean, 0.2)[:, None]) for seed in range(5)}
+            scored = scorer.score(scorer.calibrated(members, {}), Policy(info.rule))
             named = {"lam": 30 * fair, "warmup": rng.random() / 2} if index else {}
             settings = space.methods[method].method.settings(named, info.shape).model_dump()
             trial = Trial(name=f"{method}-{index:04}", dataset=info.data_name, method=method, settings=settings)

@@ -33,7 +33,7 @@ REFERENCE = int(os.environ.get("REFERENCE", "500"))
 def _bench(name: str) -> tuple[MethodSpace, list[str], Runner]:
     become_worker()
     space = load_space(name, {"split_seed": SPLITS[0]})
-    (fold,) = setup.load(space, None)
+    space, (fold,) = setup.load(space, None)
     runner = Runner(with_trees(fold.data) if space.uses_trees else fold.data, "cpu")
     return next(iter(space.methods.values())), fold.info.objectives, runner
 

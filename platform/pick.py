@@ -30,7 +30,7 @@ def run(
 ) -> "SavedModel":
     """Choose a model on validation, write it to a folder, and print a verdict on each constraint from the test rows.
 
-    Nothing is trained. With no constraint and no `best`, the choice is the knee of the front.
+    Nothing is trained. With no constraint and no `best`, the choice is the model that the report's answer names.
 
     Args:
         run: A run folder, finished or not.
@@ -69,7 +69,7 @@ def run(
     study = Run.open(run, _names(objectives), threshold)
     chosen_fold = fold_to_pick_from(study, dataset, fold, trial)
     trials = eligible(chosen_fold, method, trial)
-    request = Request.parse(where, best, upper_bound, trial is not None, trials[0].metrics)
+    request = Request.parse(where, best, upper_bound, trial is not None, trials[0].metrics, method)
     try:
         choice = choose(chosen_fold, trials, request)
     finally:
@@ -102,7 +102,7 @@ def pick_command(
     threshold: Annotated[str | None, typer.Option(metavar="RULE", help="In place of the space's rule.")] = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Choose the best model that meets the constraints on validation; with no constraint, the knee.
+    """Choose the best model that meets the constraints on validation; with none, the one that the report names.
 
     Example: `python -m platform.pick runs/mine --where 'eo_max<=0.05' --out model`
     """

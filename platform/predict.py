@@ -67,7 +67,7 @@ def run(
 
     Returns:
         A frame of `row` (the position that pandas gives the record), `score` and `decision`, with `id` if there
-        is an id column.
+        is an id column. A post-processed model adds the calibrated `risk`.
 
     Raises:
         BadInput: If a column is missing, or has changed its type, units or codes.

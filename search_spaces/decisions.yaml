@@ -2,7 +2,7 @@
 # `share` is the bound, as a share of the unconstrained model's own gap. With --scores, that model is yours.
 data: {name: simulation}
 objectives: [accuracy, eo_max]
-threshold: accuracy
+threshold: auto  # accuracy; or balanced accuracy, here and as the objective, if accuracy would find few cases
 sampler: grid
 audit: false
 methods:

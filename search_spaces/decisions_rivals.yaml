@@ -2,7 +2,7 @@
 # A rival that is not installed, or cannot run on the data, is left out. Both are slow with more than two groups.
 data: {name: simulation}
 objectives: [accuracy, eo_max]
-threshold: accuracy
+threshold: auto  # accuracy; or balanced accuracy, here and as the objective, if accuracy would find few cases
 sampler: grid
 audit: false
 methods:

@@ -17,7 +17,7 @@ from trainables.data.spec import DataSpec
 from trainables.methods.postprocess.settings import AdjusterSettings
 from trainables.methods.registry import MethodRef
 from trainables.metrics.names import metric, require_measurable
-from trainables.scoring.rule import DEFAULT_RULE, Rule
+from trainables.scoring.rule import AUTO, DEFAULT_RULE, Rule
 from trainables.settings import MethodSettings
 from trainables.shape import PARTS, Shape
 from trainables.user_estimator import UserEstimator
@@ -93,6 +93,8 @@ class Space:
     file: SpaceFile
     datasets: dict[str, DataSpec]  # by the names that tables show
     methods: dict[str, MethodSpace]
+    stated: Mapping[str, Any]  # the keys as they were given
+    beside: Path | None  # where its files lie
     boosted_code: UserCode | None = None  # of the estimator that `boosted` names
 
     @classmethod
@@ -100,7 +102,9 @@ class Space:
         """Check a space's keys. `beside` is where its files lie."""
         file = validated(SpaceFile, values)
         with within("threshold"):
-            file = file.model_copy(update={"threshold": str(Rule.parse(file.threshold))})
+            file = file.model_copy(
+                update={"threshold": str(Rule.parse("accuracy" if file.threshold == AUTO else file.threshold))}
+            )
         with within("objectives"):
             check_objectives(file.objectives or [])
         with within("data"):
@@ -120,12 +124,16 @@ class Space:
         for names in [[*entries, CONSTANT], *file.ablations.values()]:
             if len(set(map(slug, names))) < len(names):
                 raise BadInput(f"these names must differ in their letters or digits: {', '.join(names)}")
-        space = cls(name, file, datasets, entries)
+        space = cls(name, file, datasets, entries, values, beside)
         if file.boosted is None:
             return space
         if not space.uses_trees:
             raise BadInput("boosted: no method here has that encoder. For postprocess, name the estimator under trees")
         return replace(space, boosted_code=UserCode.find(file.boosted.estimator, beside))
+
+    def stating(self, keys: Mapping[str, Any]) -> "Space":
+        """The space with these keys, which had to wait for the data."""
+        return replace(Space.parse(self.name, {**self.stated, **keys}, self.beside), datasets=self.datasets)
 
     @property
     def data(self) -> DataSpec:
@@ -181,6 +189,8 @@ class Space:
                     raise BadInput("the encoder starts from --scores or from an estimator. Give only one of them")
                 provide_networks([self.boosted_code])
                 self.file.boosted.check(shape)
+        with within("threshold"):
+            Rule.parse(self.file.threshold).for_risks(shape)
         for name in self.objectives(shape):
             with within("objectives"):
                 require_measurable(name, shape, attributes)

@@ -139,7 +139,7 @@ def lean_environment(folder):
 def planned(space, out, frame=None, data=None, overrides=None):
     """A sweep's own plan, held open, and each fold's data."""
     space = load_space(space, ({"path": None} if frame is not None else {}) | (data or {}), overrides)
-    folds = setup.load(space, frame)
+    space, folds = setup.load(space, frame)
     with hold(out, [fold.info for fold in folds], space) as writer:
         placed = list(zip(writer.run.infos, folds, strict=True))
         for info, fold in placed:

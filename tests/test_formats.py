@@ -66,7 +66,7 @@ def test_a_stored_graph_model_keeps_its_search_for_neighbours():
 
 
 @pytest.mark.parametrize("fixture", RUNS)
-def test_each_stored_trial_can_be_picked_and_scores_its_test_rows_as_it_did(fixture, tmp_path):
+def test_each_stored_trial_can_be_picked_and_scores_its_test_rows_as_its_first_seed_did(fixture, tmp_path):
     run = Run.open(copy_of(fixture, tmp_path) / "run")
     records, edges = swept_data(fixture)
     trials = sorted(path.parent for path in run.path.glob("trials/*/weights.safetensors"))
@@ -75,9 +75,9 @@ def test_each_stored_trial_can_be_picked_and_scores_its_test_rows_as_it_did(fixt
         pick.run(run.path, trial=trial.name, out=tmp_path / trial.name)
         found = predict.run(tmp_path / trial.name, records, edges=edges, trust_code=True)
         tested = pd.read_parquet(trial / "predictions.parquet").query("split == 'test'")
-        mean_of_seeds = tested.groupby("row")["score"].mean()
-        assert len(mean_of_seeds) >= 40
-        assert np.allclose(found["score"][mean_of_seeds.index], mean_of_seeds, atol=1e-4), trial.name
+        member = tested.query("seed == 0").set_index("row")["score"]
+        assert len(member) >= 40
+        assert np.allclose(found["score"][member.index], member, atol=1e-4), trial.name
 
 
 @pytest.mark.parametrize(("fixture", "said"), [("format1", "include training rows"), ("format2", "only its test rows")])

@@ -1,7 +1,8 @@
 """A method that is no torch module: it fits, scores, saves and loads. Nothing here imports torch."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Generic, TypeVar
+from typing import ClassVar, Generic, Self, TypeVar
 
 from trainables.base.arrays import Array
 from trainables.settings import MethodSettings
@@ -18,7 +19,7 @@ class Examples:
     groups: Array  # [rows, attributes]: group numbers; −1 if unknown, or if the method may not read them
     series: Array | None = None  # [rows, hours, channels], NaN where nothing was measured
     prior: Array | None = None  # [rows, outputs]: the trees' out-of-fold score, if the settings say `uses_trees`
-    given: Array | None = None  # [rows]: the column that `--scores` names, as a logit if it holds probabilities
+    given: Array | None = None  # [rows]: the logit of the risk that goes with the `--scores` column
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,6 +58,10 @@ class ArrayMethod(Generic[S]):
 
         The groups are hidden here unless the settings' `reads_attribute` is true.
         """
+        raise NotImplementedError
+
+    def refit(self, everyone: LabelledExamples, members: Sequence[Self]) -> None:
+        """If the settings say `refits`: learn from all the rows that the fitted `members` learned from between them."""
         raise NotImplementedError
 
     def save(self) -> bytes:

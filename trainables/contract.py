@@ -16,6 +16,7 @@ from trainables.data.prepare import prepare
 from trainables.data.trees import with_trees
 from trainables.jobs.job import PREDICTIONS, WEIGHTS, Job
 from trainables.jobs.outcome import Outcome
+from trainables.methods.postprocess.settings import AdjusterSettings
 from trainables.methods.registry import MethodRef
 from trainables.shape import TEST
 from trainables.training.backend import weights_from_bytes
@@ -59,12 +60,17 @@ class Contract:
             self.learns,
             self.repeats_exactly,
             *([self.seeds_differ] if self.method.is_network else []),
-            *([] if self.method.settings_class.fitted_across_seeds else [self.ignores_other_seeds]),
+            *([self.ignores_other_seeds] if self._seeds_stand_alone else []),
             self.ignores_test_labels,
             self.resumes_exactly,
             self.reloads_and_ignores_its_batch,
             self.reads_the_attribute_only_if_it_says_so,
         ]
+
+    @property
+    def _seeds_stand_alone(self) -> bool:
+        """A refit and an adjustment are fitted for several seeds together."""
+        return not (self.method.settings_class.refits or issubclass(self.method.settings_class, AdjusterSettings))
 
     def _run(self, job: Job, runner: Runner | None = None) -> Outcome:
         outcome = (runner or self.runner).advance(job)
@@ -97,10 +103,7 @@ class Contract:
         """
         seed, seeds = (1, (1,)) if self.device == "cpu" else (0, (0, 2))
         other = self._run(self.runner.job(self.method, self.short, seeds))
-        own, in_company = scores(other, seed), scores(self.first, seed)
-        if self.method.settings_class.shares_calibration:  # then only the order of its scores is a seed's own
-            own, in_company = (np.unique(found, return_inverse=True)[1] for found in (own, in_company))
-        self._same(own, in_company, "a seed's result depends on the other seeds", 2e-3)
+        self._same(scores(other, seed), scores(self.first, seed), "a seed's result depends on the other seeds", 2e-3)
 
     def ignores_test_labels(self) -> None:
         """Flipping them changes no score."""
@@ -120,7 +123,7 @@ class Contract:
 
     def reloads_and_ignores_its_batch(self) -> None:
         """Its saved model gives each record the stored score, in any company."""
-        stored = scores(self.first, 0)[: len(self.data.index("val", 0))]
+        stored = scores(self.first, 0)[-len(self.data.index("test")) :]
         self._same(self._reloaded_scores(self.data.world), stored, "the saved model differs", 1e-4)
         few = slice(5, 0, -2)
         self._same(self._reloaded_scores(self.data.world, few), stored[few], "a score depends on its batch", 1e-4)
@@ -134,11 +137,11 @@ class Contract:
             self._same(self._reloaded_scores(others), self._reloaded_scores(world), cause)
 
     def _reloaded_scores(self, world: World, which: slice = slice(None)) -> Array:
-        """The first seed's on its validation rows, from its weights alone, as when it is shipped."""
-        backend = Backends(world, self.data.shape, self.device).of(self.method)
-        model = backend.load(self.method, self.short, weights_from_bytes(self.first.files[WEIGHTS]))[0]
-        rows = self.data.index("val", 0)[which].copy()
-        return self.first.calibrations[0](backend.scores(model, 0, rows))[rows, 0]
+        """The shipped model's on the test rows, from its weights alone."""
+        first, backends = self.first, Backends(self.data.shape, self.device)
+        weights = {0: weights_from_bytes(first.files[WEIGHTS])[0]}
+        model = backends.fitted_model(self.method, self.short, weights, first.calibrations[0], first.decisions[0])
+        return model.predict(world, self.data.index("test")[which].copy()).score[:, 0]
 
 
 def scores(outcome: Outcome, seed: int | None = None) -> Array:

@@ -86,7 +86,7 @@ class Rows:
 
     @property
     def data(self) -> Dataset:
-        """The labels and the split."""
+        """The split, and the labels of the rows that do not test."""
         if self._data is None:
             raise ValueError("labels and counterfactuals exist only during training")
         return self._data
@@ -139,7 +139,7 @@ class Rows:
 
     @property
     def y(self) -> Tensor:
-        """Class numbers, or standardised values. Test labels are blanked, so no method can see them."""
+        """Class numbers, or standardised values. A test row has 0."""
         data, shape = self.data, self.shape
         dtype = torch.long if shape.classes else torch.float32
         return self._kept(

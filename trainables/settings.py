@@ -30,8 +30,8 @@ class MethodSettings(BaseModel):
     fairer_when_higher: ClassVar[tuple[str, ...]] = ()  # the settings that buy fairness as they rise
     fairer_when_lower: ClassVar[tuple[str, ...]] = ()  # and those that buy it as they fall
     settings_for_gap: ClassVar[dict[str, tuple[str, ...]]] = {}  # which of those lower each gap, if they differ
-    shares_calibration: ClassVar[bool] = False  # its seeds' scores are on one scale, so they are calibrated together
-    fitted_across_seeds: ClassVar[bool] = False  # on all their validation rows, so one more seed changes the others
+    refits: ClassVar[bool] = False  # what is tested and shipped is fitted again on all the rows that do not test
+    shows_own_scores: ClassVar[bool] = False  # its trial is the `--scores` column as it stands, not calibrated
     format1_values: ClassVar[dict[str, Any]] = {}  # how runs of format 1 behaved, where today's default differs
 
     @classmethod
@@ -63,6 +63,11 @@ class MethodSettings(BaseModel):
     def bound(self) -> Bound | None:
         """If set, the threshold must keep the groups' validation rates this close."""
         return None
+
+    @property
+    def decides_by_lot(self) -> bool:
+        """Whether two records with the same risk and groups may be decided otherwise by a draw."""
+        return bool(self.bound and self.bound.by_lot)
 
     @property
     def calibrated(self) -> bool:

@@ -1,7 +1,7 @@
 """What a method may know about the data before it sees a row."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 Task = Literal["binary", "multiclass", "regression"]
 TRAIN, VAL, TEST, UNLABELLED = 0, 1, 2, -1
@@ -19,6 +19,14 @@ class InputOrder:
     names: list[str]
     places: list[int]  # of each in `x`, or `CONSTANT_INPUT`
     channels: list[int]  # the places of a series' channels, in the file's order
+
+
+@dataclass(frozen=True)
+class ScoreScale:
+    """The risk that goes with each value of the `--scores` column, in steps."""
+
+    edges: list[float]  # rising scores, at each of which a step begins
+    logits: list[float]  # one for the scores below the first edge, and one for each step
 
 
 @dataclass(frozen=True)
@@ -44,6 +52,15 @@ class Shape:
     nodes: int = 0  # of the graph, if there is one
     edges: int = 0
     input_order: InputOrder | None = None  # None in formats 1 and 2, where a user's code gets `x` as it is
+    score_scale: ScoreScale | None = None
+
+    @classmethod
+    def of_table(cls, features: int, groups: list[int], class_counts: list[int], train_rows: int) -> "Shape":
+        """That of a cross-fitted table with two classes, for methods that are no networks."""
+        unused = {"hours": 0, "channels": 0, "covariates": 0, "cell_counts": [], "graph": False, "counterfactuals": []}
+        sizes = {"features": features, "static": features, "groups": groups, "class_counts": class_counts}
+        known: dict[str, Any] = unused | sizes
+        return cls("binary", label_mean=0, label_scale=1, train_rows=train_rows, parts=PARTS, **known)
 
     @property
     def cross_fitted(self) -> bool:

@@ -10,15 +10,16 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from trainables.base.gpu import CUDA_MEMORY_SIGNS
-from trainables.base.process import one_torch_thread, side_by_side
+from trainables.base.process import one_torch_thread
 from trainables.data.dataset import Dataset
-from trainables.jobs.job import PREDICTIONS, WEIGHTS, AuditJob, Job, TrainingJob, TrialJob, parent_jobs
-from trainables.jobs.outcome import Outcome
-from trainables.jobs.outputs import model_outputs
+from trainables.jobs.fitting import Diverged, TrialFitter
+from trainables.jobs.job import WEIGHTS, AuditJob, Job, TrainingJob, TrialJob, parent_jobs
+from trainables.jobs.outcome import OUT_OF_MEMORY, Outcome
+from trainables.methods.postprocess.settings import AdjusterSettings
 from trainables.methods.registry import MethodRef
+from trainables.scoring.decision import Policy
 from trainables.scoring.results import Results
 from trainables.scoring.rule import DEFAULT_RULE, Rule
-from trainables.scoring.scorer import Scorer
 from trainables.settings import MethodSettings
 from trainables.training.backend import Trainer, Weights, weights_from_bytes, weights_to_bytes
 from trainables.training.backends import Backends
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from trainables.training.loop import Training
 
 SMALLER = "Lower batch_size or width, or train fewer seeds"
+MAIN_MEMORY_SIGNS = ("can't allocate memory", "bad_alloc")  # from torch, and from C++ libraries such as LightGBM
 J = TypeVar("J", bound=TrainingJob)
 
 
@@ -46,8 +48,8 @@ class Runner:
     """
 
     def __init__(self, data: Dataset, device: str | None = None) -> None:
-        self.data, self.scorer = data, Scorer(data)
-        self.backends = Backends(data.world, data.shape, device, data)
+        self.data, self.backends = data, Backends(data.shape, device, data)
+        self._fitter = TrialFitter(data, self.backends)
         self._parents: dict[str, bytes] = {}  # the weights of those that `job` has trained, by name
         self._job: Job | None = None
         self._trainer: Trainer | None = None
@@ -111,54 +113,47 @@ class Runner:
         if isinstance(job, AuditJob):
             from trainables.jobs.audit import audit  # needs torch
 
-            return Outcome(audit=audit(job, self.backends, self.scorer))
+            return Outcome(audit=audit(job, self.backends, self._fitter))
         assert isinstance(job, TrainingJob)
+        settings = job.method.settings(job.settings, self.data.shape)
+        if isinstance(job, TrialJob) and isinstance(settings, AdjusterSettings):
+            return self._fitter.adjusted(job, settings, weights_from_bytes(*job.parents))
         weights: Weights = {}
-        if isinstance(job, TrialJob) and job.trained and not job.method.settings_class.fitted_across_seeds:
+        if isinstance(job, TrialJob) and job.trained and not settings.refits:
             weights = weights_from_bytes(job.trained)
         if self._trainer is None:
             seeds, parents = [seed for seed in job.seeds if seed not in weights], weights_from_bytes(*job.parents)
             self._trainer = self.backends.of(job.method).start(job.method, job.settings, seeds, parents, job.checkpoint)
             if isinstance(job, TrialJob) and job.rivals:  # only networks have rivals
-                cast("Training", self._trainer).judge = partial(self._judge, job)
+                cast("Training", self._trainer).should_stop = partial(self._is_beaten, job)
         progress = self._trainer.work(seconds)
-        if self._pruned:
-            return replace(self._pruned, curves=progress.curves)
-        outcome = Outcome(bound=progress.bound, curves=progress.curves, unbatched_because=progress.unbatched_because)
-        if progress.checkpoint is not None:
-            return replace(outcome, checkpoint=progress.checkpoint)
-        weights |= progress.weights
-        outcome = replace(outcome, error=_diverged(progress.diverged), files={WEIGHTS: weights_to_bytes(weights)})
-        return self._scored(job, weights, progress.diverged, outcome) if isinstance(job, TrialJob) else outcome
+        if self._pruned or progress.checkpoint is not None:
+            outcome = self._pruned or Outcome(checkpoint=progress.checkpoint)
+        else:
+            outcome = self._finished(job, weights | progress.weights, progress.diverged)
+        return replace(outcome, curves=progress.curves, unbatched_because=progress.unbatched_because)
 
-    def _judge(self, job: TrialJob, model: Any, seed: int) -> bool:
+    def _finished(self, job: TrainingJob, weights: Weights, diverged: Sequence[int]) -> Outcome:
+        error = Diverged(diverged) if diverged else None
+        if isinstance(job, TrialJob) and not error:
+            try:
+                return self._fitter.trained(job, weights)
+            except Diverged as found:
+                error = found
+        return Outcome(error=str(error) if error else None, files={WEIGHTS: weights_to_bytes(weights)})
+
+    def _is_beaten(self, job: TrialJob, model: Any, seed: int) -> bool:
         """Whether a rival plainly beats this half-trained model on validation."""
-        outputs = model_outputs(self.backends.networks, model, seed, self.scorer)
-        if not outputs.finite:
+        try:
+            models = self._fitter.models({seed: self.backends.networks.predictor(model, seed)}, {}, model.settings)
+        except Diverged:
             return False
-        settings = model.settings
-        (val,) = self.scorer.score({seed: outputs}, job.rule, settings.bound, settings.calibrated).results.on("val")
+        policy = Policy(job.rule.for_risks(self.data.shape), model.settings.bound)
+        (val,) = self._fitter.scorer.score(models, policy).results.on("val")
         if better := [rival.name for rival in job.rivals if rival.plainly_beats(val.metrics)]:
             cause = f"stopped half-way, when {better[0]} was plainly better in every objective"
             self._pruned = Outcome(pruned=cause, results=Results([val]))
         return bool(better)
-
-    def _scored(self, job: TrialJob, weights: Weights, diverged: Sequence[int], outcome: Outcome) -> Outcome:
-        """The models are loaded afresh from their weights, so what is scored is exactly what can be shipped."""
-        backend = self.backends.of(job.method)
-        models = backend.load(job.method, job.settings, {s: w for s, w in weights.items() if s not in diverged})
-        settings = job.method.settings(job.settings, self.data.shape)
-        each_seed = side_by_side if settings.seeds_in_threads else map
-        found = each_seed(lambda seed: model_outputs(backend, models[seed], seed, self.scorer), models)
-        outputs = dict(zip(models, found, strict=True))
-        sound = {seed: found for seed, found in outputs.items() if found.finite}
-        outcome = replace(outcome, error=_diverged([seed for seed in weights if seed not in sound]))
-        if not sound:
-            return outcome
-        bound = outcome.bound or settings.bound
-        scored = self.scorer.score(sound, job.rule, bound, settings.calibrated, settings.shares_calibration)
-        files = outcome.files | {PREDICTIONS: scored.predictions}
-        return replace(outcome, results=scored.results, calibrations=scored.calibrations, files=files)
 
 
 class StudyRunner:
@@ -187,14 +182,10 @@ def slice_seconds() -> float:
     return float(os.environ.get("FAIRSWEEP_CHECKPOINT_SECONDS", 30))
 
 
-def _diverged(seeds: Sequence[int]) -> str | None:
-    return f"seeds {sorted(seeds)} diverged (not finite). Lower lr or the penalty" if seeds else None
-
-
 def _failure(error: Exception, settings: MethodSettings) -> Outcome:
     kinds = {kind.__name__ for kind in type(error).__mro__}  # by name, since torch may not be imported
     on_gpu = "OutOfMemoryError" in kinds or any(sign in str(error) for sign in CUDA_MEMORY_SIGNS)
-    if not (on_gpu or "MemoryError" in kinds or "can't allocate memory" in str(error)):
+    if not (on_gpu or "MemoryError" in kinds or any(sign in str(error) for sign in MAIN_MEMORY_SIGNS)):
         return Outcome(error=f"{type(error).__name__}: {str(error)[:500]}")
     sizes = ", ".join(f"{key}={value}" for key, value in settings.model_dump(include={"batch_size", "width"}).items())
-    return Outcome(error=f"out of memory at {sizes}. {SMALLER}", out_of_memory="gpu" if on_gpu else "main")
+    return Outcome(error=f"{OUT_OF_MEMORY} at {sizes}. {SMALLER}", out_of_memory="gpu" if on_gpu else "main")

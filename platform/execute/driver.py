@@ -44,10 +44,10 @@ class Sweep:
 
 def sweep(space: Space, frame: pd.DataFrame | GivenGraph | None, options: Options) -> Sweep:
     """Train whatever the folder still lacks, and write the report."""
-    folds = setup.load(space, frame)
+    space, folds = setup.load(space, frame)
     infos = [fold.info for fold in folds]
     folder = Path(options.out or setup.default_folder(infos)).expanduser()
-    with hold(folder, infos, space) as writer:
+    with _explaining_failed_writes(folder), hold(folder, infos, space) as writer:
         _announce(writer, space)
         trust(space.user_code)
         for info, fold in zip(writer.run.infos, folds, strict=True):
@@ -56,6 +56,7 @@ def sweep(space: Space, frame: pd.DataFrame | GivenGraph | None, options: Option
         if not plan.done:
             with _catching_signals(interrupted):
                 _execute(plan, folds, options, lambda: interrupted.is_set() or time.monotonic() > options.deadline)
+        setup.restore_trees(writer, folds, space)
         from platform.reporting.build import build_report  # slow to import, and no trial should wait for that
 
         writer.save_results()
@@ -95,17 +96,22 @@ def _execute(plan: Plan, folds: list[setup.PreparedFold], options: Options, shou
         }
 
     progress = Display(plan)
-    try:
-        if options.executor == "local" or (options.may_run_locally and local.is_small(plan)):
-            data = unfinished_data()
-            with progress.shown():
-                local.run_locally(plan, data, options.cpus, should_stop, progress.update, options.gpus_per_trial)
-        else:
-            from platform.execute.ray.executor import run_on_ray  # imports Ray
+    if options.executor == "local" or (options.may_run_locally and local.is_small(plan)):
+        data = unfinished_data()
+        with progress.shown():
+            local.run_locally(plan, data, options.cpus, should_stop, progress.update, options.gpus_per_trial)
+    else:
+        from platform.execute.ray.executor import run_on_ray  # imports Ray
 
-            run_on_ray(plan, unfinished_data, options, should_stop, progress)
+        run_on_ray(plan, unfinished_data, options, should_stop, progress)
+
+
+@contextmanager
+def _explaining_failed_writes(folder: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
-        cause = f"cannot write to {plan.run.path}: {error.strerror or error}"
+        cause = f"cannot write to {folder}: {error.strerror or error}"
         raise Failure(f"{cause}. Finished trials are safe; make room and run the same command again") from None
 
 
@@ -124,6 +130,8 @@ def _catching_signals(interrupted: threading.Event) -> Iterator[None]:
 def _report_failures(writer: Writer) -> None:
     trials = [trial for trial in writer.run.trials.values() if trial.method != CONSTANT]
     failed = sorted((trial for trial in trials if trial.status == "failed"), key=lambda trial: trial.clock)
+    if retried := sum(trial.worth_retrying for trial in failed):
+        err.print(f"Note: {retried} of the trials failed for a passing reason. The same command tries them again")
     if failed and not any(trial.status == "ok" for trial in trials):
         raise Failure(f"every trial failed. The first, {failed[0].name}: {failed[0].error}")
     if failed:

@@ -22,7 +22,7 @@ from trainables.base.errors import BadInput
 from trainables.base.process import side_by_side
 from trainables.metrics.floor import noise_floor, on_fewer_people
 from trainables.metrics.names import is_metric, metric, needs_dependence, sign
-from trainables.scoring.predictions import Split
+from trainables.scoring.splits import Split
 
 COMPARED_POINTS = 5  # of each front: the test hypervolume of many points is the upper edge of their noise
 

@@ -11,7 +11,7 @@ from platform.fronts.intervals import ALPHA
 from trainables.base.arrays import Array, intersect, quantile_bins
 from trainables.metrics.floor import NEAR_LABELS
 from trainables.metrics.unmeasured import GroupNames
-from trainables.scoring.predictions import Split
+from trainables.scoring.splits import Split
 
 Measure = Literal["tpr", "fpr", "alert_rate", "scores of positives", "scores of negatives", "predictions"]
 RATE_MEASURES = ("tpr", "fpr", "alert_rate")
@@ -102,7 +102,8 @@ def _measures(splits: Sequence[Split], alert_rate: bool) -> Iterator[tuple[Measu
     """Each measure with its class, a mask of the rows that it is about, and a value for every row."""
     classes = splits[0].panel.classes
     y = np.concatenate([split.panel.y for split in splits])
-    score, everyone = np.concatenate([split.mean_score for split in splits]), np.ones(len(y), bool)
+    score = np.concatenate([np.mean([own.score for own in split.seeds.values()], 0) for split in splits])
+    everyone = np.ones(len(y), bool)
     if not classes:
         yield "predictions", None, everyone, _percentiles(score[:, 0], quantile_bins(y, max(len(y) // NEAR_LABELS, 1)))
     for place, label in enumerate([1] if classes == 2 else range(classes)):

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -117,7 +118,11 @@ class Bootstrap:
         if not exact:
             exact = [{n: float(v[0]) for n, v in self.panel.measure(scores, dependence).items()} for scores in seeds]
         found = [self.resampled.measure(seeds[0], dependence)]
-        found += [found[0] | self.resampled.measure(own, dependence and not rough_dependence) for own in seeds[1:]]
+        for before, own in pairwise(seeds):  # the seeds of a refit share their scores
+            same = own is before
+            found.append(
+                found[-1] if same else found[0] | self.resampled.measure(own, dependence and not rough_dependence)
+            )
         samples = {}
         for name in found[0]:
             rough = np.array([values[name] for values in found], float)  # from binned scores

@@ -14,7 +14,7 @@ from trainables.base.arrays import Array, mean_defined
 from trainables.metrics.names import is_metric, metric
 from trainables.metrics.panel import Panel, Scores
 from trainables.metrics.tally import Tally
-from trainables.scoring.predictions import Split, combine_quantiles
+from trainables.scoring.splits import Split
 
 
 def is_mean_over_folds(name: str) -> bool:
@@ -70,7 +70,7 @@ class FoldPool:
             Scores(
                 np.concatenate([own.score for own in seed]),
                 np.concatenate([own.decision for own in seed]),
-                quantiles=combine_quantiles(seed, np.concatenate),
+                quantiles=None if seed[0].quantiles is None else np.concatenate([own.quantiles for own in seed]),
             )
             for seed in zip(*(split.seeds.values() for split in splits), strict=False)
         ]

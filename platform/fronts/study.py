@@ -22,7 +22,7 @@ from trainables.base.errors import BadInput
 from trainables.metrics.floor import noise_floor
 from trainables.metrics.names import is_metric, metric, sign
 from trainables.metrics.panel import Scores
-from trainables.scoring.predictions import Split
+from trainables.scoring.splits import Split
 
 # The bounds on a pooled front, as shares of the gap that each fold's own unconstrained model has on validation.
 # Bounds taken from all the folds together would let a fold's test rows, which validate the others, choose for it.

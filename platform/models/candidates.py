@@ -1,7 +1,7 @@
-"""The models that one trial can give: the mean of its seeds, with its own threshold or with another."""
+"""The models that one trial can give: its shipped model, with its own threshold or with another."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,11 +9,10 @@ import numpy as np
 from platform.fronts.intervals import Bootstrap, Interval, metric_interval
 from platform.store.records import Trial
 from trainables.base.arrays import Array
-from trainables.metrics.names import needs_dependence
 from trainables.metrics.panel import Scores
-from trainables.scoring.predictions import Split
 from trainables.scoring.rule import Bound
-from trainables.scoring.thresholds import Decider
+from trainables.scoring.splits import Split
+from trainables.scoring.thresholds import Decider, cuts_between
 
 
 @dataclass(frozen=True)
@@ -27,8 +26,7 @@ class Candidate:
 
     def scores(self, split: Split) -> Scores:
         """Its output on one split of the trial's stored rows."""
-        score = split.mean_score
-        return Scores(score, self.decider(score, split.panel.groups), split.mean_changes, split.mean_quantiles)
+        return replace(split.shipped, decision=self.decider(split.shipped.score, split.panel.groups))
 
     def intervals(self, split: Split) -> dict[str, Interval]:
         """Every metric on that split, with its 95% interval over people."""
@@ -62,22 +60,16 @@ class CandidateFamily:
     @cached_property
     def values(self) -> dict[str, Array]:
         """Every metric of decisions, and those of `metrics` that judge scores, with an entry for each candidate."""
-        panel = self.val.panel
+        panel, stored = self.val.panel, self.own.trial.results.on("val")[0]
         values = panel.decision_metrics(self.own_scores.decision)
         if len(self.thresholds):
             moved = panel.threshold_metrics(self.own_scores.score[:, 0], self.thresholds)
             values = {name: np.r_[own, moved[name]] for name, own in values.items()}
-        of_scores = [name for name in self.metrics if name not in values]
-        if len(self.val.seeds) == 1:  # the trial's figures are already those of the mean
-            return values | {name: np.full(len(self), self.own.trial.mean("val", name)) for name in of_scores}
-        measured = panel.score_metrics(self.own_scores, needs_dependence(of_scores)) if of_scores else {}
-        return values | {name: np.repeat(measured[name], len(self)) for name in of_scores}
+        return values | {name: np.full(len(self), stored[name]) for name in self.metrics if name not in values}
 
 
 def threshold_grid(score: Array, steps: int) -> Array:
     """Thresholds that flag evenly spaced shares of the rows. Each lies half-way between two scores."""
     levels = np.unique(score.astype(np.float64))
-    shares = np.arange(1, steps) / steps
-    above = np.unique(np.searchsorted(levels, np.quantile(score, shares, method="higher")))
-    above = above[above > 0]
-    return (levels[above - 1] + levels[above]) / 2
+    above = np.unique(np.searchsorted(levels, np.quantile(score, np.arange(1, steps) / steps, method="higher")))
+    return cuts_between(levels)[above[above > 0]]

@@ -37,13 +37,13 @@ def decision_text(model: SavedModel, run: Run, choice: Choice) -> str:
         unknown = f"{rest[0]:.4f}" if rest == [decider.threshold] else "the rule that was fitted to the small groups"
         return f"{kind}, set by the rule {rule}. An unknown group gets {unknown}"
     how = f"set by the rule {rule}"
-    if choice.candidate.bound and choice.candidate.bound.by_lot:
+    if choice.candidate.trial.decides_by_lot:
         how = "and the score is a decision that was drawn BY LOT"
     elif choice.candidate.moved:
         how = "moved to meet the constraints"
     elif bound := choice.candidate.bound:
-        how += f" within a gap of {bound.gap:.3g}"
-    return f"score ≥ {decider.threshold:.4f}, {how}"
+        how += f" for a gap of at most {bound.gap:.3g}"
+    return f"score ≥ {decider.threshold:.4g}, {how}"
 
 
 def model_card(
@@ -61,7 +61,7 @@ def model_card(
         settings.append(f"{model.boosted_estimator} in place of the boosted encoder's trees")
     facts = {
         "Predicts": f"{label.column} = {label.classes[1]}" if label.task == "binary" else label.column,
-        "Method": f"{model.method}, the mean of {len(model.calibrations)} seeds",
+        "Method": model.method,
         "Settings": ", ".join(settings) or "the defaults",
         "Chosen on validation": choice.reason,
         "Decision": decision_text(model, run, choice),

@@ -1,7 +1,7 @@
 """The group report on a labelled cohort, for a picked model or for anyone's scores."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,7 @@ from trainables.base.arrays import Array
 from trainables.base.errors import BadInput, listing
 from trainables.data.attributes import Attribute
 from trainables.data.labels import Label
+from trainables.metrics.accuracy import are_probabilities
 from trainables.metrics.floor import noise_floor
 from trainables.metrics.names import is_metric, title
 from trainables.metrics.panel import Panel, Scores
@@ -59,7 +60,7 @@ def column_scores(records: Records, column: str, label: Label, threshold: float 
         raise BadInput(f"{records.source.table.place(column, np.isnan(score))}: the score is missing")
     if label.task == "regression":
         return Scores(score[:, None], score)
-    if threshold is None and (score.min() < 0 or score.max() > 1):
+    if threshold is None and not are_probabilities(score):
         raise BadInput(f"column '{column}' holds no probabilities, so say where alerts begin with --threshold")
     return Scores(score[:, None], (score >= (0.5 if threshold is None else threshold)).astype(np.int64))
 
@@ -72,15 +73,12 @@ def evaluate_cohort(cohort: ScoredCohort, where: str | Iterable[str] | None) -> 
     judged = JudgedRows(panel, names, cohort.label.classes, sharing)
     scores = cohort.scores.at(rows)
     samples = Bootstrap(panel, cohort.records.persons()[rows]).samples([scores])
-    if scores.score.min() < 0 or scores.score.max() > 1:
+    if not are_probabilities(scores.score):
         samples = {metric: found for metric, found in samples.items() if metric not in ("brier", "ece")}
     intervals = {metric: metric_interval(metric, found) for metric, found in samples.items()}
     floor = noise_floor(panel, scores)
     groups = pd.DataFrame(group_performance(panel, [scores], names))
     by_group = groups_table(panel, {cohort.name: [scores]}, names, sharing, "")
-    if panel.classes and "ece" not in intervals:
-        groups["ece"] = np.nan
-        by_group = replace(by_group, rows=[[*row, Number(np.nan)] for *row, _ece in by_group.rows])
 
     known = list(filter(is_metric, intervals))
     constraints = [c for c in cohort.constraints if c.metric in known] + parse_constraints(where, known)

@@ -9,27 +9,32 @@ import numpy as np
 
 from platform.fronts.intervals import Interval
 from platform.fronts.privacy import Sharing, described_counts
+from platform.models.candidates import Candidate
 from platform.models.card import decision_text, metrics_table, model_card
 from platform.models.choosing import Choice
 from platform.models.request import Request
-from platform.models.saved import CARD, CODE, MODEL, MODEL_TREES, SavedModel
+from platform.models.saved import CARD, CODE, MODEL, MODEL_TREES, SavedMember, SavedModel
 from platform.models.study import rows_sentence
 from platform.models.verdicts import JudgedRows, verdicts_table
 from platform.outputs import OutputFolder
 from platform.reporting.data_tables import groups_table
 from platform.reporting.table import Number
-from platform.store.folder import RECIPE, TREES, Run
-from platform.store.records import Trial
+from platform.store.fitted import RECIPE, TREES, read_recipe, require_whole
+from platform.store.folder import Run
+from platform.store.migration import migrated_members, migrated_weights
+from platform.store.records import FORMAT, Trial
 from trainables.base.errors import BadInput, listing
 from trainables.base.user_code import UserCode, network_names
-from trainables.data.recipe import Recipe
 from trainables.data.spec import DataSpec
+from trainables.data.trees import Trees
 from trainables.jobs.job import WEIGHTS
 from trainables.methods.registry import METHODS, MethodRef
 from trainables.metrics.floor import noise_floor
-from trainables.metrics.names import title
+from trainables.metrics.names import metric, sign, title
+from trainables.scoring.splits import Split
+from trainables.training.backend import Weights, weights_from_bytes, weights_to_bytes
 
-IDENTITY = {"trial", "checksums", "calibrations", "decider", "constraints"}  # the fields that tell two models apart
+IDENTITY = {"trial", "checksums", "members", "decider", "constraints"}  # the fields that tell two models apart
 LOPSIDED = 0.95  # a model that gives this share of people one decision is said to
 
 
@@ -47,7 +52,9 @@ def export(
 ) -> tuple[SavedModel, list[str]]:
     """Write the model and its card. Returns the model, and the lines that tell the user of it."""
     chosen, info = choice.candidate, run.info
-    trial, parts = chosen.trial, _parts(run, chosen.trial)
+    trial = chosen.trial
+    member, weights = _member(run, trial)
+    parts = {WEIGHTS: weights_to_bytes(weights)} | _other_parts(run, trial)
     val, test = run.split(trial.name, "val"), run.split(trial.name, "test")
     on_val, on_test, scores = chosen.intervals(val), chosen.intervals(test), chosen.scores(test)
     floor = noise_floor(test.panel, scores)
@@ -63,8 +70,8 @@ def export(
         set_options=_set_options(info.space["data"]),
         min_group=info.min_group,
         shape=info.shape,
-        recipe=Recipe.model_validate_json(run.fitted(RECIPE).read_bytes()),
-        calibrations=trial.calibrations,
+        recipe=read_recipe(require_whole(run.fitted(RECIPE))),
+        members=[member],
         decider=chosen.decider,
         metrics={"val": on_val, "test": on_test},
         constraints=request.where,
@@ -77,8 +84,8 @@ def export(
     columns = {"Validation": on_val, "Test": on_test}
     tables.append(metrics_table(columns, floor, sharing, "Of this model, with 95% intervals over people."))
     tables.append(groups_table(test.panel, {trial.name: [scores]}, judged.groups, sharing, "On test rows."))
-    rows = rows_sentence(info, len(trial.calibrations), len(val.rows), len(test.rows))
-    notes = choice.notes + _lopsided(on_val)
+    rows = rows_sentence(info, _is_refit(test), len(val.rows), len(test.rows))
+    notes = choice.notes + _lopsided(on_val) + _cost(run, chosen, test, sharing)
     for constraint in request.where:
         if missing := replace(judged, panel=val.panel).unmeasured(constraint.metric):
             notes.append(f"on validation, {constraint} was checked without {listing(missing)}, with too few rows.")
@@ -137,16 +144,49 @@ def _boosted_estimator(run: Run) -> str | None:
     return block["estimator"] if block else None
 
 
-def _parts(run: Run, trial: Trial) -> dict[str, bytes]:
-    """The files that scoring needs beside `model.json`."""
-    method = run.info.methods[trial.method]
-    parts = {WEIGHTS: (run.folder(trial.name) / WEIGHTS).read_bytes()}
+def _member(run: Run, trial: Trial) -> tuple[SavedMember, Weights]:
+    """The trial's shipped model, which goes by its first seed, and that model's weights."""
+    weights, method = weights_from_bytes((run.folder(trial.name) / WEIGHTS).read_bytes()), trial.implementation
+    if trial.format < FORMAT:
+        members = migrated_members(method, trial.calibrations, trial.reads_attribute, run.info.shape.parts, weights)
+        member = SavedMember(**members[0])
+    else:
+        calibration = None if trial.shows_own_scores else trial.calibrations[0]
+        member = SavedMember(seeds=[0], calibration=calibration, adjustment=trial.decisions[0].adjustment)
+    return member, migrated_weights(method, {seed: weights[seed] for seed in member.seeds})
+
+
+def _is_refit(test: Split) -> bool:
+    return len(test.seeds) > 1 and test.seeds[1] is test.seeds[0]
+
+
+def _cost(run: Run, chosen: Candidate, test: Split, sharing: Sharing) -> list[str]:
+    """The model's test figures beside those of the most accurate unconstrained model, if it is another."""
+    info, first = run.info, run.info.objectives[0]
+    plain = [t for t in run.trials.values() if t.searched and t.method in info.methods]
+    plain = [trial for trial in plain if info.methods[trial.method].unconstrained]
+    plain = [trial for trial in plain if chosen.trial.starts_from(trial)] or plain
+    reference = min(plain, key=lambda trial: sign(first) * trial.mean("val", first), default=None)
+    if reference is None or (reference is chosen.trial and not chosen.moved):
+        return []
+    of_decisions = [info.rule.metric, "sensitivity", "specificity"] if info.shape.classes == 2 else []
+    before, after = reference.results.on("test")[0], test.panel.measure(chosen.scores(test))
+    names = [name for name in dict.fromkeys([first, *of_decisions]) if metric(name).kind == "accuracy"]
+    shown = [(title(n), sharing.figure(n, before[n]), sharing.figure(n, after[n][0])) for n in names]
+    changes = [f"{name} from {Number(old)} to {Number(new)}" for name, old, new in shown]
+    return [f"against the unconstrained {reference.name}, on test rows, it takes {', '.join(changes)}."]
+
+
+def _other_parts(run: Run, trial: Trial) -> dict[str, bytes]:
+    """The files that scoring needs beside `model.json` and the weights."""
+    method, parts = run.info.methods[trial.method], {}
     if method.method in METHODS and not network_names(trial.settings):
         uses_trees = MethodRef(method.method).settings(trial.settings).uses_trees
     else:  # asking would run the user's own code
         uses_trees = run.fitted(TREES).exists()
     if uses_trees:
-        parts[MODEL_TREES] = run.fitted(TREES).read_bytes()
+        trees = Trees.model_validate_json(require_whole(run.fitted(TREES)).read_bytes())
+        parts[MODEL_TREES] = trees.for_first_part().model_dump_json().encode()
     sources = {UserCode(name).network_file: method.networks.get(name) for name in network_names(trial.settings)}
     if uses_trees and (estimator := _boosted_estimator(run)):
         sources[UserCode(estimator).network_file] = run.info.boosted_source

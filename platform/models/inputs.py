@@ -10,11 +10,13 @@ from trainables.base.arrays import Array
 from trainables.base.errors import BadInput, unknown
 from trainables.data.cohort import per_record
 from trainables.data.dataset import World
+from trainables.data.given_scores import GivenScores
 from trainables.data.profile import MOST_OUTSIDE, ColumnCells, ColumnFinding, GroupProfile, NumberProfile
 from trainables.data.reading.table import Column, column_key
 from trainables.data.recipe import Feature, Recipe, input_cells
 from trainables.data.series import Events
 from trainables.data.source import Hourly
+from trainables.shape import ScoreScale
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,9 @@ class ColumnNote:
 class ModelInputs:
     """The columns that a model reads. Building this raises `BadInput` if one has changed and is not accepted."""
 
-    def __init__(self, records: Records, recipe: Recipe, with_groups: bool, accept: Iterable[str] = ()) -> None:
+    def __init__(
+        self, records: Records, recipe: Recipe, with_groups: bool, accept: Iterable[str] = (), with_scores: bool = False
+    ) -> None:
         self._records, self._recipe = records, recipe
         self._accepted = _accepted_columns(recipe, accept)
         self.notes: list[ColumnNote] = []
@@ -48,6 +52,7 @@ class ModelInputs:
         if with_groups:
             self.groups = records.groups(recipe.attributes)
             self._compare_groups()
+        self._scores = self._read_scores(recipe.given) if recipe.given and with_scores else None
         self._compare_columns()
         self._compare_time()
         self._refuse_changes()
@@ -56,18 +61,22 @@ class ModelInputs:
         """Each input column, by name."""
         return input_cells(self.features, self.series)
 
-    def world(self) -> World:
-        """The arrays that the model scores."""
+    def world(self, scale: ScoreScale | None = None) -> World:
+        """The arrays that the model scores. `scale` is that of its `--scores` column."""
         series: Array | None = self._recipe.series(self.series)
-        return World(self._recipe.inputs(self.features, series), self.groups, series)
+        world = World(self._recipe.inputs(self.features, series), self.groups, series)
+        if self._recipe.given and self._scores is not None:
+            return self._recipe.given.added_to(world, self._scores, scale, self.features)
+        return world
 
-    def given_scores(self) -> Array | None:
-        """Each record's value of the `--scores` column, if the sweep had one."""
-        given = self._recipe.given
-        if given is None:
-            return None
-        self._records.require([given.column])
-        return per_record(self._records.people, given.column, given.read_for_prediction(self._records.source.table))
+    def _read_scores(self, given: GivenScores) -> Array:
+        records = self._records
+        records.require([given.column])
+        scores = per_record(records.people, given.column, given.read(records.source.table))
+        if (blank := np.isnan(scores)).any():
+            raise BadInput(f"column '{given.column}' has no score in row {records.positions[blank.argmax()] + 1}")
+        self._add(given.column, given.compare(scores))
+        return scores
 
     def _read(self, feature: Feature) -> Column:
         """A variable of a series that is absent is blank, and so is a word among numbers."""
@@ -134,6 +143,8 @@ def _accepted_columns(recipe: Recipe, accept: Iterable[str]) -> set[str]:
     known += [attribute.name for attribute in recipe.attributes]
     if recipe.time:
         known.append(recipe.time)
+    if recipe.given:
+        known.append(recipe.given.column)
     accepted = {column_key(name) for name in ([accept] if isinstance(accept, str) else accept)}
     for name in sorted(accepted - set(known)):
         raise unknown("column to --accept", name, known)

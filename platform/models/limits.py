@@ -16,7 +16,7 @@ from platform.models.candidates import Candidate, CandidateFamily
 from platform.models.constraints import Constraint
 from trainables.base.arrays import Array, mean_defined, ratio
 from trainables.metrics.names import metric, needs_dependence
-from trainables.scoring.predictions import Split
+from trainables.scoring.splits import Split
 
 ONE_SIDED = float(ndtri(1 - ALPHA))  # standard errors, for one model that was fixed in advance
 # The least that is allowed for. The search, the stopping and a method's own thresholds also saw these rows, and

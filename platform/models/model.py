@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,8 +14,8 @@ from platform.models.inputs import ModelInputs
 from platform.models.output import identity_columns, prediction_frame
 from platform.models.records import Records
 from platform.models.saved import MODEL_TREES, SavedModel
-from platform.models.seeds import Seeds
 from platform.models.trust import require_trusted
+from platform.store.migration import migrated_weights
 from trainables.base.arrays import Array
 from trainables.base.errors import BadInput
 from trainables.data.dataset import World
@@ -23,7 +24,9 @@ from trainables.data.trees import Trees
 from trainables.jobs.job import WEIGHTS
 from trainables.metrics.distribution import LEVELS
 from trainables.metrics.panel import Scores
-from trainables.scoring.predictions import average
+from trainables.scoring.decision import Decision
+from trainables.training.backend import weights_from_bytes
+from trainables.training.backends import Backends
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,7 @@ class ScoredRecords:
     inputs: ModelInputs
     world: World
     scores: Scores
+    risk: Array | None  # of a model whose score is adjusted
 
 
 class LoadedModel:
@@ -51,7 +55,18 @@ class LoadedModel:
             if self._settings.uses_trees:
                 self._trees = Trees.model_validate_json(saved.read(folder, MODEL_TREES))
                 _ = self._trees.estimators  # now, while the code at hand is this model's
-            self._seeds = Seeds(method, saved.settings, saved.shape, saved.read(folder, WEIGHTS))
+            weights = migrated_weights(saved.method, weights_from_bytes(saved.read(folder, WEIGHTS)))
+            backends = Backends(saved.shape)
+            self._members = [
+                backends.fitted_model(
+                    method,
+                    saved.settings,
+                    {seed: weights[seed] for seed in member.seeds},
+                    member.calibration,
+                    Decision(adjustment=member.adjustment, decider=saved.decider),
+                )
+                for member in saved.members
+            ]
         except (OSError, ValueError, SafetensorError) as error:
             raise BadInput(f"the model in {folder} is damaged: {str(error)[:200]}") from None
 
@@ -75,7 +90,8 @@ class LoadedModel:
             accept: Columns to score although they are plainly not what they were in training.
 
         Returns:
-            A frame of `row`, `score` and `decision`, with `id` if there is an id column.
+            A frame of `row`, `score` and `decision`, with `id` if there is an id column. A post-processed model adds
+            the calibrated `risk`.
 
         Raises:
             BadInput: If a column is missing, or has changed its type, units or codes.
@@ -95,22 +111,22 @@ class LoadedModel:
         """Check the records against training, and score them."""
         saved = self.saved
         records = Records.open(data, id_column, saved.set_options).for_recipe(saved.recipe)
-        inputs = ModelInputs(records, saved.recipe, saved.reads_attribute, accept)
-        world = inputs.world()
+        with_scores = bool(self._trees) or self._settings.uses_given_scores
+        inputs = ModelInputs(records, saved.recipe, saved.reads_attribute, accept, with_scores)
+        world = inputs.world(saved.shape.score_scale)
         if self._settings.uses_edges:
             from trainables.data.graph.build import connect  # SciPy's sparse matrices are slow to import
 
             world = connect(world, records.edges(saved.recipe, edges), saved.recipe.neighbour_search)[0]
-        if self._trees or self._settings.uses_given_scores:
-            world = replace(world, given=inputs.given_scores())
         if self._trees:
             world = self._trees.scored(world)
-        score = self._calibrated_mean(self._seeds.scores(world))
-        return ScoredRecords(records, edges, inputs, world, Scores(score, saved.decider(score, world.groups)))
+        found = [member.predict(world, np.arange(len(world.x))) for member in self._members]
+        score, risk = _mean([own.score for own in found]), _mean([own.risk for own in found])
+        return ScoredRecords(records, edges, inputs, world, Scores(score, saved.decider(score, world.groups)), risk)
 
     def predictions(self, scored: ScoredRecords, interval: float | None) -> pd.DataFrame:
         """The frame that `predict` returns."""
-        frame = prediction_frame(scored.records, self.saved.recipe.label.classes, scored.scores)
+        frame = prediction_frame(scored.records, self.saved.recipe.label.classes, scored.scores, scored.risk)
         if interval is None:
             return frame
         if not 0 < interval < 1:
@@ -122,7 +138,7 @@ class LoadedModel:
 
     def representations(self, scored: ScoredRecords) -> pd.DataFrame:
         """The method's fair representation of each record, in the columns `r0`, `r1` and so on."""
-        found = self._seeds.representations(scored.world)
+        found = self._members[0].predictor.representations(scored.world, np.arange(len(scored.world.x)))
         if found is None:
             raise BadInput(f"method '{self.saved.method}' makes no representation")
         columns = {f"r{place}": column for place, column in enumerate(found.T)}
@@ -133,15 +149,12 @@ class LoadedModel:
         return replace(scored, scores=replace(scored.scores, quantiles=self.quantiles(scored.world, LEVELS)))
 
     def quantiles(self, world: World, levels: Array) -> Array | None:
-        """[records, levels] of a numeric label: the mean of the seeds'. None if the model has none."""
-        if self.saved.shape.classes:
-            return None
-        if own := self._seeds.quantiles(world, levels):
-            return average(own)
-        seeds = zip(self.saved.calibrations, self._seeds.scores(world), strict=True)
-        found = [calibration.quantiles(calibration(raw), levels) for calibration, raw in seeds]
-        made = [each for each in found if each is not None]
-        return average(made) if made else None
+        """[records, levels] of a numeric label. None if the model has none."""
+        return _mean([member.quantiles(world, np.arange(len(world.x)), levels) for member in self._members])
 
-    def _calibrated_mean(self, seeds: list[Array]) -> Array:
-        return average([calibrate(raw) for calibrate, raw in zip(self.saved.calibrations, seeds, strict=True)])
+
+def _mean(members: list[Any]) -> Any:
+    """The mean of the members' arrays, at their own precision; None if they have none."""
+    if len(members) == 1 or members[0] is None:
+        return members[0]
+    return np.mean(members, 0, dtype=np.float64).astype(members[0].dtype)

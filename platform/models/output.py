@@ -13,6 +13,7 @@ import pyarrow.parquet
 from platform.models.records import Records
 from platform.outputs import require_replaceable
 from platform.reporting.table import spreadsheet_safe
+from trainables.base.arrays import Array
 from trainables.base.errors import BadInput
 from trainables.base.saving import parquet_bytes, write_whole
 from trainables.data.reading.files import PARQUET
@@ -20,7 +21,7 @@ from trainables.metrics.panel import Scores
 from trainables.scoring.predictions import score_columns
 
 # The names of the columns, a line each, by which a file is known to be an earlier output.
-PREDICTION_COLUMNS = r"row\nscore\ndecision(\nscore\..+)*(\nid)?(\nlow\nhigh)?"
+PREDICTION_COLUMNS = r"row\nscore\ndecision(\nrisk)?(\nscore\..+)*(\nid)?(\nlow\nhigh)?"
 REPRESENTATION_COLUMNS = r"row(\nid)?(\nr\d+)+"
 _CALLS_SOMETHING = re.compile(r"\s*=|.*[(|!]", re.DOTALL)  # an id such as -12a or @ann is no formula that does
 
@@ -52,12 +53,12 @@ def identity_columns(records: Records) -> dict[str, Any]:
     return columns
 
 
-def prediction_frame(records: Records, classes: list[str], scores: Scores) -> pd.DataFrame:
+def prediction_frame(records: Records, classes: list[str], scores: Scores, risk: Array | None) -> pd.DataFrame:
     """With two classes the decision is 0 or 1, and with more it is the class's name."""
     decision = pd.Categorical.from_codes(scores.decision, classes) if len(classes) > 2 else scores.decision
     identity, columns = identity_columns(records), score_columns(scores.score, classes)
     first = {"row": identity.pop("row"), "score": columns.pop("score"), "decision": decision}
-    return pd.DataFrame(first | columns | identity)
+    return pd.DataFrame(first | ({} if risk is None else {"risk": risk.astype("float32")}) | columns | identity)
 
 
 def write_frame(frame: pd.DataFrame, path: Path) -> int:

@@ -18,10 +18,17 @@ class Request:
     best: str | None = None
     upper_bound: bool = False
     by_name: bool = False  # one trial was named
+    method: str | None = None  # the one that was named
 
     @classmethod
     def parse(
-        cls, where: str | Iterable[str] | None, best: str | None, upper_bound: bool, by_name: bool, measured: list[str]
+        cls,
+        where: str | Iterable[str] | None,
+        best: str | None,
+        upper_bound: bool,
+        by_name: bool,
+        measured: list[str],
+        method: str | None = None,
     ) -> "Request":
         """From the options of `pick`. `measured` has the names of all that the run measured."""
         known = list(filter(is_metric, measured))
@@ -30,7 +37,7 @@ class Request:
             raise unknown("metric", best, known)
         if upper_bound and not constraints:
             raise BadInput("--upper-bound says how firmly a constraint must hold, so it needs --where")
-        return cls(constraints, goal, upper_bound, by_name)
+        return cls(constraints, goal, upper_bound, by_name, method)
 
     @property
     def metrics(self) -> list[str]:

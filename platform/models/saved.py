@@ -5,24 +5,36 @@ from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
+from safetensors import SafetensorError
 
 from platform.models.constraints import Constraint
 from platform.store.folder import read_versioned
-from platform.store.migration import migrated_settings
+from platform.store.migration import migrated_model
 from platform.store.records import FORMAT
 from trainables.base.errors import BadInput
 from trainables.base.user_code import UserCode, network_names
 from trainables.data.recipe import Recipe
+from trainables.jobs.job import WEIGHTS
 from trainables.methods.registry import MethodRef
 from trainables.scoring.calibration import Calibration
+from trainables.scoring.decision import Adjustment
 from trainables.scoring.thresholds import Decider
 from trainables.shape import Shape
+from trainables.training.backend import weights_from_bytes
 
 MODEL, MODEL_TREES, CODE, CARD = "model.json", "trees.json", "method.py", "CARD.md"
 
 
+class SavedMember(BaseModel):
+    """What a `FittedModel` holds beside its weights and its threshold. `seeds` names those weights."""
+
+    seeds: list[int]
+    calibration: Calibration | None
+    adjustment: Adjustment | None = None
+
+
 class SavedModel(BaseModel):
-    """The mean of its seeds' calibrated scores, and one decision rule for that mean."""
+    """One fitted model. Only a model of an earlier format has several `members`, and decides on their mean."""
 
     format: int = FORMAT
     trial: str
@@ -35,7 +47,7 @@ class SavedModel(BaseModel):
     min_group: int
     shape: Shape
     recipe: Recipe
-    calibrations: list[Calibration]
+    members: list[SavedMember]
     decider: Decider
     metrics: dict[str, dict[str, tuple[float | None, ...]]]  # by split: value, low, high
     constraints: list[Constraint] = []  # under which it was picked
@@ -47,10 +59,11 @@ class SavedModel(BaseModel):
         """Read a model's `model.json`."""
         content = read_versioned(folder / MODEL, "model")
         try:
-            if content["format"] == 1:
-                content["settings"] = migrated_settings(content["method"], content["settings"])
-                content["set_options"] = {"name": "bail", "published": True}  # the one set whose default has changed
+            if content["format"] < FORMAT:
+                content = migrated_model(content, weights_from_bytes((folder / WEIGHTS).read_bytes()))
             return cls(**content)
+        except (OSError, SafetensorError):
+            raise BadInput(f"the model in {folder} is damaged: {WEIGHTS} cannot be read") from None
         except (ValueError, KeyError):
             raise BadInput(f"{folder / MODEL} is damaged") from None
 

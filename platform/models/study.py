@@ -25,17 +25,19 @@ def fold_to_pick_from(study: Run, dataset: str | None, fold: int | None, trial: 
     return folds[fold or 0]
 
 
-def rows_sentence(info: RunInfo, seeds: int, validation_rows: int, test_rows: int) -> str:
+def rows_sentence(info: RunInfo, refit: bool, validation_rows: int, test_rows: int) -> str:
     """Which rows the model learned from, which chose it, and which its quoted figures come from."""
     data = info.data_name
     if folds := info.space.get("folds"):
         data += f" (fold {info.fold} of {folds}, counted from 0)"
     if info.shape.cross_fitted:
         learned = info.data["rows"] - test_rows
-        held_out = f"Its {seeds} seeds each held out a part" if seeds > 1 else "Its one seed held out a part"
-        sentence = (
-            f"It learned from the {learned:,} rows of {data} that are not test rows. "
-            f"{held_out}, and those {validation_rows:,} held-out scores chose it."
+        if refit:
+            sentence = f"It was fitted on all the {learned:,} rows of {data} that are not test rows."
+        else:
+            sentence = f"It learned from three quarters of the {learned:,} rows of {data} that are not test rows."
+        sentence += (
+            f" Models like it, each without a part of those rows, gave the {validation_rows:,} scores that chose it."
         )
     else:
         learned = info.data["splits"]["train"]

@@ -67,7 +67,7 @@ class GroupTables:
         if dataset := self._view.pooled:
             return {"test": group_samples(dataset.pool.bootstrap, dataset.scores(choice), self._attributes)}
         ((entry, trial),), (analysis,) = choice, self._view.folds
-        splits = entry.run.splits(trial.name)
+        splits = {"val": entry.run.split(trial.name, "val"), "test": entry.run.split(trial.name, "test")}
         bootstraps, val = {"test": analysis.bootstrap(splits["test"])}, splits["val"]
         if len(val.rows) <= MOST_VALIDATION_ROWS:
             self._validation = self._validation or (val.rows, Bootstrap(val.panel, val.person))

@@ -15,7 +15,7 @@ from platform.store.writer import Writer
 from search_spaces.schema import Space
 from trainables.base.saving import write_whole
 from trainables.jobs.job import WEIGHTS, AuditJob, Job, ParentJob, TrainingJob, TrialJob, parent_jobs
-from trainables.jobs.outcome import Outcome
+from trainables.jobs.outcome import WORKER_DIED, Outcome, may_pass
 from trainables.jobs.pruning import Rival
 
 MOST_LOSSES = 5  # of a job's worker, with no checkpoint between them
@@ -201,7 +201,8 @@ class Plan:
             self._broken[job.name] = outcome.error
         else:
             write_whole(self.writer.parent(job.name), outcome.files[WEIGHTS])
-        checkpoint.unlink(missing_ok=True)
+        if not may_pass(outcome.error):
+            checkpoint.unlink(missing_ok=True)
         del self._open[job.name]
         if isinstance(job, ParentJob):
             waiting, self._waiting = self._waiting, []
@@ -224,7 +225,8 @@ class Plan:
             threshold=str(search.info.rule),
             results=outcome.results,
             calibrations=outcome.calibrations,
-            bound=outcome.bound or trial.bound,
+            decisions=outcome.decisions,
+            bound=outcome.decisions[0].bound if outcome.decisions else trial.bound,
         )
         ended = self.writer.save_trial(ended, files)
         if not ended.variant:
@@ -241,5 +243,5 @@ class Plan:
         if self._losses[job.name] < MOST_LOSSES:
             self.requeue(job)
         else:
-            error = f"its worker died {MOST_LOSSES} times. If out of memory, lower batch_size or width. {cause}"
+            error = f"{WORKER_DIED} {MOST_LOSSES} times. If out of memory, lower batch_size or width. {cause}"
             self.record(job, Outcome(error=error), {})

@@ -2,12 +2,14 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from platform.search.method_search import MethodSearch
 from platform.store.folder import Run
 from platform.store.records import Trial
 from trainables.jobs.pruning import Rival
 from trainables.metrics.panel import Panel, Scores
-from trainables.scoring.predictions import Split
+from trainables.scoring.splits import Split
 
 LONG_SECONDS = 60  # a trial that is estimated to take longer may be pruned
 
@@ -28,8 +30,7 @@ def rivals_of(trial: Trial, search: MethodSearch, run: Run, window: int) -> tupl
 
 def _first_seed(val: Split) -> tuple[Panel, Scores]:
     """Its own rows and scores. A gap on all the seeds' rows holds less noise, and would win unfairly."""
-    if not val.pieces:
-        return val.panel, next(iter(val.seeds.values()))
-    piece = next(iter(val.pieces.values()))
-    own = {name: getattr(val.panel, name)[piece.places] for name in ("y", "groups", "covariates")}
-    return replace(val.panel, **own), replace(piece.scores, decision=val.seeds[0].decision[piece.places])
+    rows = np.arange(len(val.rows)) if val.part is None else np.flatnonzero(val.part == 0)
+    own = {name: getattr(val.panel, name)[rows] for name in ("y", "groups", "covariates")}
+    changes = {name: values[rows] for name, values in val.shipped.changes.items()}
+    return replace(val.panel, **own), replace(val.shipped.at(rows), changes=changes)

@@ -1,15 +1,16 @@
 """All that a sweep needs before any trial: checked data for each fold, and the run folder's first files."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
 import pandas as pd
 
+from platform.search.settling import settled
 from platform.store.continuing import data_identity
-from platform.store.folder import RECIPE, TREES
+from platform.store.fitted import RECIPE, TREES
 from platform.store.records import MethodInfo, RunInfo, Trial
 from platform.store.writer import Writer
 from search_spaces.schema import CONSTANT, Space, slug
@@ -48,14 +49,22 @@ def library_versions() -> dict[str, str]:
     return {library: version(library) for library in LIBRARIES}
 
 
-def load(space: Space, frame: pd.DataFrame | GivenGraph | None) -> list[PreparedFold]:
-    """Read and check every data set, and prepare each of its folds. `frame` stands for the one without a name."""
-    prepared = []
+def load(space: Space, frame: pd.DataFrame | GivenGraph | None) -> tuple[Space, list[PreparedFold]]:
+    """Read and check every data set, and prepare each of its folds. `frame` stands for the one without a name.
+
+    Returns:
+        The space, with what it left to the data settled; and the folds.
+    """
+    loaded = []
     for name, spec in space.datasets.items():
         only_edges = isinstance(frame, GivenGraph) and frame.nodes is None
-        cohort = load_cohort(spec, frame if only_edges or (spec.name is None and spec.path is None) else None)
-        prepared += [_prepare(space, name, number, fold) for number, fold in enumerate(_folds(cohort, space))]
-    return prepared
+        whole = load_cohort(spec, frame if only_edges or (spec.name is None and spec.path is None) else None)
+        for number, cohort in enumerate(_folds(whole, space)):
+            with within(origin(cohort.spec)):
+                require_measurable_groups(cohort, space.file.seeds)
+            loaded.append((name, number, cohort, *prepare(cohort, space.wants_graph)))
+    space, notes = settled(space, [data for *_, data, _ in loaded])
+    return space, [_described(space, notes, *fold) for fold in loaded]
 
 
 def _folds(cohort: Cohort, space: Space) -> Iterator[Cohort]:
@@ -68,10 +77,9 @@ def _folds(cohort: Cohort, space: Space) -> Iterator[Cohort]:
         yield from (cohort.for_fold(FoldChoice(number, count)) for number in range(count))
 
 
-def _prepare(space: Space, name: str, fold: int, cohort: Cohort) -> PreparedFold:
-    with within(origin(cohort.spec)):
-        require_measurable_groups(cohort, space.file.seeds)
-    data, recipe = prepare(cohort, space.wants_graph)
+def _described(
+    space: Space, notes: list[str], name: str, fold: int, cohort: Cohort, data: Dataset, recipe: Recipe
+) -> PreparedFold:
     space = space.suited_to(data.shape, list(data.attributes))
     methods = {
         key: MethodInfo(
@@ -95,7 +103,7 @@ def _prepare(space: Space, name: str, fold: int, cohort: Cohort) -> PreparedFold
         objectives=objectives,
         methods=methods,
         boosted_source=space.boosted_code.source if space.boosted_code else None,
-        data=describe(cohort, leaks_checked=True),
+        data=describe(replace(cohort, warnings=(*cohort.warnings, *notes)), leaks_checked=True),
         shape=data.shape,
         versions=library_versions(),
     )
@@ -122,8 +130,17 @@ def begin(writer: Writer, info: RunInfo, fold: PreparedFold) -> None:
         writer.save_trial(trial.with_changes(results=scored.results), {PREDICTIONS: scored.predictions})
 
 
+def restore_trees(writer: Writer, folds: list[PreparedFold], space: Space) -> None:
+    """Fit the shared trees of any fold that has lost them, since its finished trials cannot be picked without."""
+    for run, fold in zip(writer.run.folds, folds, strict=True):
+        trained = any(trial.method != CONSTANT for trial in run.trials.values())
+        if space.uses_trees and trained and not run.fitted(TREES).exists():
+            for_workers(writer, run.info, fold, space)
+
+
 def for_workers(writer: Writer, info: RunInfo, fold: PreparedFold, space: Space) -> Dataset:
     """The fold's arrays, with the trees' outputs if a method reads them."""
+    data = replace(fold.data, shape=info.shape)  # with the order of inputs that the run began with
     if not space.uses_trees:
-        return fold.data
-    return with_trees(fold.data, writer.run.fitted(TREES, info), space.uses_group_trees, space.file.boosted)
+        return data
+    return with_trees(data, writer.run.fitted(TREES, info), space.uses_group_trees, space.file.boosted)

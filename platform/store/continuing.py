@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from platform.store.records import RunFile, RunInfo, Trial
+from platform.store.records import FORMAT, RunFile, RunInfo, Trial
 from search_spaces.schema import CONSTANT, MethodSpace, Space, slug
 from trainables.base.errors import BadInput
 from trainables.data.catalog import data_spec
@@ -89,6 +89,8 @@ def fitting(trials: dict[str, Trial], folds: list[RunInfo], space: Space) -> lis
 def _fits(trial: Trial, base: Trial | None, entry: MethodSpace, info: RunInfo) -> bool:
     method = entry.method
     if (trial.implementation, trial.code) != (method.name, method.code_digest(trial.settings)):
+        return False
+    if info.shape.given_scores and trial.format < FORMAT:  # it went by the scores' scale, and not by their order
         return False
     if trial.variant and (base is None or trial.variant not in entry.ablations):
         return False

@@ -2,7 +2,7 @@
 
 import json
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -12,17 +12,19 @@ import pandas as pd
 
 from platform.store.migration import migrated_run, migrated_trial
 from platform.store.records import FORMAT, RunFile, RunInfo, Trial
+from platform.store.redeciding import decided_again, needs_deciding
 from search_spaces.schema import CONSTANT, check_objectives
 from trainables.base.errors import BadInput, unknown, within
 from trainables.base.saving import UNFINISHED
 from trainables.jobs.job import PREDICTIONS
-from trainables.metrics.names import require_measurable
-from trainables.scoring.deciding import Splits, decide, measure
-from trainables.scoring.predictions import Split, read_split
+from trainables.metrics.names import require_measurable, sign
+from trainables.scoring.predictions import read_split
 from trainables.scoring.results import HELD_OUT, HeldOut, Results
 from trainables.scoring.rule import Rule
+from trainables.scoring.splits import Split, Splits, decided, measure
+from trainables.scoring.usefulness import why_useless
+from trainables.training.adjusting import Adjusters
 
-RECIPE, TREES = "recipe.json", "trees.json"
 RUN, TRIAL, AUDIT = "run.json", "trial.json", "audit.json"
 
 
@@ -61,7 +63,7 @@ def read_trials(path: Path, file: RunFile) -> tuple[dict[str, Trial], dict[str, 
             continue
         try:
             content = json.loads((folder / TRIAL).read_bytes())
-            trial = Trial(**(content if "format" in content else migrated_trial(content, file)))
+            trial = Trial(**migrated_trial(content, file))
             if cut := [name for name, size in trial.sizes.items() if (folder / name).stat().st_size != size]:
                 damaged[folder.name] = f"{cut[0]} is not whole"
             else:
@@ -103,20 +105,50 @@ class Run:
 
     def admit(self, trials: Sequence[Trial]) -> None:
         """Take in stored trials, with their figures under this run's rule. One that lacks seeds is unfinished."""
-        infos = {info.key: info for info in self.infos}
-        for trial in trials:
+        infos, adjusters = {info.key: info for info in self.infos}, Adjusters()
+        for trial in sorted(trials, key=lambda trial: trial.method != CONSTANT):  # the others are judged by it
             if (info := infos.get((trial.dataset, trial.fold))) is None:
                 continue
+            if trial.status == "ok" and len(trial.results.seeds) < info.space["seeds"]:
+                trial = trial.with_changes(status="stopped", results=Results())
             self.trials[trial.name] = trial
-            if trial.status != "ok":
-                continue
-            if len(trial.results.seeds) < info.space["seeds"]:
-                self.trials[trial.name] = trial.with_changes(status="stopped", results=Results())
-            elif trial.format < FORMAT or self._needs_deciding(trial):
-                with suppress(DamagedTrial):
-                    self.trials[trial.name] = trial.with_changes(
-                        results=measure(self.splits(trial.name), trial.results)
-                    )
+            with suppress(DamagedTrial):
+                if trial.status == "ok" and needs_deciding(trial, info):
+                    trial = decided_again(trial, info, self._stored_splits(trial), adjusters)
+                elif trial.status == "ok" and trial.format == 1:  # some metrics are newer than it is
+                    trial = trial.with_changes(results=measure(self._stored_splits(trial), trial.results))
+                self.add(trial)
+
+    def add(self, trial: Trial) -> Trial:
+        """Hold a trial, with its verdict on whether it is useless. Returns it as it is held."""
+        if trial.status == "ok" and trial.method != CONSTANT:
+            values = {name: trial.mean("val", name) for name in trial.metrics}
+            trial = trial.with_changes(useless=self.why_useless(trial, values, self.info_of(trial).objectives))
+        self.trials[trial.name] = trial
+        return trial
+
+    def why_useless(self, trial: Trial, values: Mapping[str, float], judged_by: Sequence[str]) -> str | None:
+        """Why a model of this trial with these validation figures is useless; None if it is not."""
+        info = self.info_of(trial)
+        shape, constant = info.shape, self.trials.get(f"{info.prefix}{CONSTANT}")
+        if shape.classes:
+            share = min(info.space["seeds"], shape.parts) / shape.parts
+            rows = share * info.data["splits"]["train" if shape.cross_fitted else "val"]
+            return why_useless(values, judged_by, [rows * n / sum(shape.class_counts) for n in shape.class_counts])
+        rmse = constant.mean("val", "rmse") if constant and constant.status == "ok" else shape.label_scale
+        return why_useless(values, judged_by, [], rmse, single_draw=trial.settings.get("prediction") == "sample")
+
+    def why_none_is_useful(self, trials: Sequence[Trial]) -> str:
+        """What is wrong with the best of these trials, and what may help."""
+        skill = "auroc" if self.info.shape.classes else "rmse"
+        best = min(trials, key=lambda trial: sign(skill) * trial.mean("val", skill))
+        if not self.why_useless(best, {skill: best.mean("val", skill)}, [skill]):
+            return (
+                f"{best.name} ranks the rows well, but under the rule {self.info.rule} its decisions are no better "
+                "than a guess. Try --threshold balanced_accuracy --objectives balanced_accuracy,eo_max"
+            )
+        cause = self.why_useless(best, {skill: best.mean("val", skill)}, [skill])
+        return f"The best is {best.name}, and {cause}. Check the label and the features, or train for longer"
 
     @property
     def info(self) -> RunInfo:
@@ -171,28 +203,25 @@ class Run:
 
     def split(self, trial: str, split: HeldOut) -> Split:
         """A trial's stored scores on one split, with decisions under this run's rule. Raises `DamagedTrial`."""
-        if trial in self.trials and self._needs_deciding(self.trials[trial]):
-            return self.splits(trial)[split]
-        return self._stored_split(trial, split)
-
-    def splits(self, trial: str) -> Splits:
-        """Likewise on both splits."""
-        stored = {split: self._stored_split(trial, split) for split in HELD_OUT}
+        if trial not in self.trials:
+            raise DamagedTrial(trial)
         record = self.trials[trial]
-        return decide(stored, self.info_of(record).rule, record.bound) if self._needs_deciding(record) else stored
+        if needs_deciding(record, self.info_of(record)):
+            return decided(self._stored_split(record, split, with_evidence=True), record.decisions)
+        return self._stored_split(record, split)
 
-    def _needs_deciding(self, trial: Trial) -> bool:
-        return trial.method != CONSTANT and Rule.parse(trial.threshold) != self.info_of(trial).rule
+    def _stored_splits(self, trial: Trial) -> Splits:
+        return {split: self._stored_split(trial, split, with_evidence=True) for split in HELD_OUT}
 
-    def _stored_split(self, trial: str, split: HeldOut) -> Split:
+    def _stored_split(self, trial: Trial, split: HeldOut, with_evidence: bool = False) -> Split:
+        info, file = self.info_of(trial), self.folder(trial.name) / PREDICTIONS
         try:
-            info, file = self.info_of(self.trials[trial]), self.folder(trial) / PREDICTIONS
-            pooled = split == "val" and info.shape.cross_fitted
-            return read_split(file, split, info.data["attributes"], info.shape.classes, info.min_group, pooled)
+            seeds, attributes = trial.results.seeds, info.data["attributes"]
+            return read_split(file, split, seeds, info.shape, attributes, info.min_group, with_evidence)
         except (OSError, ValueError, KeyError, ArithmeticError):
-            self.trials.pop(trial, None)
-            self.damaged.setdefault(trial, f"{PREDICTIONS} is damaged")
-            raise DamagedTrial(trial) from None
+            self.trials.pop(trial.name, None)
+            self.damaged.setdefault(trial.name, f"{PREDICTIONS} is damaged")
+            raise DamagedTrial(trial.name) from None
 
     def audit(self, trial: str) -> dict[str, Any] | None:
         """What the audit of a knee found, if there was one."""
@@ -227,6 +256,7 @@ def _judged_by(info: RunInfo, objectives: Sequence[str] | None, threshold: str |
     if threshold is not None:
         with within("--threshold"):
             space["threshold"] = str(Rule.parse(threshold))
+            Rule.parse(threshold).for_risks(info.shape)
     if objectives:
         with within("--objectives"):
             check_objectives(list(objectives))

@@ -41,7 +41,8 @@ def summarise(path: Path) -> RunSummary:
     left_out, ended = set(file.trials_left_out), Counter[tuple[str, int, str]]()
     for name, trial in read_trials(path, file)[0].items():
         lacks_seeds = trial.status == "ok" and len(trial.results.seeds) < file.space["seeds"]
-        if name not in left_out and not trial.variant and trial.status != "stopped" and not lacks_seeds:
+        unfinished = trial.status == "stopped" or lacks_seeds or trial.worth_retrying
+        if name not in left_out and not trial.variant and not unfinished:
             ended[trial.dataset, trial.fold, trial.method] += 1
     budgets = {(*info.key, name): method.budget for info in file.folds for name, method in info.methods.items()}
     done, total = sum(min(ended[key], budget) for key, budget in budgets.items()), sum(budgets.values())

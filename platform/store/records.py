@@ -2,14 +2,17 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
+from search_spaces.schema import GIVEN
+from trainables.jobs.outcome import may_pass
 from trainables.scoring.calibration import Calibration
+from trainables.scoring.decision import Decision
 from trainables.scoring.results import Results
 from trainables.scoring.rule import Bound, Rule
 from trainables.shape import Shape
 
-FORMAT = 2
+FORMAT = 3
 MAJORITY = 0.99  # a trial that gives this share of rows one decision only predicts the majority
 
 
@@ -95,6 +98,7 @@ class Trial(BaseModel):
     settings: dict[str, Any] = {}
     departures: list[str] = []  # from the method's paper
     reads_attribute: bool = False
+    decides_by_lot: bool = False
     bound: Bound | None = None
     status: Literal["ok", "failed", "pruned", "stopped"] = "stopped"
     error: str | None = None
@@ -106,7 +110,9 @@ class Trial(BaseModel):
     versions: dict[str, str] = {}  # of the libraries that trained it
     threshold: str = ""  # the rule behind the decisions in its predictions file
     results: Results = Results()
-    calibrations: list[Calibration] = []
+    calibrations: list[Calibration] = []  # one for each seed
+    decisions: list[Decision] = []  # likewise, under the run's rule
+    useless: str | None = Field(None, exclude=True)  # why, by the run's objectives, if it is
     sizes: dict[str, int] = {}  # of the files beside this one
     checksums: dict[str, int] = {}  # their CRC-32
 
@@ -118,6 +124,16 @@ class Trial(BaseModel):
     def searched(self) -> bool:
         """Whether it may be on a front."""
         return self.status == "ok" and not self.variant
+
+    @property
+    def worth_retrying(self) -> bool:
+        """Whether it failed for a passing reason, such as memory."""
+        return self.status == "failed" and may_pass(self.error)
+
+    @property
+    def shows_own_scores(self) -> bool:
+        """Whether its scores are the `--scores` column as it stands."""
+        return self.implementation == GIVEN and not self.calibrations
 
     @property
     def metrics(self) -> list[str]:

@@ -12,7 +12,9 @@ from typing import Any
 import pyarrow as pa
 from filelock import FileLock, Timeout
 
+from platform.console import err
 from platform.store.continuing import fitting, placed
+from platform.store.fitted import is_damaged
 from platform.store.folder import AUDIT, RUN, TRIAL, Run, read_run_file, read_trials
 from platform.store.records import FORMAT, RunFile, RunInfo, Trial
 from search_spaces.schema import Space
@@ -81,7 +83,7 @@ def _begin(path: Path, folds: list[RunInfo], space: Space) -> "Writer":
                 # Format 1 left to run.json what a trial now says itself, and run.json is about to change.
                 write_whole(run.folder(trial.name) / TRIAL, trial.model_dump_json())
         kept = fitting(stored, run.infos, space)
-        run.admit(kept)
+        run.admit([trial.with_changes(status="stopped") if trial.worth_retrying else trial for trial in kept])
         for name in list(run.trials):
             run.verify(name)
         keys = {info.key for info in run.infos}
@@ -104,7 +106,7 @@ class Writer:
         self._due = time.monotonic() + RESULTS_SECONDS
 
     def clear_leftovers(self) -> None:
-        """Of a sweep that was killed: half-written files, and the checkpoints of jobs that it had just finished."""
+        """Of a sweep that was killed: half-written files, the checkpoints of finished jobs, and damaged files."""
         for leftover in [*self.path.glob(f"{UNFINISHED}*"), *self.path.glob(f"*/{UNFINISHED}*")]:
             if leftover.is_dir():
                 shutil.rmtree(leftover)
@@ -115,6 +117,9 @@ class Writer:
             job = checkpoint.stem.rpartition("-")[0]
             if job in finished or self.parent(job).exists():
                 checkpoint.unlink()
+        for file in filter(is_damaged, [*self.path.glob("fitted/*"), *self.path.glob("checkpoints/*")]):
+            err.print(f"Warning: {file} is damaged, and is made again where it is needed")
+            file.unlink()
 
     def save_trial(self, trial: Trial, files: Mapping[str, bytes]) -> Trial:
         """Store a trial with its files, in place of any that has its name. Returns it as it is stored."""
@@ -124,7 +129,7 @@ class Writer:
             checksums={name: zlib.crc32(content) for name, content in files.items()},
         )
         write_folder(self.run.folder(trial.name), {**files, TRIAL: trial.model_dump_json()})
-        self.run.trials[trial.name] = trial
+        trial = self.run.add(trial)
         self.run.damaged.pop(trial.name, None)
         if time.monotonic() > self._due:
             self.save_results()

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from platform import sweep
+from platform import pick, predict, sweep
 from platform.models.inputs import ModelInputs
 from platform.models.records import Records
 from platform.store.folder import Run
@@ -67,3 +67,13 @@ def test_a_model_of_format_1_reads_a_number_beside_a_category_with_a_comma(tmp_p
     read = ModelInputs(Records.open(tmp_path / "one.csv").for_recipe(recipe), recipe, with_groups=False)
     assert read.features["lab"].values.tolist() == [1.081] and not read.notes
     assert recipe.features[-2].encode(read.features["wards"]).tolist() == [[1, 0, 0]]
+
+
+def test_a_run_goes_on_in_its_own_order_though_the_columns_have_moved(run, tmp_path):
+    frame, space = table(), SPACE | {"methods": {"trees": {"estimator": "sklearn.naive_bayes:GaussianNB"}}}
+    run(frame, space)
+    run(frame.iloc[:, ::-1], space | {"seeds": 2})
+    pick.run(tmp_path, trial="trees-0000", out=tmp_path / "model")
+    test = Run.open(tmp_path).split("trees-0000", "test")
+    found = predict.run(tmp_path / "model", frame, trust_code=True)["score"][test.rows]
+    assert np.allclose(found, test.shipped.score[:, 0], atol=1e-5)

@@ -12,7 +12,9 @@ from tests.devices.simulated import NAME, Constructors, Dispatch
 from trainables.contract import scores, small_dataset
 from trainables.jobs.job import WEIGHTS, AuditJob
 from trainables.methods.registry import MethodRef
+from trainables.scoring.decision import Decision
 from trainables.training.backend import weights_from_bytes
+from trainables.training.backends import Backends
 from trainables.training.stack import Stack
 from trainables.trial import Runner
 
@@ -49,9 +51,10 @@ def examine(method, settings, runner, dispatch):
         return {"error": outcome.error}
     weights = outcome.files[WEIGHTS]
     audit = runner.advance(AuditJob(name="audit", method=job.method, settings=settings, seeds=(0,), weights=weights))
-    backend, rows = Runner(runner.data, "cpu").backends.of(method), runner.data.index("val", 0)
-    model = backend.load(job.method, settings, weights_from_bytes(weights))[0]
-    on_cpu = outcome.calibrations[0](backend.scores(model, 0, rows))[rows, 0]
+    data, first = runner.data, {0: weights_from_bytes(weights)[0]}
+    model = Backends(data.shape).fitted_model(job.method, settings, first, outcome.calibrations[0], Decision())
+    rows = data.index("val", 0)
+    on_cpu = model.predict(data.world, rows).score[:, 0]
     moved = float(np.abs(on_cpu - scores(outcome, 0)[: len(rows)]).max())
     return {"error": audit.error, "device": outcome.device, "waits": min(waits[1:] or waits, default=0), "moved": moved}
 

@@ -32,5 +32,5 @@ def test_a_cuda_run_repeats_with_or_without_replay_and_scores_the_same_on_a_cpu(
 
     backend, rows = Runner(data, "cpu").backends.networks, data.index("val", 0)
     model = backend.load(MethodRef(method), settings, weights_from_bytes(first.files[WEIGHTS]))[0]
-    on_cpu = first.calibrations[0](backend.scores(model, 0, rows))[rows, 0]
+    on_cpu = first.calibrations[0](model.scores(data.world, rows))[:, 0]
     assert np.abs(on_cpu - scores(first, 0)[: len(rows)]).max() < 1e-4

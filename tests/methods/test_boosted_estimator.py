@@ -60,7 +60,7 @@ def test_from_the_sweep_to_a_prediction(estimator, settings, tmp_path, monkeypat
         predict.run("model", frame)
     test = run.split("cicfm-0000", "test")
     found = predict.run("model", frame, trust_code=True).set_index("row").loc[test.rows]
-    assert np.allclose(found["score"], test.mean_score[:, 0], atol=2e-5)
+    assert np.allclose(found["score"], test.shipped.score[:, 0], atol=2e-5)
 
 
 @pytest.mark.parametrize(

@@ -22,6 +22,8 @@ from trainables.base.lightgbm_api import BinnedRows, Forest, grow
 from trainables.data.boosting import label_settings
 from trainables.methods.registry import MethodRef
 from trainables.methods.rivals.oxonfair import Oxonfair
+from trainables.scoring.decision import Adjustment
+from trainables.scoring.rule import Rule
 from trainables.shape import TEST, TRAIN, UNLABELLED
 
 
@@ -44,7 +46,8 @@ def assert_ships(run, trial, frame, folder, **options):
     pick.run(run.path, trial=trial, out=folder)
     test = run.split(trial, "test")
     found = predict.run(folder, frame, **options).set_index("row").loc[test.rows]
-    assert np.allclose(found["score"], test.mean_score[:, 0], atol=2e-5)
+    assert np.allclose(found["score"], test.shipped.score[:, 0], atol=2e-5)
+    assert np.array_equal(found["decision"], test.shipped.decision)
     by_decision = found.groupby("decision")["score"]
     assert by_decision.max().iloc[0] < by_decision.min().iloc[1]
 
@@ -54,7 +57,7 @@ def test_one_fit_gives_every_bound_and_the_model_needs_no_group(tmp_path, monkey
     monkeypatch.setattr("trainables.data.boosting.grow", lambda *a, **k: grown.append(1) or grow(*a, **k))
     frame = cohort().drop(columns="risk")
     run = swept({"trees": {}, "postprocess": {"share": {"choice": [0.2, 0.5, 0.8]}}}, tmp_path, frame)
-    assert len(grown) == 8  # for the label and for the group, in each of four parts
+    assert len(grown) == 10  # for the label and for the group: without each of four parts, and on all of them
     trees = run.trials["trees-0000"]
     for trial in (trial for trial in run.trials.values() if trial.method == "postprocess"):
         val = run.split(trial.name, "val")
@@ -83,7 +86,7 @@ def test_more_seeds_give_what_a_new_run_would(tmp_path):
     frame, methods = cohort(1200), {"postprocess": {}}
     swept(methods, tmp_path / "a", frame, seeds=2)
     runs = [swept(methods, tmp_path / name, frame, seeds=4) for name in "ab"]
-    assert np.array_equal(*(run.split("postprocess-0000", "test").mean_score for run in runs))
+    assert np.array_equal(*(run.split("postprocess-0000", "test").shipped.score for run in runs))
 
 
 def test_from_a_column_of_scores(tmp_path):
@@ -97,7 +100,7 @@ def test_from_a_column_of_scores(tmp_path):
         assert rows.min() >= 1500
         own = roc_auc_score(frame["outcome"][rows], frame["risk"][rows])
         assert run.trials["scores-0000"].mean(split, "auroc") == pytest.approx(own, abs=1e-5)
-    assert run.trials["plain-0000"].mean("test", "auroc") == pytest.approx(own, abs=1e-4)  # the encoder starts there
+    assert run.trials["plain-0000"].mean("test", "auroc") == pytest.approx(own, abs=5e-4)  # it starts from their steps
     assert run.trials["postprocess-0000"].mean("test", "eo_max") < 0.6 * run.trials["scores-0000"].mean(
         "test", "eo_max"
     )
@@ -115,7 +118,7 @@ def test_the_rows_that_the_model_learned_from_teach_the_groups_and_their_scores_
     scores = {
         name: swept({"postprocess": {"metric": "dp"}}, tmp_path / name, form, {"scores": "risk", "split": "part"})
         .split("postprocess-0000", "test")
-        .mean_score
+        .shipped.score
         for name, form in forms.items()
     }
     assert np.array_equal(scores["all"], scores["blank"])
@@ -192,13 +195,14 @@ def test_a_saved_estimator_cannot_smuggle_in_a_function():
 
 def test_oxonfairs_decisions_are_the_librarys():
     evidence, panel = gaussian_cells(800, 2)
-    adjuster = Oxonfair(MethodRef("oxonfair").settings({"threshold": "accuracy"}), evidence, panel)
+    adjuster = Oxonfair(MethodRef("oxonfair").settings({"threshold": "accuracy"}), evidence, panel, Rule("accuracy"))
     risk = np.column_stack([1 - evidence.risk(), evidence.risk()])
     inferred = np.einsum("rl,rlg->rg", risk, evidence.inferred)
     rows = {"data": np.arange(800), "target": panel.y, "groups": panel.groups[:, 0]}
     own = FairPredictor(lambda r: risk[r], rows, inferred_groups=lambda r: inferred[r], use_fast="hybrid")
     own.fit(group_metrics.accuracy, group_metrics.equalized_odds_max, 0.08)
-    assert np.array_equal(adjuster.score(evidence, adjuster.weights(0.08)) > 0, own.predict(rows))
+    adjustment = Adjustment(form=adjuster.form, weights=adjuster.weights(0.08).ravel().tolist())
+    assert np.array_equal(adjustment.margin(evidence, panel.groups) > 0, own.predict(rows))
 
 
 def test_fairlearns_lottery_narrows_the_gap_and_is_not_picked_unasked(tmp_path):

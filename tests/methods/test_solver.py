@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from scipy.optimize import linprog, minimize
 from scipy.special import logsumexp, softmax
 
-from trainables.methods.postprocess.evidence import Evidence
 from trainables.methods.postprocess.projection import project
 from trainables.methods.postprocess.solver import Solver
 from trainables.metrics.panel import Panel
+from trainables.scoring.evidence import Evidence
 from trainables.scoring.rule import Rule
 
 
@@ -33,7 +33,7 @@ def panel_of(y, groups):
 
 
 def measured(evidence, panel, weights):
-    return {name: value[0] for name, value in panel.decision_metrics(evidence.features() @ weights > 0).items()}
+    return {name: value[0] for name, value in panel.decision_metrics(evidence.features @ weights > 0).items()}
 
 
 def solved(evidence, panel, rule, metric, share):
@@ -45,7 +45,7 @@ def solved(evidence, panel, rule, metric, share):
 @pytest.mark.parametrize(("metric", "labels"), [("eo_max", [[0], [1]]), ("tpr_gap", [[1]]), ("dp", [[0, 1]])])
 def test_it_is_as_accurate_as_the_best_lottery_with_the_same_true_gap(metric, labels):
     evidence, panel = gaussian_cells(4000, 2)
-    flagged = evidence.features() @ solved(evidence, panel, "accuracy", metric, 0.3)[0] > 0
+    flagged = evidence.features @ solved(evidence, panel, "accuracy", metric, 0.3)[0] > 0
     risk = evidence.risk()
     cells = np.stack([1 - risk, risk], 1)[:, :, None] * evidence.inferred
     members = [cells[:, among].sum(1) for among in labels]
@@ -114,7 +114,7 @@ def test_an_answer_does_not_depend_on_the_other_bounds_and_a_loose_bound_changes
     alone, busy = (Solver(evidence, panel, Rule("accuracy"), ["eo_max"]) for _ in range(2))
     busy.solve({"eo_max": 0.01})
     assert np.array_equal(alone.solve({"eo_max": 0.1}), busy.solve({"eo_max": 0.1}))
-    assert np.allclose(evidence.features() @ busy.solve({"eo_max": 1}), evidence.logit, atol=1e-5)
+    assert np.allclose(evidence.features @ busy.solve({"eo_max": 1}), evidence.logit, atol=1e-5)
 
 
 @settings(max_examples=25, deadline=None, derandomize=True)

@@ -12,8 +12,10 @@ from sklearn.metrics import accuracy_score, balanced_accuracy_score, f1_score
 from trainables.metrics.floor import noise_floor
 from trainables.metrics.panel import Panel, Scores
 from trainables.scoring.calibration import Calibration
+from trainables.scoring.decision import Policy
+from trainables.scoring.model import Predictor
 from trainables.scoring.rule import Bound, Rule
-from trainables.scoring.scorer import Outputs, Scorer
+from trainables.scoring.scorer import Scorer
 from trainables.scoring.thresholds import Decider, best_threshold
 
 
@@ -132,10 +134,16 @@ def test_the_noise_floor_is_the_mean_of_a_folded_normal(unfair):
 def graph_results(data, factor):
     rng = np.random.default_rng(0)
     logits = 2.0 * data.y[:, None] + rng.normal(size=(len(data.y), 1))
-    outputs = Outputs(factor * logits, {"shift": [factor * (logits + rng.normal(size=logits.shape))]})
+    shifted = logits + rng.normal(size=logits.shape)
+
+    class MadeUp(Predictor):
+        def scores(self, world, rows):
+            return factor * (logits if world is data.world else shifted)[rows]
+
     scorer = Scorer(data)
-    (test,) = scorer.score({0: outputs}, Rule("f1"), None).results.on("test")
-    return test, outputs.calibrated(scorer.calibration(outputs, 0))
+    models = scorer.calibrated({0: MadeUp()}, {})
+    (test,) = scorer.score(models, Policy(Rule("f1"))).results.on("test")
+    return test, [models.testing[0].calibration(factor * own)[:, 0] for own in (logits, shifted)]
 
 
 def test_shrinking_the_logits_moves_neither_snd_nor_cpd(graph_data):
@@ -144,8 +152,8 @@ def test_shrinking_the_logits_moves_neither_snd_nor_cpd(graph_data):
 
 
 def test_snd_and_cpd_follow_their_definitions(graph_data):
-    found, outputs = graph_results(graph_data, 1)
-    p, test = outputs.observed[:, 0], graph_data.index("test")
+    found, (p, shifted) = graph_results(graph_data, 1)
+    test = graph_data.index("test")
     touching = [(i, j) for i, j in graph_data.withheld.T if i in test or j in test]
     assert found["snd"] == pytest.approx(np.mean([abs(p[i] - p[j]) for i, j in touching]), rel=1e-5)
-    assert found["cpd"] == pytest.approx(np.abs(p - outputs.counterfactual["shift"][0][:, 0])[test].mean(), rel=1e-5)
+    assert found["cpd"] == pytest.approx(np.abs(p - shifted)[test].mean(), rel=1e-5)

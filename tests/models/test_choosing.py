@@ -7,20 +7,25 @@ import numpy as np
 import pytest
 from fairlearn.metrics import equalized_odds_difference, false_positive_rate_difference
 from scipy.special import expit, logit, ndtr
-from sklearn.metrics import balanced_accuracy_score, recall_score
+from sklearn.metrics import balanced_accuracy_score, recall_score, roc_auc_score
 
 from platform.fronts.intervals import Bootstrap, Interval, metric_interval
 from platform.models.choosing import choose, eligible
 from platform.models.constraints import Constraint
 from platform.models.request import Request
 from platform.models.verdicts import judge
+from platform.store.folder import Run
 from platform.store.records import Trial
 from trainables.base.errors import BadInput
 from trainables.metrics.names import METRICS
 from trainables.metrics.panel import Panel, Scores
-from trainables.scoring.predictions import Split
+from trainables.scoring.decision import Policy
 from trainables.scoring.results import Result, Results
 from trainables.scoring.rule import Bound, Rule
+from trainables.scoring.splits import Split, fit_decisions
+from trainables.scoring.splits import decided as decided_split
+from trainables.scoring.usefulness import least_skill, why_useless
+from trainables.shape import Shape
 
 
 @dataclass(frozen=True)
@@ -50,24 +55,38 @@ def made_run(made, rows=4000, seed=0, objectives=("auroc", "eo_ks"), rule="balan
     for place, each in enumerate(made):
         own = np.sqrt(shared) * noise + np.sqrt(1 - shared) * rng.normal(size=rows)
         scores = Scores(expit(each.signal * y + each.shift * group - 1 + own)[:, None], y)
-        splits[str(place)] = Split(panel, np.arange(rows), np.arange(rows), {0: scores}, {})
+        val = Split(panel, np.arange(rows), np.arange(rows), {0: scores})
+        decisions = fit_decisions(val, Policy(Rule.parse(rule), each.bound))
+        val = splits[str(place)] = decided_split(val, decisions)
         trials[str(place)] = Trial(
             name=str(place),
             method=each.method,
             status="ok",
             bound=each.bound,
+            decisions=decisions,
+            decides_by_lot=bool(each.bound and each.bound.by_lot),
             reads_attribute=bool(each.bound and each.bound.by_group),
-            results=Results([Result.of(0, "val", panel.score_metrics(scores, dependence=False))]),
+            results=Results([Result.of(0, "val", panel.measure(val.shipped, dependence=False))]),
         )
-    methods = {each.method: SimpleNamespace(unconstrained=each.method == "plain") for each in made}
-    info = SimpleNamespace(objectives=list(objectives), rule=Rule.parse(rule), methods=methods, shape=panel)
-    return SimpleNamespace(
-        path="run", info=info, trials=trials, damaged={}, verify=bool, split=lambda name, _: splits[name]
+    info = SimpleNamespace(
+        key=("", 0),
+        prefix="",
+        objectives=list(objectives),
+        rule=Rule.parse(rule),
+        methods={each.method: SimpleNamespace(unconstrained=each.method == "plain") for each in made},
+        shape=Shape.of_table(1, [2], np.bincount(y).tolist(), rows),
+        space={"seeds": 4},
+        data={"splits": {"train": rows}},
     )
+    run = Run("run", [info])
+    run.split = lambda name, _: splits[name]
+    for trial in trials.values():
+        run.add(trial)
+    return run
 
 
 def picked(run, where=None, best=None, upper_bound=False, method=None):
-    request = Request.parse(where, best, upper_bound, False, [*METRICS, "fpr_gap.g"])
+    request = Request.parse(where, best, upper_bound, False, [*METRICS, "fpr_gap.g"], method)
     return choose(run, eligible(run, method, None), request).candidate
 
 
@@ -88,7 +107,7 @@ def test_a_constraint_on_decisions_moves_the_threshold_no_further_than_it_must()
     run = made_run([PLAIN])
     chosen = picked(run, "sensitivity>=0.95")
     y, decision, _ = decided(run, chosen)
-    score = run.split("0", "val").mean_score[:, 0]
+    score = run.split("0", "val").shipped.score[:, 0]
     cuts = [cut for cut in np.quantile(score, np.linspace(0.2, 0.6, 41)) if recall_score(y, score >= cut) >= 0.95]
     assert chosen.moved and recall_score(y, decision) >= 0.95
     assert balanced_accuracy_score(y, decision) > max(balanced_accuracy_score(y, score >= c) for c in cuts) - 0.004
@@ -121,24 +140,51 @@ def test_a_moved_threshold_keeps_the_rules_level():
     run = made_run([Made(1.8, 0.4)], rule="sensitivity:0.8")
     y, decision, _ = decided(run, picked(run, "tpr_gap<=0.05"))
     assert recall_score(y, decision) > 0.85
-    with pytest.raises(BadInput, match="no useful model"):
+    with pytest.raises(BadInput, match=r"also keeps the rule sensitivity:0.8"):
         picked(run, "specificity>=0.95")
 
 
-def test_no_gap_is_closed_by_giving_nearly_everyone_one_decision():
-    with pytest.raises(BadInput, match="no useful model meets eo_max"):
-        picked(made_run([PLAIN]), "eo_max<=0.1")
+def test_no_gap_is_closed_by_giving_nearly_everyone_one_decision_and_the_remedy_works():
+    run = made_run([PLAIN])
+    with pytest.raises(BadInput, match=r"no useful model meets eo_max<=0\.01.*not clearly above chance") as refusal:
+        picked(run, "eo_max<=0.01")
+    y, decision, _ = decided(run, picked(run, str(refusal.value).split("--where ")[1].strip("'")))
+    assert balanced_accuracy_score(y, decision) > 0.52
 
 
-def test_on_a_mixed_pair_the_knee_has_not_moved_its_threshold():
-    mover = Made(1.9, 0.8, "mover", Bound(0.15))
-    assert picked(made_run([*PATH, mover], objectives=("auroc", "eo"))).trial.method == "fair"
-    assert picked(made_run([PLAIN, BY_GROUP], objectives=("auroc", "eo"))).trial.method == "plain"
+def test_a_weak_model_that_complies_is_taken_however_good_an_unfair_one_is():
+    run = made_run([Made(3.0, 2.0, "plain"), Made(0.55, 0.0)])
+    chosen = picked(run, "sensitivity>=0.7 and fpr_gap<=0.05 and tpr_gap<=0.1")
+    y, decision, _ = decided(run, chosen)
+    assert chosen.trial.method == "fair" and recall_score(y, decision) >= 0.7
+    assert 0.55 < balanced_accuracy_score(y, decision) < 0.62
+
+
+def test_a_model_no_better_than_a_guess_is_useless_and_is_not_picked():
+    run = made_run([Made(0.02, 0.0)])
+    assert "AUROC" in run.trials["0"].useless and not made_run([Made(0.3, 0.0)]).trials["0"].useless
+    for where in (None, "eo_ks<=1"):
+        with pytest.raises(BadInput, match="has no useful model"):
+            picked(run, where)
+
+
+def test_a_guess_passes_for_useful_as_rarely_as_two_standard_errors_allow():
+    rng, y = np.random.default_rng(0), np.arange(300) < 40
+    passed = [roc_auc_score(y, rng.random(300)) > least_skill("auroc", [260, 40]) for _ in range(600)]
+    assert 0.008 < np.mean(passed) < 0.045
+
+
+@pytest.mark.parametrize(
+    ("rmse", "single_draw", "useless"),
+    [(0.83, False, False), (0.84, False, True), (1.2, True, False), (1.7, True, True), (np.nan, False, True)],
+)
+def test_a_numeric_model_must_beat_the_constant(rmse, single_draw, useless):
+    assert bool(why_useless({"rmse": rmse}, ["rmse", "hsic"], [], 0.84, single_draw)) == useless
 
 
 def test_a_model_that_reads_the_group_is_taken_only_if_no_other_complies_or_by_name():
     run = made_run([*PATH, BY_GROUP])
-    assert picked(run, "eo_max<=0.05").trial.method == picked(run).trial.method == "fair"
+    assert picked(run, "eo_max<=0.05").trial.method == "fair"
     assert picked(run, "eo_max<=0.05", method="thresholds").trial.method == "thresholds"
     run = made_run([PLAIN, BY_GROUP])
     y, decision, group = decided(run, picked(run, "eo_max<=0.05"))
@@ -148,9 +194,9 @@ def test_a_model_that_reads_the_group_is_taken_only_if_no_other_complies_or_by_n
 
 def test_a_lottery_is_taken_only_by_name():
     run = made_run([PLAIN, Made(1.9, 0.8, "lots", Bound(0.02, by_group=True, by_lot=True))])
-    with pytest.raises(BadInput):
-        picked(run, "eo_max<=0.05")
-    assert picked(run, "eo_max<=0.05", method="lots").trial.method == "lots"
+    with pytest.raises(BadInput, match=r"decides by lot. To take it, pass --method lots"):
+        picked(run, "eo_max<=0.025")
+    assert picked(run, "eo_max<=0.025", method="lots").trial.method == "lots"
 
 
 def test_the_upper_bound_holds_where_the_best_on_validation_would_not():
@@ -176,7 +222,7 @@ def test_the_upper_bound_allows_for_a_small_group_that_happens_to_have_no_miss()
     run = made_run([Made(4.0, 0.0)], rows=2000)
     panel = run.split("0", "val").panel
     panel.groups[:] = 0
-    certain = np.abs(logit(run.split("0", "val").mean_score[:, 0]) - 1) > 2
+    certain = np.abs(logit(run.split("0", "val").shipped.score[:, 0]) - 1) > 2
     panel.groups[[*np.flatnonzero(certain & (panel.y == 1))[:10], *np.flatnonzero(panel.y == 0)[:500]]] = 1
     assert picked(run, "tpr_gap<=0.1")
     with pytest.raises(BadInput, match="at the 95% limit"):

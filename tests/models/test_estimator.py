@@ -3,12 +3,15 @@
 import doctest
 import subprocess
 import sys
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 import sklearn
 from fairlearn.metrics import equalized_odds_difference
+from scipy import sparse
 from sklearn.compose import make_column_transformer
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
@@ -106,3 +109,103 @@ FairClassifier(where="dp<=0.2").fit(x, x[:, 0] > 0, sensitive_features=x[:, 1] >
 assert not seen and not {"torch", "ray"} & set(sys.modules), seen
 """
     subprocess.run([sys.executable, "-B", "-c", script], check=True)
+
+
+def as_dates(x):
+    return x.assign(a=pd.Timestamp("2021-06-01") + pd.to_timedelta(1000 * x["a"], "h"))
+
+
+@pytest.fixture(scope="module")
+def on_floats():
+    (x, y, sex), new = people(2000), people(500, seed=1)[0]
+    return FairClassifier().fit(x, y, sensitive_features=sex).predict(new)
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        lambda x: x.astype(object),
+        lambda x: x.assign(a=[Decimal(repr(value)) for value in x["a"]]),
+        lambda x: x.astype(str),
+        lambda x: x.set_axis(["a", "A", "c"], axis=1),
+        lambda x: x.to_numpy(object),
+        lambda x: pl.DataFrame(x.to_dict("list")),
+        lambda x: sparse.csc_matrix(x),
+        as_dates,
+    ],
+    ids=["object", "decimal", "text", "letter case", "object array", "polars", "sparse", "dates"],
+)
+def test_a_number_is_read_as_one_however_it_is_held(on_floats, written):
+    (x, y, sex), new = people(2000), people(500, seed=1)[0]
+    found = FairClassifier().fit(written(x), y, sensitive_features=sex).predict(written(new))
+    assert np.mean(found == on_floats) > 0.97
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_text_and_whole_numbers_with_blanks_also_in_a_single_row(library):
+    x, _, sex = people(1500)
+    ward, visits = np.resize(np.array(["north", "south", None]), 1500), np.resize(np.array([1, 2, None, 4, 5]), 1500)
+    y = (ward == "north") ^ (np.arange(1500) % 10 == 0)
+    if library == "pandas":
+        frame = x.assign(ward=pd.array(ward, "string"), visits=pd.array(visits, "Int64"))
+    else:
+        frame = pl.DataFrame(x.to_dict("list") | {"ward": list(ward), "visits": list(visits)})
+    model = FairClassifier(where="eo_max<=0.2").fit(frame, y, sensitive_features=sex)
+    assert model.score(frame, y) > 0.88
+    assert [model.predict(frame[row : row + 1])[0] for row in (2, 3)] == [False, True]
+
+
+def test_a_word_among_numbers_is_refused_unless_a_wrapped_estimator_reads_it():
+    x, y, sex = people(800)
+    x["a"] = x["a"].astype(str).mask(x.index % 30 == 0, "Exempt")
+    with pytest.raises(BadInput, match=r"'Exempt' is not a number.*NaN"):
+        FairClassifier().fit(x, y, sensitive_features=sex)
+    own = make_pipeline(make_column_transformer(("passthrough", ["b", "c"])), LogisticRegression())
+    assert FairClassifier(own).fit(x, y, sensitive_features=sex).score(x, y) > 0.6
+
+
+def test_a_dict_of_attributes_whose_names_differ_in_case_and_a_list_of_bounds():
+    x, y, sex = people()
+    model = FairClassifier(where=["tpr_gap<=0.1", "fpr_gap<=0.1"]).fit(x, y, {"G": sex, "g": x["b"] > 0})
+    chosen = model.front_.loc["chosen"]
+    assert max(chosen[f"{gap}.{name}"] for gap in ("tpr_gap", "fpr_gap") for name in ("g", "g_")) <= 0.1
+
+
+@pytest.mark.parametrize("stale", ["y", "sensitive_features", "person", "in a dict"])
+def test_indexes_that_disagree_are_refused(stale):
+    x, y, sex = people(300)
+    given = {"y": pd.Series(y), "sensitive_features": pd.Series(sex), "person": pd.Series(range(300))}
+    order = np.random.default_rng(0).permutation(300)
+    mixed = {name: own if name == stale else own.iloc[order] for name, own in given.items()}
+    if stale == "in a dict":
+        mixed["sensitive_features"] = {"sex": given["sensitive_features"]}
+    with pytest.raises(BadInput, match="different indexes"):
+        FairClassifier().fit(x.iloc[order], **mixed)
+
+
+def test_pos_label_says_whose_rates_are_bounded_and_the_estimator_sees_the_users_labels():
+    x, y, sex = people(4000)
+    labels = np.where(y, "default", "repaid")
+    inner = LogisticRegression(class_weight={"default": 3})
+    model = FairClassifier(inner, "tpr_gap<=0.02", threshold="sensitivity:0.9", pos_label="default")
+    found = model.fit(x, labels, sensitive_features=sex).predict(x)
+    assert list(model.classes_) == ["default", "repaid"] and set(model.front_["pos_label"]) == {"default"}
+    caught = [np.mean(found[y & (sex == group)] == "default") for group in "fm"]
+    assert caught == pytest.approx([0.9, 0.9], abs=0.025)
+    assert np.array_equal(model.classes_[model.predict_proba(x).argmax(1)], found)
+    assert model.predict_risk(x)[y].mean() > 0.7
+    assert set(FairClassifier(inner).fit(x, labels, sensitive_features=sex).front_["pos_label"]) == {"repaid"}
+    with pytest.raises(BadInput, match="pos_label"):
+        FairClassifier(pos_label=1).fit(x, labels, sensitive_features=sex)
+    with pytest.raises(BadInput, match="classes"):
+        FairClassifier(FrozenEstimator(LogisticRegression().fit(x, y))).fit(x, labels, sensitive_features=sex)
+
+
+def test_on_a_rare_label_the_default_finds_cases_and_says_why():
+    x, _, sex = people(6000)
+    y = np.random.default_rng(2).logistic(size=6000) < x["a"] - 4
+    with pytest.warns(UserWarning, match="balanced accuracy is used"):
+        model = FairClassifier(where="fpr_gap<=0.05").fit(x, y, sensitive_features=sex)
+    assert model.front_.loc["chosen", "sensitivity"] > 0.5 and set(model.front_["threshold"]) == {"balanced_accuracy"}
+    asked = FairClassifier(where="fpr_gap<=0.05", threshold="accuracy").fit(x, y, sensitive_features=sex)
+    assert asked.front_.loc["chosen", "sensitivity"] < 0.1

@@ -15,9 +15,10 @@ from trainables.methods.registry import METHODS, MethodRef
 pytestmark = pytest.mark.xdist_group("table_run")
 
 
-def stored(run, trial, split="test", column="score"):
-    rows = pd.read_parquet(run.folder(trial) / "predictions.parquet").query("split == @split")
-    return rows.groupby("row")[column].mean()
+def stored(run, trial, column="score"):
+    """The shipped model's scores on the test rows."""
+    tested = pd.read_parquet(run.folder(trial) / "predictions.parquet").query("split == 'test' and seed == 0")
+    return tested.set_index("row")[column]
 
 
 def reproduces(run, trial, frame, folder, column="score", **options):
@@ -66,6 +67,7 @@ def test_series_in_long_form(tmp_path):
 
 def test_numbers_get_intervals_and_classes_get_names(tmp_path):
     frame = table(3000)
+    frame["city"] = frame["city"].mask(frame["lab"] > 0.5, "Paris")  # or else no model of it would be of use
     for label in ("height", "city"):
         space = {
             "data": ROLES | {"label": label},

@@ -9,9 +9,9 @@ from scipy.special import expit
 from platform.store.folder import Run
 from platform.store.records import MethodInfo, RunInfo, Trial
 from trainables.metrics.panel import Panel, Scores
-from trainables.scoring.deciding import decide, measure
-from trainables.scoring.predictions import Split
+from trainables.scoring.decision import Policy
 from trainables.scoring.rule import Bound, Rule
+from trainables.scoring.splits import Split, decided, fit_decisions, measure
 from trainables.shape import Shape
 
 ATTRIBUTES = {"sex": ["f", "m"], "age": ["young", "old"]}
@@ -35,8 +35,8 @@ class Law:
 class RunInMemory(Run):
     stored: dict = field(default_factory=dict)
 
-    def _stored_split(self, trial, split):
-        return self.stored[trial][split]
+    def _stored_split(self, trial, split, with_evidence=False):
+        return self.stored[trial.name][split]
 
 
 def made_up_run(
@@ -108,7 +108,8 @@ def _add(run, info, method, number, law, scores, index, panels):
         seeds = {seed: Scores(score[i, None], np.zeros(len(i), int)) for seed, score in enumerate(scores)}
         splits[split] = Split(panels[split], i, i, seeds, {})
     name = f"{info.prefix}{method}-{number}"
-    run.stored[name] = splits if method == "constant" else decide(splits, info.rule, law.bound)
+    decisions = fit_decisions(splits["val"], Policy(info.rule, law.bound))
+    run.stored[name] = splits if method == "constant" else {s: decided(own, decisions) for s, own in splits.items()}
     run.trials[name] = Trial(
         name=name,
         dataset=info.data_name,

@@ -7,7 +7,7 @@ from platform.fronts.disparities import find_disparities
 from platform.fronts.information import conditional_information
 from platform.fronts.intervals import Bootstrap
 from trainables.metrics.panel import Panel, Scores
-from trainables.scoring.predictions import Split
+from trainables.scoring.splits import Split
 
 NAMES = {"sex": ["f", "m"], "race": ["a", "b", "c", "d"]}
 FPR = 0.2

@@ -8,7 +8,7 @@ from scipy.stats import norm
 from platform.fronts.intervals import Bootstrap, metric_interval
 from platform.fronts.pooling import FoldPool
 from trainables.metrics.panel import Panel, Scores
-from trainables.scoring.predictions import Split
+from trainables.scoring.splits import Split
 
 ROWS, FOLDS, COPIES = 2000, 5, 2
 BY_LABEL, BY_GROUP = np.r_[1.2, 0.6, np.zeros(8)], np.r_[0.4, 0.2, np.zeros(8)]  # how the features' means move

@@ -177,7 +177,7 @@ assert not {{"torch", "ray"}} & set(sys.modules)
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr[-3000:]
     stored = predictions(Run.open(tmp_path / "run"), "logistic-0000").query("split == 'test'").groupby("row")["score"]
-    assert np.allclose(pd.read_csv(tmp_path / "scores.csv")["score"][stored.mean().index], stored.mean(), atol=1e-5)
+    assert np.allclose(pd.read_csv(tmp_path / "scores.csv")["score"][stored.first().index], stored.first(), atol=1e-5)
 
 
 def test_an_executor_that_cannot_serve_is_refused():

@@ -130,7 +130,10 @@ class Forest:
         _call("BoosterLoadModelFromString", text.encode(), byref(rounds), byref(self._handle))
         weakref.finalize(self, _call, "BoosterFree", self._handle)
         _call("BoosterNumModelPerIteration", self._handle, byref(outputs))
-        self.rounds, self.outputs = rounds.value, outputs.value
+        self._text, self.rounds, self.outputs = text, rounds.value, outputs.value
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._text,)
 
     def raw_scores(self, x: Array, first_round: int = 0, rounds: int = -1, threads: int = 1) -> Array:
         """[rows, outputs]: the sum of these rounds, or of all. With 0 `threads`, OpenMP decides how many."""

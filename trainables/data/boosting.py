@@ -1,5 +1,7 @@
 """Boosted trees for the label and for the groups. They work on plain arrays, and are saved as text."""
 
+from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -7,7 +9,7 @@ from pydantic import BaseModel
 
 from trainables.base.arrays import Array
 from trainables.base.lightgbm_api import BinnedRows, Forest, grow
-from trainables.shape import Task
+from trainables.shape import Shape, Task
 
 # One thread each, since several sets of trees grow side by side.
 REPEATABLE: dict[str, Any] = {"deterministic": True, "force_col_wise": True, "num_threads": 1, "verbose": -1}
@@ -38,25 +40,42 @@ def _sample(rows: Array, most: int) -> Array:
     return np.sort(np.random.default_rng(0).permutation(rows)[:most])
 
 
-class LabelTrees(BaseModel):
+class LabelTrees:
     """One set of trees for the label."""
 
-    text: str
+    def __init__(self, text: str) -> None:
+        self.text, self.booster = text, Forest(text)
 
     @classmethod
-    def fit(cls, x: Array, y: Array, stop_x: Array, stop_y: Array, task: Task, outputs: int) -> "LabelTrees":
+    def fit(cls, x: Array, y: Array, stop_x: Array, stop_y: Array, shape: Shape) -> "LabelTrees":
         """Learn from `x` and `y`, or a sample if they are very many, until the loss on the others stops falling."""
-        rows, stop_rows = _sample(np.arange(len(x)), MOST_LABEL_ROWS), _sample(np.arange(len(stop_x)), MOST_ROWS)
-        x, y, stop_x, stop_y = x[rows], y[rows], stop_x[stop_rows], stop_y[stop_rows]
-        settings = label_settings(task, outputs, *x.shape)
-        if len(x) > LARGE_ROWS:  # a third of the time, for about the same accuracy
-            settings |= BY_ROW | {"learning_rate": 0.25, "lambda_l2": 5.0, "bin_construct_sample_cnt": MOST_ROWS}
-        train = BinnedRows.of(x, y, settings)
-        return cls(text=grow(train, MOST_ROUNDS, [BinnedRows.of(stop_x, stop_y, settings, train)], patience=8)[0])
+        settings, stop_rows = _tree_settings(shape), _sample(np.arange(len(stop_x)), MOST_ROWS)
+        train = _binned(x, y, settings)
+        stop = BinnedRows.of(stop_x[stop_rows], stop_y[stop_rows], settings, train)
+        return cls(grow(train, MOST_ROUNDS, [stop], patience=8)[0])
+
+    @classmethod
+    def refit(cls, x: Array, y: Array, members: Sequence["LabelTrees"], shape: Shape) -> "LabelTrees":
+        """Learn from all the members' rows, for as many rounds as they took on average."""
+        rounds = round(np.mean([member.booster.rounds for member in members]))
+        return cls(grow(_binned(x, y, _tree_settings(shape)), rounds)[0])
 
     def logits(self, x: Array) -> Array:
         """[rows, outputs]; for a numeric label, its value."""
-        return Forest(self.text).raw_scores(x)
+        return self.booster.raw_scores(x)
+
+
+def _tree_settings(shape: Shape) -> dict[str, Any]:
+    rows = min(shape.train_rows, MOST_LABEL_ROWS)
+    settings = label_settings(shape.task, shape.outputs, rows, shape.features)
+    if rows > LARGE_ROWS:  # a third of the time, for about the same accuracy
+        settings |= BY_ROW | {"learning_rate": 0.25, "lambda_l2": 5.0, "bin_construct_sample_cnt": MOST_ROWS}
+    return settings
+
+
+def _binned(x: Array, y: Array, settings: dict[str, Any]) -> BinnedRows:
+    rows = _sample(np.arange(len(x)), MOST_LABEL_ROWS) if len(x) > MOST_LABEL_ROWS else slice(None)
+    return BinnedRows.of(x[rows], y[rows], settings)
 
 
 class GroupTrees(BaseModel):
@@ -91,6 +110,10 @@ class GroupTrees(BaseModel):
             models.append(grow(examples, GROUP_ROUNDS)[0])
         return cls(models=models, sizes=sizes)
 
+    @cached_property
+    def _boosters(self) -> list[Forest]:
+        return [Forest(text) for text in self.models]
+
     def probabilities(self, x: Array, threads: int = 1) -> Array:
         """[rows, 2, groups]: under the label 0 and then 1, the probability of each group of each attribute.
 
@@ -98,8 +121,7 @@ class GroupTrees(BaseModel):
         """
         found = np.empty((len(x), 2, sum(self.sizes)), np.float32)
         supposed = np.column_stack([x, np.zeros(len(x), x.dtype)])
-        for text, size, end in zip(self.models, self.sizes, np.cumsum(self.sizes), strict=True):
-            trees = Forest(text)
+        for trees, size, end in zip(self._boosters, self.sizes, np.cumsum(self.sizes), strict=True):
             for label in (0, 1):
                 supposed[:, -1] = label
                 logits = trees.raw_scores(supposed, threads=threads).T

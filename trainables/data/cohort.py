@@ -72,7 +72,9 @@ class Cohort:
         """Of the parsed values, so it does not depend on how the file was saved. Training sees float32."""
         digest = hashlib.sha256(repr((self.label.classes, [a.groups for a in self.attributes])).encode())
         arrays = [self.y, self.groups, self.edges]
-        arrays += [self.given.scores, self.given.spare_y] if self.given else []
+        if given := self.given:
+            scores = given.column.logits(given.scores, None) if precision is np.float32 else given.scores
+            arrays += [np.nan_to_num(scores), given.spare_y]
         arrays += [self.source.hourly.values] if self.source.hourly else []
         arrays += [self.events.person, self.events.elapsed()] if self.events else []
         for name, column in (self.features | (self.events.channels if self.events else {})).items():

@@ -1,6 +1,7 @@
 """The arrays that trials train on. They travel through Ray's object store, and import no pandas."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -21,7 +22,9 @@ class World:
     series: Array | None = None  # [records, hours, channels], NaN where nothing was measured
     prior: Array | None = None  # [parts, records, outputs], the boosted trees' score
     probes: Array | None = None  # [parts, records, probes], read-outs of the groups and the label
-    given: Array | None = None  # [records], the `--scores` column, as a logit if it holds probabilities
+    own_scores: Array | None = None  # [records], the `--scores` column as it stands
+    given: Array | None = None  # [records], the logit of the risk that goes with it
+    as_given: Any = None  # the features as they were passed to `FairClassifier`, for the estimator that it wraps
     edges: Array | None = None  # [2, edges], each undirected edge once
     pairs: Array | None = None  # [2, pairs], the half of the similar pairs that methods may use
 

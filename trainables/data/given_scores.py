@@ -1,28 +1,33 @@
 """The `--scores` column: the output of a model that the user already has."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 
 import numpy as np
 from pydantic import BaseModel
 
 from trainables.base.arrays import Array
 from trainables.base.errors import BadInput, within
+from trainables.data.dataset import World
+from trainables.data.joint_leaks import ranks
 from trainables.data.labels import Label
-from trainables.data.reading.table import Table
+from trainables.data.profile import ColumnCells, ColumnFinding, NumberProfile
+from trainables.data.reading.table import Column, Table
+from trainables.data.score_scale import fit_scale, scaled_logits
 from trainables.data.spec import DataSpec
 from trainables.data.split import Assignment, random_split, with_parts
-from trainables.shape import NO_PART, TEST, TRAIN, UNLABELLED, VAL
+from trainables.shape import NO_PART, TEST, TRAIN, UNLABELLED, VAL, ScoreScale
 
 SMALLEST_PROBABILITY = 1e-6
 FEWEST_ROWS = 100
 
 
 class GivenScores(BaseModel):
-    """Where the scores are, and whether they are probabilities. Any number that rises with the risk serves."""
+    """Where the scores are, and what they were like in the sweep. Any number that rises with the risk serves."""
 
     column: str
     probabilities: bool
-    limits: tuple[float, float]  # between which nearly all of them lay in the sweep
+    profile: NumberProfile
 
     @classmethod
     def infer(cls, table: Table, name: str, label: Label) -> "GivenScores":
@@ -34,33 +39,41 @@ class GivenScores(BaseModel):
             values = column.values[~column.missing]
             if not len(values) or not np.isfinite(values).all() or values.min() == values.max():
                 raise BadInput(f"column '{name}' must hold finite numbers that differ")
-        low, high = np.quantile(values, [0.01, 0.99])
-        return cls(column=table.key(name), probabilities=0 <= values.min() <= values.max() <= 1, limits=(low, high))
+        profile = NumberProfile.fit(ColumnCells.one_each(Column("number", values)))
+        return cls(column=table.key(name), probabilities=_are_probabilities(values), profile=profile)
 
     def read(self, table: Table) -> Array:
-        """For each row its score, or the logit of its probability. NaN where it is blank."""
-        values = table.numbers(self.column).values.astype(np.float64)
-        if not self.probabilities:
-            return values
-        if (outside := (values < 0) | (values > 1)).any():
-            raise BadInput(
-                f"column '{self.column}' held probabilities in the sweep, and now holds {values[outside][0]:g}"
-            )
-        values = values.clip(SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY)
-        return np.log(values / (1 - values))
+        """Each row's score, or NaN where it is blank."""
+        return table.numbers(self.column).values.astype(np.float64)
 
-    def read_for_prediction(self, table: Table) -> Array:
-        """As `read`, but a blank, or a column on plainly another scale, is `BadInput`."""
-        scores = self.read(table)
-        if not (finite := np.isfinite(scores)).all():
-            raise BadInput(f"column '{self.column}' has no score in row {table.positions[finite.argmin()] + 1}")
-        values, (low, high) = table.numbers(self.column).values, self.limits
-        now_probabilities = 0 <= values.min() <= values.max() <= 1 and len(values) >= 20 and np.ptp(values) > 0
-        if not self.probabilities and high - low > 2 and now_probabilities:
-            raise BadInput(
-                f"column '{self.column}' ran from {low:g} to {high:g} in the sweep, and now holds probabilities"
-            )
-        return scores
+    def compare(self, scores: Array) -> list[ColumnFinding]:
+        """How new records' scores differ from those of the sweep."""
+        if self.probabilities and not _are_probabilities(scores):
+            return [ColumnFinding(f"held probabilities in training, and now runs to {np.abs(scores).max():g}", True)]
+        low, high = self.profile.limits or (0, 0)
+        if high - low > 2 and len(scores) >= 20 and np.ptp(scores) > 0 and _are_probabilities(scores):
+            return [ColumnFinding(f"now holds probabilities, and ran from {low:.4g} to {high:.4g} in training", True)]
+        return self.profile.compare(ColumnCells.one_each(Column("number", scores)))
+
+    def logits(self, scores: Array, scale: ScoreScale | None) -> Array:
+        """What methods read of the scores. Without a `scale`, probabilities become logits and other numbers stay."""
+        if scale:
+            return scaled_logits(scores, scale)
+        if not self.probabilities:
+            return scores
+        scores = scores.clip(SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY)
+        return np.log(scores / (1 - scores))
+
+    def added_to(self, world: World, scores: Array, scale: ScoreScale | None, features: Collection[str]) -> World:
+        """The world with these scores. If they are its one feature too, only their order is read there as well."""
+        logits = self.logits(scores, scale)
+        if scale and list(features) == [self.column]:
+            world = replace(world, x=np.tile(logits[:, None], world.x.shape[1]).astype(np.float32))
+        return replace(world, own_scores=scores, given=logits)
+
+
+def _are_probabilities(values: Array) -> bool:
+    return bool(0 <= values.min() <= values.max() <= 1)
 
 
 @dataclass(frozen=True)
@@ -68,7 +81,7 @@ class ScoredRows:
     """The records of a cohort with a `--scores` column, sorted by what they may be used for."""
 
     column: GivenScores
-    scores: Array  # 0 for a blank
+    scores: Array  # NaN for a blank
     assignment: Assignment  # in which the records that are left out are unlabelled
     spare_y: Array  # the labels of those that the user's model learned from, and NaN for all others
     left_out: dict[str, int]  # how many labelled records, by cause
@@ -99,12 +112,18 @@ class ScoredRows:
             split[usable], part[usable] = random_split(person[usable], spec.fractions, spec.split_seed)
         counts = {"rows that your model learned from": int(learned.sum()), "rows without a score": int(blank.sum())}
         left_out = {cause: count for cause, count in counts.items() if count}
-        return cls(column, np.nan_to_num(scores), Assignment(split, part), np.where(learned, y, np.nan), left_out)
+        return cls(column, scores, Assignment(split, part), np.where(learned, y, np.nan), left_out)
+
+    def scale(self, y: Array, split: Array) -> ScoreScale:
+        """Fitted on the labelled records that do not test under this split."""
+        chooses = np.isin(split, (TRAIN, VAL))
+        return fit_scale(self.scores[chooses], y[chooses])
 
     def require_rising(self, y: Array, label: Label) -> None:
         """Raise `BadInput` if the validation rows' scores fall as the label rises."""
         chooses = self.assignment.part != NO_PART
-        positive, negative = (self.scores[chooses & (y == value)] for value in (1, 0))
+        rank = ranks(self.scores[chooses])
+        positive, negative = (rank[y[chooses] == value] for value in (1, 0))
         if len(positive) and len(negative) and positive.mean() < negative.mean():
             raise BadInput(
                 f"--scores: column '{self.column.column}' is lower where the label is '{label.classes[1]}'. "

@@ -26,12 +26,10 @@ def prepare(cohort: Cohort, graph: bool = False) -> tuple[Dataset, Recipe]:
         if graph and cohort.given:
             raise BadInput("--scores cannot go with graph methods or metrics, which must score changed graphs")
     series = recipe.series(cohort.source.hourly or cohort.events)
-    world = World(
-        recipe.inputs(cohort.features, series),
-        cohort.groups,
-        series,
-        given=cohort.given.scores if cohort.given else None,
-    )
+    world, scale = World(recipe.inputs(cohort.features, series), cohort.groups, series), None
+    if given := cohort.given:
+        scale = given.scale(cohort.y, cohort.split)
+        world = given.column.added_to(world, np.nan_to_num(given.scores), scale, cohort.features)
     withheld, counterfactuals = None, dict[str, list[World]]()
     if graph:
         from trainables.data.graph.build import build_graph  # SciPy's sparse matrices are slow to import
@@ -67,6 +65,7 @@ def prepare(cohort: Cohort, graph: bool = False) -> tuple[Dataset, Recipe]:
         nodes=0 if world.edges is None else len(world.x),
         edges=0 if world.edges is None else world.edges.shape[1],
         input_order=input_order(recipe, cohort.source.table, cohort.roles),
+        score_scale=scale,
     )
     names = {attribute.name: attribute.groups for attribute in cohort.attributes}
     dataset = Dataset(

@@ -24,6 +24,14 @@ _WORD_IN_ID = re.compile(r".*(paid|lipid|acid|fluid|liquid|roid|solid)|(.*[ _.-]
 _TIME_NAME = re.compile(r"time|date|stamp")
 
 
+class UnclearValues(BadInput):
+    """Some values may or may not mean missing. `mixed` names the columns that hold words among numbers."""
+
+    def __init__(self, findings: str, advice: Sequence[str], mixed: list[str]) -> None:
+        super().__init__(". ".join([findings, *advice]))
+        self.findings, self.mixed = findings, mixed
+
+
 @dataclass(frozen=True)
 class _Examined:
     role: str
@@ -83,7 +91,7 @@ def refuse_unclear_values(codes: Mapping[str, Sequence[str]], mixed: Mapping[str
     if mixed:
         options = " ".join(f"--categorical '{name}'" for name in mixed)
         advice.append(f"Mend any mistake. Only if a column's numbers are codes, and no amounts, pass {options}")
-    raise BadInput(". ".join(["; ".join(findings), *advice]))
+    raise UnclearValues("; ".join(findings), advice, list(mixed))
 
 
 def _identifier_by_name(table: Table, name: str, categorical: bool) -> str | None:

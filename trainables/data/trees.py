@@ -109,10 +109,25 @@ class Trees(BaseModel):
         probes = side_by_side(lambda folds: GroupProbes.fit(data, train[~np.isin(fold[train], folds)]), unseen)
         return self.model_copy(update={"group_probes": probes})
 
+    def for_first_part(self) -> "Trees":
+        """Only what the first seed reads, which is all that a shipped model needs."""
+        used = sorted({member.model for member in self.parts[0]})
+        return Trees(
+            models=[self.models[model] for model in used] if self.models else [],
+            estimator=self.estimator,
+            input_order=self.input_order,
+            parts=[[member.model_copy(update={"model": used.index(member.model)}) for member in self.parts[0]]],
+            group_probes=[self.group_probes[model] for model in used] if self.group_probes else [],
+        )
+
+    @cached_property
+    def _boosters(self) -> list[Forest]:
+        return [] if self.estimator else [Forest(text) for text in self.models]
+
     def scored(self, world: World, fold: Array | None = None) -> World:
         """The world with the trees' score and the probes. `fold` is that of each training row, or else `NO_FOLD`."""
         fold = np.full(len(world.x), NO_FOLD) if fold is None else fold
-        boosters = [] if self.estimator else [Forest(text) for text in self.models]
+        boosters = self._boosters
         outputs, probes = boosters[0].outputs if boosters else 1, len(self.parts[0][0].probes[0])
         if self.estimator:
             outputs = estimator_outputs(self.estimators[0], estimator_inputs(world.x[:1], self.input_order)).shape[1]

@@ -1,11 +1,22 @@
 """What comes back from a worker."""
 
+import errno
+import re
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from trainables.scoring.calibration import Calibration
+from trainables.scoring.decision import Decision
 from trainables.scoring.results import Results
-from trainables.scoring.rule import Bound
+
+OUT_OF_MEMORY, WORKER_DIED = "out of memory", "its worker died"  # errors that begin so may not come again
+SHORTAGES = (errno.ENOSPC, errno.EDQUOT, errno.ENOMEM, errno.EMFILE, errno.ENFILE)
+
+
+def may_pass(error: str | None) -> bool:
+    """Whether a job, or its parent, failed through the machine's state and not through its own settings or code."""
+    own = re.sub(r"^(its shared \S+ failed: )+", "", error or "")
+    return own.startswith((OUT_OF_MEMORY, WORKER_DIED, *(f"OSError: [Errno {number}]" for number in SHORTAGES)))
 
 
 @dataclass(frozen=True)
@@ -18,7 +29,7 @@ class Outcome:
     seconds: float = 0.0
     results: Results = field(default_factory=Results)
     calibrations: list[Calibration] = field(default_factory=list)  # one for each seed
-    bound: Bound | None = None  # under which the threshold was chosen
+    decisions: list[Decision] = field(default_factory=list)  # likewise
     audit: dict[str, Any] | None = None  # what an audit found, as JSON
     files: dict[str, bytes] = field(default_factory=dict)
     curves: list[dict[str, float]] = field(default_factory=list)

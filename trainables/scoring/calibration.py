@@ -46,13 +46,6 @@ class Calibration(BaseModel):
         return (score + np.interp(levels, ERROR_LEVELS, self.errors)).clip(lowest, highest)
 
     @classmethod
-    def fit_each(cls, logits: list[Array], y: list[Array], shape: Shape, shared: bool) -> list["Calibration"]:
-        """One for each set of rows. If `shared`, they are all the same, and fitted on the rows together."""
-        if shared:
-            return [cls.fit(np.concatenate(logits), np.concatenate(y), shape)] * len(logits)
-        return [cls.fit(own_logits, own_y, shape) for own_logits, own_y in zip(logits, y, strict=True)]
-
-    @classmethod
     def of_classes(cls, logits: Array, y: Array) -> "Calibration":
         """Newton's method on the log loss."""
         z = _per_class(logits)

@@ -36,16 +36,15 @@ def _membership(combinations: list[list[int] | None], groups: Array) -> Array:
 class _Choices:
     """What each cell would add to every rate, at each candidate threshold. Arrays end in [cells, cuts]."""
 
-    def __init__(self, score: Array, val: Panel, common: float, fit_unknown: bool) -> None:
+    def __init__(self, score: Array, val: Panel, common: float) -> None:
         y, groups, fewest = val.y, val.groups, val.min_group
         distinct, index, sizes = np.unique(groups, axis=0, return_inverse=True, return_counts=True)
         positives = np.bincount(index.ravel(), y)
         own = (distinct >= 0).all(1) & (np.maximum(positives, sizes - positives) >= fewest)
-        self.combinations = [*distinct[sizes >= 4 * fewest if fit_unknown else own].tolist(), None]
+        self.combinations = [*distinct[own].tolist(), None]
         cell, cells = _membership(self.combinations, groups), len(self.combinations)
         self.cuts = np.unique(np.r_[-1.0, np.quantile(score, np.arange(1, CANDIDATES) / CANDIDATES), common, 2.0])
         self.common = int(np.searchsorted(self.cuts, common))
-        self.rest_is_fitted = fit_unknown and bool((cell == cells - 1).any())
         last = np.searchsorted(self.cuts, score, side="right") - 1  # the highest threshold that a row passes
 
         def alerts(rows: Array) -> Array:
@@ -72,12 +71,11 @@ def fit_mixtures(score: Array, val: Panel, rule: Rule, bound: Bound, common: flo
         bound: The gap to keep, and whether lots may be drawn.
         common: The unconstrained threshold. It serves unknown groups, and those too small to measure.
     """
-    choices = _Choices(score, val, common, bound.fit_unknown)
+    choices = _Choices(score, val, common)
     shares = _by_lot(choices, rule, bound.gap) if bound.by_lot else None
     if shares is None:
         shares = np.eye(len(choices.cuts))[_Search(choices, rule, bound.gap).best()]
-    if not choices.rest_is_fitted:
-        shares[-1] = choices.cuts == common
+    shares[-1] = choices.cuts == common
     return [
         ThresholdMixture(group=group, thresholds=choices.cuts[row > 1e-9].tolist(), shares=row[row > 1e-9].tolist())
         for group, row in zip(choices.combinations, shares, strict=True)
@@ -94,7 +92,6 @@ class _Search:
         self._rates = np.concatenate([[choices.hits / share, choices.false_alerts / (1 - share)], *windows])
         self._window_starts = 2 + np.cumsum([0, *map(len, windows)])[:-1]
         self._cells = np.arange(len(choices.combinations))
-        self._free = self._cells if choices.rest_is_fitted else self._cells[:-1]
 
     def best(self) -> Array:
         """For each cell, the place of its threshold."""
@@ -110,7 +107,7 @@ class _Search:
         tpr, fpr = self._rates[:2] / np.maximum(self._rates[:2, :, :1], 1e-12)
         matched = [np.abs(rates - levels[:, None, None]).argmin(2) for rates in (tpr, fpr, (tpr + fpr) / 2)]
         starts = np.concatenate([shared, *matched])
-        starts[:, len(self._free) :] = self._choices.common
+        starts[:, -1] = self._choices.common
         return starts
 
     def _improved(self, start: Array) -> Array:
@@ -118,7 +115,7 @@ class _Search:
         while improving:
             improving = False
             totals = self._rates[:, self._cells, places].sum(1)
-            for cell in self._free:
+            for cell in self._cells[:-1]:
                 others = totals - self._rates[:, cell, places[cell]]
                 values = self._value(others[:, None] + self._rates[:, cell])
                 if values.max() > values[places[cell]] + 1e-12:
@@ -149,29 +146,22 @@ def _by_lot(choices: _Choices, rule: Rule, gap: float) -> Array | None:
             rows += [above, -above]
             limits += [gap, 0.0]
     tp, fp = (np.r_[found.ravel(), np.zeros(windows)] for found in (choices.hits, choices.false_alerts))
-    held = {
-        "sensitivity": (-tp, -rule.level * share),
-        "specificity": (fp, (1 - rule.level) * (1 - share)),
-        "alert_rate": (tp + fp, rule.level),
-    }
-    if rule.goal in held:
-        rows.append(held[rule.goal][0])
-        limits.append(held[rule.goal][1])
+    if held := rule.held:
+        sign, labels = -1 if held.at_least else 1, held.labels
+        rows.append(sign * np.array([fp, tp])[labels].sum(0))
+        limits.append(sign * held.share * np.array([1 - share, share])[labels].sum())
     sums = np.hstack([np.kron(np.eye(cells), np.ones(cuts)), np.zeros((cells, windows))])
     ranges = np.tile([0, np.inf], (len(tp), 1))
-    if not choices.rest_is_fitted and (choices.hits[-1] + choices.false_alerts[-1]).any():
+    if (choices.hits[-1] + choices.false_alerts[-1]).any():
         ranges[(cells - 1) * cuts + choices.common, 0] = 1
 
-    f1 = 0.5
-    for _ in range(4 if rule.goal == "f1" else 1):  # F1 is a ratio: Dinkelbach's iteration
-        if costs := rule.error_costs(share):
-            cost = costs[1] * fp - costs[0] * tp
-        else:
-            cost = {"sensitivity": fp, "specificity": -tp, "alert_rate": -tp, "f1": f1 * (tp + fp) - 2 * tp}[rule.goal]
-        shares = linprog(cost, np.array(rows), limits, sums, np.ones(cells), ranges).x
+    merit = 0.5
+    for _ in range(1 if rule.has_fixed_costs else 4):  # F1 is a ratio: Dinkelbach's iteration
+        miss, false_alert = rule.error_costs(share, merit)
+        shares = linprog(false_alert * fp - miss * tp, np.array(rows), limits, sums, np.ones(cells), ranges).x
         if shares is None:
             return None
-        f1 = 2 * (tp @ shares) / ((tp + fp) @ shares + share)
+        merit = float(rule.merit(tp @ shares / share, fp @ shares / (1 - share), share))
     return shares[: cells * cuts].reshape(cells, -1)
 
 

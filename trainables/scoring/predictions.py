@@ -1,7 +1,6 @@
 """A trial's `predictions.parquet`, written and read."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -13,68 +12,11 @@ from trainables.base.arrays import Array
 from trainables.base.saving import parquet_bytes
 from trainables.metrics.distribution import LEVELS
 from trainables.metrics.panel import Panel, Scores
-from trainables.scoring.results import HeldOut
+from trainables.scoring.evidence import Evidence
+from trainables.scoring.splits import Split, Splits, first_seeds
+from trainables.shape import PARTS, Shape
 
-
-@dataclass(frozen=True)
-class SeedPiece:
-    """One seed's output on the rows of a split that it held out."""
-
-    places: Array  # positions among the split's rows
-    scores: Scores
-
-
-@dataclass(frozen=True)
-class Split:
-    """The rows of one split, and each seed's output on them.
-
-    Under cross-fitting each seed validates on rows of its own. The validation split then has one entry in `seeds`,
-    in which every row has its out-of-fold score, and `pieces` says which seed scored which rows.
-    """
-
-    panel: Panel
-    rows: Array
-    person: Array
-    seeds: dict[int, Scores]
-    mean_changes: dict[str, Array]  # the SND and CPD terms of the seeds' mean score
-    pieces: dict[int, SeedPiece] = field(default_factory=dict)
-
-    @property
-    def mean_score(self) -> Array:
-        """The score of the model that is shipped: the mean of the seeds that have not learned from the row."""
-        return average([scores.score for scores in self.seeds.values()])
-
-    @property
-    def mean_quantiles(self) -> Array | None:
-        """The same model's quantiles of a numeric label."""
-        return combine_quantiles(self.seeds.values(), average)
-
-
-def combine_quantiles(each: Iterable[Scores], combine: Callable[[list[Array]], Array]) -> Array | None:
-    """`combine` of their quantiles, or None if they have none."""
-    found = [scores.quantiles for scores in each if scores.quantiles is not None]
-    return combine(found) if found else None
-
-
-def average(scores: list[Array]) -> Array:
-    """Their mean, at their own precision."""
-    return np.mean(scores, 0, dtype=np.float64).astype(scores[0].dtype)
-
-
-def pool(pieces: Sequence[SeedPiece], rows: int) -> Scores:
-    """Each row's mean over the seeds that held it out. All of those hold the same decision for it."""
-    counts = np.bincount(np.concatenate([piece.places for piece in pieces]), minlength=rows)
-
-    def mean(values: list[Array]) -> Array:
-        total = np.zeros((rows, *values[0].shape[1:]))
-        for piece, own in zip(pieces, values, strict=True):
-            total[piece.places] += own
-        return (total.T / counts).T.astype(values[0].dtype)
-
-    changes = {name: mean([piece.scores.changes[name] for piece in pieces]) for name in pieces[0].scores.changes}
-    each = [piece.scores for piece in pieces]
-    score, decision = mean([own.score for own in each]), mean([own.decision for own in each])
-    return Scores(score, decision, changes, combine_quantiles(each, mean))
+BASE_LOGIT, INFERRED = "base_logit", "inferred."  # the columns of an adjusted score's evidence
 
 
 def score_columns(score: Array, names: list[str] | None = None) -> dict[str, Array]:
@@ -83,64 +25,86 @@ def score_columns(score: Array, names: list[str] | None = None) -> dict[str, Arr
     return {"score": score.max(1)} | {f"score.{name}": column for name, column in each}
 
 
-def predictions_bytes(splits: Mapping[HeldOut, Split], attributes: dict[str, list[str]]) -> bytes:
-    """A row for each seed and each record that the seed held out."""
+def predictions_bytes(splits: Splits, attributes: dict[str, list[str]]) -> bytes:
+    """A row for each record and each model that held it out. A refitted model goes by the first of its seeds."""
     blocks = []
     for name, split in splits.items():
-        shared = _shared_columns(split, attributes)
-        everyone = np.arange(len(split.rows))
-        pieces = split.pieces or {seed: SeedPiece(everyone, scores) for seed, scores in split.seeds.items()}
-        for seed, piece in pieces.items():
-            places, scores = piece.places, piece.scores
-            decision = split.seeds[0].decision[places] if split.pieces else scores.decision
-            columns = {"seed": np.full(len(places), seed), "split": pa.repeat(name, len(places))}
-            columns |= {"row": split.rows[places], "y": split.panel.y[places]}
-            columns |= score_columns(scores.score) | {"decision": decision}
-            columns |= {key: column.take(places) for key, column in shared.items()}
+        of_rows = {"split": pa.repeat(name, len(split.rows)), "row": split.rows, "y": split.panel.y}
+        of_people = _people_columns(split, attributes)
+        for seed in dict.fromkeys(first_seeds(split.seeds).values()):
+            scores = split.seeds[seed]
+            seeds = np.full(len(split.rows), seed) if split.part is None else seed // PARTS * PARTS + split.part
+            columns = {"seed": seeds.astype(np.int64)} | of_rows | score_columns(scores.score)
+            columns |= {"decision": scores.decision} | of_people
             columns |= {f"change.{key}": column for key, column in scores.changes.items()}
             if scores.quantiles is not None:
                 columns |= {f"quantile.{level:.2f}": q for level, q in zip(LEVELS, scores.quantiles.T, strict=True)}
+            if evidence := split.evidence.get(seed):
+                inferred = evidence.inferred.reshape(len(evidence), -1).T
+                columns |= {BASE_LOGIT: evidence.logit} | {f"{INFERRED}{n}": own for n, own in enumerate(inferred)}
             blocks.append(pa.table(columns))
     return parquet_bytes(pa.concat_tables(blocks))
 
 
-def _shared_columns(split: Split, attributes: dict[str, list[str]]) -> dict[str, pa.Array]:
+def _people_columns(split: Split, attributes: dict[str, list[str]]) -> dict[str, pa.Array]:
     columns = {"person": pa.array(split.person)}
     for (attribute, names), codes in zip(attributes.items(), split.panel.groups.T, strict=True):
         columns[f"group.{attribute}"] = pa.array(names).take(pa.array(codes, mask=codes < 0))
-    columns |= {f"covariate.{place}": pa.array(column) for place, column in enumerate(split.panel.covariates.T)}
-    return columns | {f"mean_change.{name}": pa.array(column) for name, column in split.mean_changes.items()}
+    return columns | {f"covariate.{place}": pa.array(column) for place, column in enumerate(split.panel.covariates.T)}
 
 
 def read_split(
-    path: Path, split: str, attributes: dict[str, list[str]], classes: int, min_group: int, pooled: bool = False
+    path: Path,
+    split: str,
+    seeds: Sequence[int],
+    shape: Shape,
+    attributes: Mapping[str, Sequence[str]],
+    min_group: int,
+    with_evidence: bool = False,
 ) -> Split:
-    """One split of a predictions file, with the decisions that were stored. `pooled` is for cross-fitted rows."""
-    table = pq.ParquetFile(path, page_checksum_verification=True).read(use_threads=False)
+    """One split of a predictions file, with the decisions that were stored, for each of the trial's `seeds`."""
+    file = pq.ParquetFile(path, page_checksum_verification=True)
+    wanted = [name for name in file.schema_arrow.names if with_evidence or not name.startswith((BASE_LOGIT, INFERRED))]
+    table = file.read(wanted, use_threads=False)
     table = table.filter(pc.equal(table["split"], split))
-    rows, first_places, places = np.unique(table["row"].to_numpy(), return_index=True, return_inverse=True)
-    seeds, starts, counts = np.unique(table["seed"].to_numpy(), return_index=True, return_counts=True)
-
-    def columns(block: pa.Table, prefix: str) -> dict[str, Array]:
-        names = [name for name in block.column_names if name.startswith(prefix)]
-        return {name.removeprefix(prefix): block[name].to_numpy() for name in names}
-
-    pieces = {}
-    for seed, start, count in zip(seeds, starts, counts, strict=True):
-        block = table.slice(start, count)
-        score = np.stack(list(columns(block, "score." if classes > 2 else "score").values()), 1)
-        stored = list(columns(block, "quantile.").values())
-        quantiles = np.stack(stored, 1) if stored else None
-        scores = Scores(score, block["decision"].to_numpy(), columns(block, "change."), quantiles)
-        pieces[int(seed)] = SeedPiece(places[start : start + count], scores)
-    once = table.take(first_places) if pooled else table.slice(0, len(rows))
+    cross_fitted = split == "val" and shape.cross_fitted
+    blocks = _blocks(table, PARTS if cross_fitted else 1)
+    scores = {first: _scores(block, shape) for first, block in blocks.items()}
+    evidence = {first: _evidence(block, shape) for first, block in blocks.items() if BASE_LOGIT in wanted}
+    source = {seed: max((first for first in blocks if first <= seed), default=min(blocks)) for seed in seeds}
+    once = blocks[min(blocks)]
     groups = [pc.index_in(once[f"group.{a}"], pa.array(names)).fill_null(-1) for a, names in attributes.items()]
-    covariates = np.reshape(list(columns(once, "covariate.").values()), (-1, len(rows))).T
+    covariates = np.reshape(list(_columns(once, "covariate.").values()), (-1, len(once))).T
     return Split(
-        panel=Panel(once["y"].to_numpy(), np.stack(groups, 1), list(attributes), classes, covariates, min_group),
-        rows=rows,
+        panel=Panel(once["y"].to_numpy(), np.stack(groups, 1), list(attributes), shape.classes, covariates, min_group),
+        rows=once["row"].to_numpy(),
         person=once["person"].to_numpy(),
-        seeds={0: pool(list(pieces.values()), len(rows))} if pooled else {s: p.scores for s, p in pieces.items()},
-        mean_changes=columns(once, "mean_change."),
-        pieces=pieces if pooled else {},
+        seeds={seed: scores[first] for seed, first in source.items()},
+        evidence={seed: evidence[first] for seed, first in source.items()} if evidence else {},
+        part=once["seed"].to_numpy() % PARTS if cross_fitted else None,
     )
+
+
+def _blocks(table: pa.Table, seeds_each: int) -> dict[int, pa.Table]:
+    """Each model's rows in rising order, by its first seed. Seeds that cover only some of the rows are left out."""
+    first, row = table["seed"].to_numpy() // seeds_each * seeds_each, table["row"].to_numpy()
+    if ((np.diff(row) < 0) & (np.diff(first) == 0)).any():
+        table = table.take(np.lexsort((row, first)))
+    seeds, starts, counts = np.unique(first, return_index=True, return_counts=True)
+    return {int(s): table.slice(start, n) for s, start, n in zip(seeds, starts, counts, strict=True) if n == counts[0]}
+
+
+def _columns(block: pa.Table, prefix: str) -> dict[str, Array]:
+    return {name.removeprefix(prefix): block[name].to_numpy() for name in block.column_names if name.startswith(prefix)}
+
+
+def _scores(block: pa.Table, shape: Shape) -> Scores:
+    score = np.stack(list(_columns(block, "score." if shape.classes > 2 else "score").values()), 1)
+    quantiles = list(_columns(block, "quantile.").values())
+    changes = _columns(block, "change.")
+    return Scores(score, block["decision"].to_numpy(), changes, np.stack(quantiles, 1) if quantiles else None)
+
+
+def _evidence(block: pa.Table, shape: Shape) -> Evidence:
+    inferred = np.stack(list(_columns(block, INFERRED).values()), 1).reshape(len(block), 2, -1)
+    return Evidence(block[BASE_LOGIT].to_numpy(), inferred, shape.groups)

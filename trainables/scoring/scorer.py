@@ -1,71 +1,87 @@
-"""From each seed's raw outputs to a trial's calibrated held-out scores. Only validation calibrates."""
+"""From a trial's trained predictors to its fitted models and their held-out scores. Only validation rows fit them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from trainables.base.arrays import Array
-from trainables.data.dataset import Dataset
+from trainables.base.process import side_by_side
+from trainables.data.boosting import GroupTrees
+from trainables.data.dataset import Dataset, World
 from trainables.metrics.distribution import LEVELS
 from trainables.metrics.graph import change, snd_terms
 from trainables.metrics.names import COUNTERFACTUAL_METRICS
 from trainables.metrics.panel import Panel, Scores
 from trainables.scoring.calibration import Calibration
-from trainables.scoring.deciding import Splits, decide, measure
-from trainables.scoring.predictions import SeedPiece, Split, pool, predictions_bytes
-from trainables.scoring.results import Results
-from trainables.scoring.rule import Bound, Rule
+from trainables.scoring.decision import Decision, Policy
+from trainables.scoring.evidence import Evidence
+from trainables.scoring.model import FittedModel, Predictor
+from trainables.scoring.predictions import predictions_bytes
+from trainables.scoring.results import HELD_OUT, HeldOut, Results
+from trainables.scoring.splits import Split, Splits, decided, fit_decisions, measure, once_each, rounds
+
+Output = tuple[Scores, Evidence | None]  # of one model on some rows
 
 
-@dataclass(frozen=True)
-class Outputs:
-    """One model's scores [records, outputs], filled in for the rows that the `Scorer` needs."""
+class HeldOutOutputs(Predictor):
+    """A predictor's outputs on the rows that it will be asked for, in every world, computed once."""
 
-    observed: Array
-    counterfactual: dict[str, list[Array]] = field(default_factory=dict)
-    quantiles: Array | None = None  # [records, levels], in a numeric label's own units
-
-    def calibrated(self, calibration: Calibration) -> "Outputs":
-        """As probabilities, or in the label's own units."""
-        worlds = {kind: list(map(calibration, scores)) for kind, scores in self.counterfactual.items()}
-        observed = calibration(self.observed)
-        quantiles = calibration.quantiles(observed, LEVELS) if self.quantiles is None else self.quantiles
-        return Outputs(observed, worlds, quantiles)
+    def __init__(self, predictor: Predictor, data: Dataset, rows: Array) -> None:
+        self._rows = rows = np.union1d(rows, _partners(data, rows))
+        worlds = [data.world, *(world for kind in data.counterfactuals.values() for world in kind)]
+        self._scores = {id(world): predictor.scores(world, rows) for world in worlds}
+        self._quantiles = None if data.shape.classes else predictor.quantiles(data.world, rows, LEVELS)
 
     @property
     def finite(self) -> bool:
         """False if the model diverged."""
-        worlds = [scores for found in self.counterfactual.values() for scores in found]
-        return all(
-            np.isfinite(scores).all() for scores in [self.observed, self.quantiles, *worlds] if scores is not None
-        )
+        return all(np.isfinite(found).all() for found in [*self._scores.values(), self._quantiles] if found is not None)
+
+    def scores(self, world: World, rows: Array) -> Array:
+        """See `Predictor.scores`."""
+        return self._scores[id(world)][np.searchsorted(self._rows, rows)]
+
+    def quantiles(self, world: World, rows: Array, levels: Array) -> Array | None:
+        """Those of the observed world, at `LEVELS`."""
+        return None if self._quantiles is None else self._quantiles[np.searchsorted(self._rows, rows)]
+
+
+def _partners(data: Dataset, rows: Array) -> Array:
+    """Both ends of each withheld pair that touches these records."""
+    return rows[:0] if data.withheld is None else data.withheld[:, np.isin(data.withheld, rows).any(0)].ravel()
+
+
+@dataclass(frozen=True)
+class SeedModels:
+    """A trial's models by seed, before any decision is fitted.
+
+    Attributes:
+        validating: Those that score their own part of the validation rows.
+        testing: Those that score the test rows. They are the same, unless each round has a refit on all its rows.
+    """
+
+    validating: dict[int, FittedModel]
+    testing: dict[int, FittedModel]
+    splits: Splits = field(default_factory=dict)  # their undecided scores, kept for every trial that starts from them
 
 
 @dataclass(frozen=True)
 class Scored:
-    """What is stored of a trial beside its weights."""
+    """What is stored of a trial beside its weights. The lists have an entry for each seed."""
 
     results: Results
-    calibrations: list[Calibration]
     predictions: bytes
+    decisions: list[Decision] = field(default_factory=list)
 
 
 class Scorer:
-    """Scores trials on one data set, and keeps what they can share."""
+    """Fits and measures trials' models on one data set, and keeps what they can share."""
 
     def __init__(self, data: Dataset) -> None:
-        self.data, self.test = data, data.index("test")
+        self.data = data
         self._panels: dict[bytes, Panel] = {}
-        self._needed: dict[int, Array] = {}
-
-    def needed(self, seed: int) -> Array:
-        """Its held-out records, and the far end of each withheld pair that touches them."""
-        part, pairs = self.data.shape.part_of(seed), self.data.withheld
-        if part not in self._needed:
-            rows = self.data.held_out(seed)
-            self._needed[part] = rows if pairs is None else np.union1d(rows, pairs[:, np.isin(pairs, rows).any(0)])
-        return self._needed[part]
 
     def panel(self, rows: Array) -> Panel:
         """The labels and groups of these records."""
@@ -77,83 +93,149 @@ class Scorer:
             )
         return self._panels[key]
 
-    def calibration(self, outputs: Outputs, seed: int) -> Calibration:
-        """Fitted on the seed's own validation rows."""
-        val = self.data.index("val", seed)
-        return Calibration.fit(outputs.observed[val], self.data.y[val], self.data.shape)
+    def calibrated(
+        self, members: Mapping[int, Predictor], refits: Mapping[int, Predictor], fit: bool = True
+    ) -> SeedModels:
+        """Each member is calibrated on its own validation rows. A refit and its members share one calibration.
 
-    def splits(self, calibrated: Mapping[int, Outputs]) -> Splits:
-        """The seeds' scores on the validation and the test rows. Their decisions are not made yet."""
-        mean = _mean(list(calibrated.values()))
-        test = self._common_split(calibrated, mean, self.test)
-        if not self.data.shape.cross_fitted:
-            return {"val": self._common_split(calibrated, mean, self.data.index("val")), "test": test}
-        own_rows = {seed: self.data.index("val", seed) for seed in calibrated}
-        covered = np.flatnonzero(np.isin(self.data.part, [self.data.shape.part_of(seed) for seed in calibrated]))
-        pieces = {
-            seed: SeedPiece(np.searchsorted(covered, rows), self._scores(calibrated[seed], rows))
-            for seed, rows in own_rows.items()
+        Args:
+            members: Each seed's predictor.
+            refits: Under the first seed of each round, a predictor that learned from all that round's rows.
+            fit: If false, the raw scores are taken to be logits as they are.
+        """
+        validating: dict[int, FittedModel] = {}
+        testing: dict[int, FittedModel] = {}
+        for seeds in rounds(members, self.data.shape.parts):
+            refit = refits.get(seeds[0])
+            for together in [seeds] if refit else [[seed] for seed in seeds]:
+                val = {seed: self.data.index("val", seed) for seed in together[: self.data.shape.parts]}
+                raw = np.concatenate([members[seed].scores(self.data.world, rows) for seed, rows in val.items()])
+                y, shape = self.data.y[np.concatenate(list(val.values()))], self.data.shape
+                calibration = Calibration.fit(raw, y, shape) if fit else Calibration(slope=1, bias=[0] * shape.classes)
+                validating |= {seed: FittedModel(members[seed], calibration) for seed in together}
+                testing |= dict.fromkeys(
+                    together, FittedModel(refit, calibration) if refit else validating[together[0]]
+                )
+        return SeedModels(validating, testing)
+
+    def with_group_trees(self, models: SeedModels) -> SeedModels:
+        """The same models, each with trees that infer the groups and that learned from the rows that it did."""
+        data, shape = self.data, self.data.shape
+        parts = {seed: shape.part_of(seed) for seed in models.validating}
+        tested = {
+            seed: parts[seed] if model is models.validating[seed] else None for seed, model in models.testing.items()
         }
-        pooled = pool(list(pieces.values()), len(covered))
-        return {"val": replace(self._split(covered, {0: pooled}, pooled.changes), pieces=pieces), "test": test}
 
-    def score(
-        self,
-        outputs: Mapping[int, Outputs],
-        rule: Rule,
-        bound: Bound | None,
-        calibrate: bool = True,
-        shared: bool = False,
-    ) -> Scored:
-        """Calibrate each seed's raw outputs, decide by the rule, and measure. `shared` gives all one calibration."""
-        val = {seed: self.data.index("val", seed) for seed in outputs}
-        raw, y = [outputs[seed].observed[val[seed]] for seed in val], [self.data.y[rows] for rows in val.values()]
-        unchanged = [Calibration(slope=1, bias=[0] * self.data.shape.classes)] * len(outputs)
-        fitted = Calibration.fit_each(raw, y, self.data.shape, shared) if calibrate else unchanged
-        calibrations = dict(zip(outputs, fitted, strict=True))
-        calibrated = {seed: found.calibrated(calibrations[seed]) for seed, found in outputs.items()}
-        splits = decide(self.splits(calibrated), rule, bound)
-        return Scored(measure(splits), list(calibrations.values()), predictions_bytes(splits, self.data.attributes))
+        def grow(part: int | None) -> GroupTrees:
+            rows = np.concatenate([data.index("train", part), data.spare])
+            return GroupTrees.fit(data.world.x, data.y, data.world.groups, shape.groups, rows)
+
+        wanted = list(dict.fromkeys([*tested.values(), *parts.values()]))
+        trees = dict(zip(wanted, side_by_side(grow, wanted), strict=True))
+        return SeedModels(
+            {seed: replace(model, group_trees=trees[parts[seed]]) for seed, model in models.validating.items()},
+            once_each(lambda seed: replace(models.testing[seed], group_trees=trees[tested[seed]]), models.testing),
+        )
+
+    def split(self, models: SeedModels, name: HeldOut) -> Split:
+        """The models' scores on the validation or the test rows."""
+        if name not in models.splits:
+            models.splits[name] = self._validation(models.validating) if name == "val" else self._test(models.testing)
+        return models.splits[name]
+
+    def score(self, models: SeedModels, policy: Policy) -> Scored:
+        """Fit the decisions on validation, apply them to both splits, and measure."""
+        decisions = fit_decisions(self.split(models, "val"), policy)
+        if policy.solve and self.data.shape.graph:  # the adjustment also changes what similar nodes are given
+            models = SeedModels(_deciding(models.validating, decisions), _deciding(models.testing, decisions))
+        splits = {name: decided(self.split(models, name), decisions) for name in HELD_OUT}
+        return Scored(measure(splits), predictions_bytes(splits, self.data.attributes), decisions)
 
     def constant(self, seeds: int) -> Scored:
         """The predictor that knows only the training labels: their shares and majority, or their mean."""
-        shape = self.data.shape
-        counts = np.array(shape.class_counts)
+        data, shape = self.data, self.data.shape
+        counts, labels = np.array(shape.class_counts), data.y[data.index("train")]
         value = (counts / counts.sum()).astype(np.float32)[-shape.outputs :] if shape.classes else [shape.label_mean]
-        score = np.tile(value, (len(self.data.y), 1))
-        labels = self.data.y[self.data.index("train")]
-        quantiles = None if shape.classes else np.tile(np.quantile(labels, LEVELS), (len(score), 1))
-        outputs = Outputs(score, {kind: [score] for kind in shape.counterfactuals}, quantiles)
-        splits = self.splits(dict.fromkeys(range(seeds), outputs))
-        for split in splits.values():
-            decision = np.full(len(split.rows), counts.argmax() if shape.classes else shape.label_mean)
-            split.seeds.update({seed: replace(scores, decision=decision) for seed, scores in split.seeds.items()})
-        return Scored(measure(splits), [], predictions_bytes(splits, self.data.attributes))
 
-    def _common_split(self, calibrated: Mapping[int, Outputs], mean: Outputs, rows: Array) -> Split:
-        """Rows that every seed holds out."""
-        seeds = {seed: self._scores(outputs, rows) for seed, outputs in calibrated.items()}
-        return self._split(rows, seeds, self._changes(mean, rows))
+        def on(rows: Array, part: Array | None = None) -> Split:
+            score = np.tile(value, (len(data.y), 1))
+            decision = np.full(len(rows), counts.argmax() if shape.classes else shape.label_mean)
+            quantiles = None if shape.classes else np.tile(np.quantile(labels, LEVELS), (len(rows), 1))
+            scores = Scores(score[rows], decision, self._changes(lambda _, some: score[some], rows), quantiles)
+            return self._split(rows, dict.fromkeys(range(seeds), scores), {}, part)
 
-    def _split(self, rows: Array, seeds: dict[int, Scores], mean_changes: dict[str, Array]) -> Split:
-        return Split(self.panel(rows), self.data.rows[rows], self.data.person[rows], seeds, mean_changes)
+        splits: Splits = {"val": on(*self._validation_rows(range(seeds))), "test": on(data.index("test"))}
+        return Scored(measure(splits), predictions_bytes(splits, data.attributes))
 
-    def _scores(self, outputs: Outputs, rows: Array) -> Scores:
-        quantiles = None if outputs.quantiles is None else outputs.quantiles[rows]
-        return Scores(outputs.observed[rows], np.zeros(len(rows), np.int64), self._changes(outputs, rows), quantiles)
+    def _validation_rows(self, seeds: Sequence[int]) -> tuple[Array, Array | None]:
+        """The records that these seeds hold out between them, and under cross-fitting the part of each."""
+        rows = np.flatnonzero(np.isin(self.data.part, [self.data.shape.part_of(seed) for seed in seeds]))
+        return rows, self.data.part[rows].astype(np.int64) if self.data.shape.cross_fitted else None
 
-    def _changes(self, outputs: Outputs, rows: Array) -> dict[str, Array]:
-        if self.data.withheld is None:
+    def _validation(self, models: Mapping[int, FittedModel]) -> Split:
+        found: dict[int, Output] = {}
+        parts = self.data.shape.parts
+        for seeds in rounds(models, parts):
+            own_rows = [self.data.index("val", seed) for seed in seeds[:parts]]
+            pairs = [(models[seed], rows) for seed, rows in zip(seeds, own_rows, strict=False)]
+            pieces = side_by_side(lambda pair: self._output(*pair), pairs)
+            found |= dict.fromkeys(seeds, _joined(pieces, np.argsort(np.concatenate(own_rows))))
+        rows, part = self._validation_rows(list(models))
+        return self._split(rows, *_unzipped(found), part)
+
+    def _test(self, models: Mapping[int, FittedModel]) -> Split:
+        rows = self.data.index("test")
+        return self._split(rows, *_unzipped(once_each(lambda seed: self._output(models[seed], rows), models)))
+
+    def _split(
+        self, rows: Array, seeds: dict[int, Scores], evidence: dict[int, Evidence], part: Array | None = None
+    ) -> Split:
+        return Split(self.panel(rows), self.data.rows[rows], self.data.person[rows], seeds, evidence, part)
+
+    def _output(self, model: FittedModel, rows: Array) -> Output:
+        score, decision, evidence = model.predict(self.data.world, rows)
+        changes = self._changes(lambda world, some: model.predict(world, some).score, rows)
+        return Scores(score, decision, changes, model.quantiles(self.data.world, rows, LEVELS)), evidence
+
+    def _changes(self, score: Callable[[World, Array], Array], rows: Array) -> dict[str, Array]:
+        """On a graph, each record's terms of SND and CPD. `score` gives some records' scores in a world."""
+        data = self.data
+        if data.withheld is None:
             return {}
-        found = {}
-        for kind, worlds in outputs.counterfactual.items():
-            each = [change(outputs.observed[rows], scores[rows]) for scores in worlds]
-            found[COUNTERFACTUAL_METRICS[kind]] = np.mean(each, 0)
-        return snd_terms(outputs.observed, self.data.withheld, rows) | found
+        needed = np.union1d(rows, _partners(data, rows))
+        observed = np.zeros((len(data.y), data.shape.outputs))
+        observed[needed] = score(data.world, needed)
+        found = {
+            COUNTERFACTUAL_METRICS[kind]: np.mean([change(observed[rows], score(world, rows)) for world in worlds], 0)
+            for kind, worlds in data.counterfactuals.items()
+        }
+        return snd_terms(observed, data.withheld, rows) | found
 
 
-def _mean(outputs: list[Outputs]) -> Outputs:
-    worlds = {
-        kind: list(np.mean([found.counterfactual[kind] for found in outputs], 0)) for kind in outputs[0].counterfactual
-    }
-    return Outputs(np.mean([found.observed for found in outputs], 0), worlds)
+def _deciding(models: Mapping[int, FittedModel], decisions: Sequence[Decision]) -> dict[int, FittedModel]:
+    by_seed = dict(zip(models, decisions, strict=True))
+    return once_each(lambda seed: replace(models[seed], decision=by_seed[seed]), models)
+
+
+def _unzipped(outputs: Mapping[int, Output]) -> tuple[dict[int, Scores], dict[int, Evidence]]:
+    scores = {seed: own for seed, (own, _) in outputs.items()}
+    return scores, {seed: evidence for seed, (_, evidence) in outputs.items() if evidence is not None}
+
+
+def _joined(pieces: Sequence[Output], order: Array) -> Output:
+    """The outputs on several sets of rows as one, in this order."""
+    each, evidence = [scores for scores, _ in pieces], [own for _, own in pieces if own is not None]
+
+    def joined(arrays: Sequence[Any]) -> Any:
+        return None if arrays[0] is None else np.concatenate(arrays)[order]
+
+    scores = Scores(
+        joined([own.score for own in each]),
+        joined([own.decision for own in each]),
+        {name: joined([own.changes[name] for own in each]) for name in each[0].changes},
+        joined([own.quantiles for own in each]),
+    )
+    if not evidence:
+        return scores, None
+    logit, inferred = joined([own.logit for own in evidence]), joined([own.inferred for own in evidence])
+    return scores, Evidence(logit, inferred, evidence[0].sizes)

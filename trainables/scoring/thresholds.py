@@ -16,37 +16,31 @@ def best_threshold(score: Array, val: Panel, rule: Rule, gap: float | None = Non
 
     With `gap`, only thresholds that keep `metric` within it count. Flagging nobody or everybody always does.
     """
-    if rule.goal == "probability" and gap is None:
-        return rule.level
+    if rule.cutoff is not None and gap is None:
+        return rule.cutoff
     levels, ranks = np.unique(score.astype(np.float64), return_inverse=True)
-    cuts = np.r_[2.0, ((levels[1:] + levels[:-1]) / 2)[::-1], -1.0]  # from no alerts to all
 
-    def flagged(rows: Array | slice) -> Array:
-        return np.r_[0, np.bincount(ranks[rows], minlength=len(levels))[::-1].cumsum()]
+    def flagged(rows: Array) -> Array:
+        """The share of these rows that each threshold flags, from no alerts to all."""
+        counts = np.r_[0, np.bincount(ranks[rows], minlength=len(levels))[::-1].cumsum()]
+        return counts / max(counts[-1], 1)
 
-    alerts, hits = flagged(slice(None)), flagged(val.y == 1)
-    merit = _merit(rule, hits, alerts - hits)
+    rates = flagged(val.y == 1), flagged(val.y == 0), float(val.y.mean())
+    merit = np.where(rule.shortfall(*rates) > 0, -np.inf, rule.merit(*rates).round(12))  # the first of equals wins
     if gap is not None:
         for codes, labels in product(val.groups.T, GAP_LABELS[metric]):
             own = np.where(np.isin(val.y, labels), codes, -1)
             measurable = np.flatnonzero(np.bincount(own[own >= 0]) >= val.min_group)
-            if counts := [flagged(own == group) for group in measurable]:
-                merit[np.ptp([count / count[-1] for count in counts], axis=0) > gap] = -np.inf
-    return float(cuts[merit.argmax()])
+            if shares := [flagged(own == group) for group in measurable]:
+                merit[np.ptp(shares, axis=0) > gap] = -np.inf
+    return float(cuts_between(levels)[::-1][merit.argmax()])
 
 
-def _merit(rule: Rule, hits: Array, false_alerts: Array) -> Array:
-    """How well each threshold serves the rule. They run from no alerts to all, and the first of the best is taken."""
-    positives, negatives, alerts = hits[-1], false_alerts[-1], hits + false_alerts
-    if costs := rule.error_costs(positives / (positives + negatives)):
-        return costs[0] * hits - costs[1] * false_alerts
-    if rule.goal == "f1":
-        return 2 * hits / np.maximum(alerts + positives, 1)
-    if rule.goal == "sensitivity":
-        return (hits >= rule.level * positives).astype(float)
-    if rule.goal == "specificity":
-        return np.where(false_alerts <= (1 - rule.level) * negatives + 1e-9, hits, -1.0)
-    return np.where(alerts <= rule.level * alerts[-1], alerts, -1.0)
+def cuts_between(levels: Array) -> Array:
+    """A threshold below these rising scores, one between each two, and one above them."""
+    middle = levels[:-1] / 2 + levels[1:] / 2
+    middle = np.where(middle > levels[:-1], middle, levels[1:])  # two floats may have none between them
+    return np.r_[min(-1.0, 2 * levels[0]), middle, max(2.0, 2 * levels[-1])]
 
 
 class Decider(BaseModel):

@@ -15,20 +15,21 @@ from trainables.base.arrays import Array
 from trainables.method import Method
 from trainables.methods.registry import MethodRef
 from trainables.rows import Batch, Rows
+from trainables.shape import Shape
 from trainables.tensors.cuda import repeatable
 from trainables.tensors.noise import Noise
 from trainables.training.backend import Progress, Weights
 from trainables.training.stack import VALIDATION_STEP, Stack
 
 Tensors = dict[str, Tensor]
-Judge = Callable[[Method[Any], int], bool]  # is shown the first seed's model once, half-way, and says whether to stop
+StopCheck = Callable[[Method[Any], int], bool]  # is shown the first seed's model once, half-way
 
 
-def build(method: MethodRef, values: Mapping[str, Any], rows: Rows, seed: int) -> Method[Any]:
+def build(method: MethodRef, values: Mapping[str, Any], shape: Shape, device: torch.device, seed: int) -> Method[Any]:
     """One seed's untrained model. The caller's own random state is left as it was."""
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
-        return method.load()(method.settings(values, rows.shape), rows.shape).to(rows.device)
+        return method.load()(method.settings(values, shape), shape).to(device)
 
 
 def as_tensors(arrays: Mapping[str, Array]) -> Tensors:
@@ -64,10 +65,10 @@ class Training:
         seeds: Sequence[int],
         parents: Weights | None = None,
         together: bool | None = None,
-        judge: Judge | None = None,
+        should_stop: StopCheck | None = None,
     ) -> None:
-        self.rows, self.seeds, self.judge = rows, list(seeds), judge
-        self.models = [build(method, values, rows, seed) for seed in seeds]
+        self.rows, self.seeds, self.should_stop = rows, list(seeds), should_stop
+        self.models = [build(method, values, rows.shape, rows.device, seed) for seed in seeds]
         if parents:
             for model, seed in zip(self.models, seeds, strict=True):
                 model.parent.load_state_dict(as_tensors(parents[seed]))
@@ -97,7 +98,7 @@ class Training:
         )
 
     def advance(self, seconds: float = math.inf) -> bool:
-        """Train for about this long, and say whether training is over: every seed is finished, or `judge` ended it."""
+        """Train for about this long, and say whether training is over: every seed is finished, or it was stopped."""
         deadline = time.monotonic() + seconds
         while self.finished < len(self.seeds):
             stack = self._stack or self._start()
@@ -113,7 +114,11 @@ class Training:
                 self.step += 1
                 if self.step * self.settings.checks % stack.steps < self.settings.checks:
                     self._check(stack, logs)
-                if self.judge and self._is_half_way(stack) and self.judge(self._first_so_far(stack), self.seeds[0]):
+                if (
+                    self.should_stop
+                    and self._is_half_way(stack)
+                    and self.should_stop(self._first_so_far(stack), self.seeds[0])
+                ):
                     return True
                 if time.monotonic() > deadline:
                     return False

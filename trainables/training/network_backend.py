@@ -1,17 +1,20 @@
 """Networks at work, on one device."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-import numpy as np
 import torch
+from torch import Tensor
 
 from trainables.base.arrays import Array
+from trainables.data.dataset import Dataset, World
 from trainables.method import Method
 from trainables.methods.registry import MethodRef
 from trainables.rows import Batch, Rows
+from trainables.scoring.model import Predictor
+from trainables.shape import Shape
 from trainables.tensors.cuda import repeatable
-from trainables.training.backend import Weights, filled_scores
+from trainables.training.backend import Weights, checked_scores
 from trainables.training.loop import Training, as_tensors, build, scoring_batch
 from trainables.training.reuse import FinishedTrainings, SharedTraining
 
@@ -19,11 +22,24 @@ CHUNK = 2048
 
 
 class NetworkBackend:
-    """The `Backend` of torch methods. If `rows` has no labels, it can load and score, but not train."""
+    """The `Backend` of torch methods. Without `data` it can load, but not train."""
 
-    def __init__(self, rows: Rows) -> None:
-        self.rows = rows
+    def __init__(self, shape: Shape, device: torch.device, data: Dataset | None = None) -> None:
+        self.shape, self.device = shape, device
+        self._rows = None if data is None else Rows.of(data, device)
         self._finished: FinishedTrainings = {}
+
+    @property
+    def rows(self) -> Rows:
+        """The training data, on the device."""
+        assert self._rows is not None
+        return self._rows
+
+    def rows_of(self, world: World) -> Rows:
+        """A world on the device. Those of the training data keep their tensors."""
+        known = [] if self._rows is None else [[self._rows], *self._rows.counterfactuals.values()]
+        found = [rows for kind in known for rows in kind if rows.world is world]
+        return found[0] if found else Rows(world, self.shape, self.device)
 
     def start(
         self, method: MethodRef, values: Mapping[str, Any], seeds: Sequence[int], parents: Weights, saved: bytes | None
@@ -34,46 +50,51 @@ class NetworkBackend:
             training.restore(saved)
         return training
 
-    def load(self, method: MethodRef, values: Mapping[str, Any], weights: Weights) -> dict[int, Method[Any]]:
+    def load(self, method: MethodRef, values: Mapping[str, Any], weights: Weights) -> dict[int, "NetworkPredictor"]:
         """See `Backend.load`."""
-        models = {seed: build(method, values, self.rows, seed).eval() for seed in weights}
+        models = {seed: build(method, values, self.shape, self.device, seed).eval() for seed in weights}
         for seed, model in models.items():
             model.load_state_dict(as_tensors(weights[seed]))
-        return models
+        return {seed: self.predictor(model, seed) for seed, model in models.items()}
 
-    @torch.no_grad()
-    def scores(self, model: Method[Any], seed: int, index: Array, world: tuple[str, int] | None = None) -> Array:
-        """See `Backend.scores`."""
-        with repeatable(self.rows.device):
-            found = torch.cat([model.score(batch) for batch in self.batches(model, seed, index, world)])
-        return filled_scores(found.cpu().numpy(), index, self.rows.world, self.rows.shape)
-
-    @torch.no_grad()
-    def representations(self, model: Method[Any], seed: int) -> Array | None:
-        """[records, any]: the method's fair representation of every record, if it makes one."""
-        found = [model.represent(batch) for batch in self.batches(model, seed, np.arange(len(self.rows)))]
-        made = [each for each in found if each is not None]
-        return torch.cat(made).cpu().numpy() if made else None
-
-    @torch.no_grad()
-    def quantiles(self, model: Method[Any], seed: int, index: Array, levels: Array) -> Array | None:
-        """See `QuantileBackend.quantiles`."""
-        found = [model.quantiles(batch, levels.tolist()) for batch in self.batches(model, seed, index)]
-        made = [each for each in found if each is not None]
-        if not made:
-            return None
-        quantiles = np.zeros((len(self.rows), len(levels)))
-        quantiles[index] = torch.cat(made).cpu().numpy()
-        return quantiles
-
-    def batches(self, model: Method[Any], seed: int, index: Array, world: tuple[str, int] | None = None) -> list[Batch]:
-        """These records as a trained model may see them. A graph method gets all its nodes at once."""
-        rows = self.rows.counterfactuals[world[0]][world[1]] if world else self.rows
-        rows = rows.for_seed(seed).for_scoring(model.settings.reads_attribute)
-        chunks = rows.tensor(index, torch.long).split(len(index) if model.settings.on_graphs else CHUNK)
-        return [scoring_batch(rows, chunk, seed) for chunk in chunks]
+    def predictor(self, model: Method[Any], seed: int) -> "NetworkPredictor":
+        """A trained network at work on this device."""
+        return NetworkPredictor(model, seed, self)
 
     def free_memory(self) -> None:
         """Hand a GPU's cached memory back, since other trials share the card."""
-        if self.rows.device.type == "cuda":
+        if self.device.type == "cuda":
             torch.cuda.empty_cache()
+
+
+class NetworkPredictor(Predictor):
+    """One seed's trained network."""
+
+    def __init__(self, model: Method[Any], seed: int, backend: NetworkBackend) -> None:
+        self.model, self._seed, self._backend = model, seed, backend
+
+    def scores(self, world: World, rows: Array) -> Array:
+        """See `Predictor.scores`."""
+        found = self._in_batches(self.model.score, world, rows)
+        assert found is not None
+        return checked_scores(found, rows, self.model.shape)
+
+    def quantiles(self, world: World, rows: Array, levels: Array) -> Array | None:
+        """See `Predictor.quantiles`."""
+        found = self._in_batches(lambda batch: self.model.quantiles(batch, levels.tolist()), world, rows)
+        return None if found is None else found.astype(float)
+
+    def representations(self, world: World, rows: Array) -> Array | None:
+        """See `Predictor.representations`."""
+        return self._in_batches(self.model.represent, world, rows)
+
+    @torch.no_grad()
+    def _in_batches(self, output: Callable[[Batch], Tensor | None], world: World, rows: Array) -> Array | None:
+        """The model sees no labels, and the groups only if it says so. A graph method gets all its nodes at once."""
+        settings = self.model.settings
+        shown = self._backend.rows_of(world).for_seed(self._seed).for_scoring(settings.reads_attribute)
+        chunks = shown.tensor(rows, torch.long).split(len(rows) if settings.on_graphs else CHUNK)
+        with repeatable(shown.device):
+            found = [output(scoring_batch(shown, chunk, self._seed)) for chunk in chunks]
+        made = [each for each in found if each is not None]
+        return torch.cat(made).cpu().numpy() if made else None

@@ -43,7 +43,7 @@ class SharedTraining(Training):
     def work(self, seconds: float) -> Progress:
         """See `Trainer.work`."""
         # A trial that may be stopped half-way must train, or its fate would depend on what ran before it.
-        if self.judge or not self.settings.read_only_after_training():
+        if self.should_stop or not self.settings.read_only_after_training():
             return super().work(seconds)
         if self._key in self._earlier:
             return self._finished_again(self._earlier[self._key])

@@ -19,7 +19,7 @@ class TreesSettings(MethodSettings):
     estimator_settings: dict[str, Any] = Field({}, description="The arguments of that class.")
 
     unconstrained = True
-    shares_calibration = True
+    refits = True
 
     @property
     def user_estimator(self) -> UserEstimator | None:
@@ -53,7 +53,8 @@ class ScoresSettings(MethodSettings):
     """The method `scores` has no settings."""
 
     unconstrained = True
-    shares_calibration = True
+    refits = True
+    shows_own_scores = True
 
     @property
     def uses_given_scores(self) -> bool:

@@ -22,10 +22,9 @@ class ThresholdsSettings(EncoderSettings):
 
     gap: float = Field(0.05, ge=0, le=1, description="The largest TPR or FPR gap allowed on validation.")
     by_lot: bool = Field(False, description="Let a lot choose among several thresholds for each group.")
-    fit_unknown: bool = Field(False, description="Fit a rule for unknown groups, who else get the common threshold.")
 
     fairer_when_lower = ("gap",)
-    format1_values: ClassVar[dict[str, Any]] = {"by_lot": True, "fit_unknown": True}
+    format1_values: ClassVar[dict[str, Any]] = {"by_lot": True}
 
     @property
     def reads_attribute(self) -> bool:
@@ -35,7 +34,7 @@ class ThresholdsSettings(EncoderSettings):
     @property
     def bound(self) -> Bound:
         """Each group's threshold keeps the validation gap within `gap`."""
-        return Bound(self.gap, by_group=True, by_lot=self.by_lot, fit_unknown=self.fit_unknown)
+        return Bound(self.gap, by_group=True, by_lot=self.by_lot)
 
     def parent(self) -> tuple[str, dict[str, Any]]:
         """`plain` with the same settings, trained once for all gaps."""

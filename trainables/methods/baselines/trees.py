@@ -1,7 +1,8 @@
 """The unconstrained models that need no torch: our trees or a user's estimator, and a user's scores as they are."""
 
 import zlib
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Self
 
 from trainables.array_method import ArrayMethod, Examples, LabelledExamples
 from trainables.base.arrays import Array
@@ -22,8 +23,14 @@ class TreesMethod(ArrayMethod[TreesSettings]):
         if estimator := self.settings.user_estimator:
             self.model = estimator.fitted(estimator_inputs(train.x, self.shape.input_order), train.y, self.seed)
         else:
-            task, outputs = self.shape.task, self.shape.outputs
-            self.model = LabelTrees.fit(train.x, train.y, validation.x, validation.y, task, outputs)
+            self.model = LabelTrees.fit(train.x, train.y, validation.x, validation.y, self.shape)
+
+    def refit(self, everyone: LabelledExamples, members: Sequence[Self]) -> None:
+        """Our own trees take their length from the members."""
+        if self.settings.estimator:
+            self.fit(everyone, everyone)
+        else:
+            self.model = LabelTrees.refit(everyone.x, everyone.y, [member.model for member in members], self.shape)
 
     def score(self, examples: Examples) -> Array:
         """See `ArrayMethod.score`."""
@@ -40,19 +47,22 @@ class TreesMethod(ArrayMethod[TreesSettings]):
         if estimator := self.settings.user_estimator:
             self.model = estimator_from_bytes(saved, estimator.package)
         else:
-            self.model = LabelTrees(text=zlib.decompress(saved).decode())
+            self.model = LabelTrees(zlib.decompress(saved).decode())
 
 
 class ScoresMethod(ArrayMethod[ScoresSettings]):
-    """The column that `--scores` names. Nothing is learned but its calibration and its threshold."""
+    """The `--scores` column, as others start from it. Its own trial shows the column as it stands."""
 
     Settings = ScoresSettings
 
     def fit(self, train: LabelledExamples, validation: LabelledExamples) -> None:
         """There is nothing to fit."""
 
+    def refit(self, everyone: LabelledExamples, members: Sequence[Self]) -> None:
+        """There is nothing to fit."""
+
     def score(self, examples: Examples) -> Array:
-        """The given scores."""
+        """The logit of the risk that goes with each score."""
         assert examples.given is not None
         return examples.given
 

@@ -3,37 +3,35 @@
 from typing import ClassVar, Generic, TypeVar
 
 from trainables.base.arrays import Array
-from trainables.methods.postprocess.evidence import Evidence
 from trainables.methods.postprocess.settings import AdjusterSettings
 from trainables.metrics.panel import Panel
+from trainables.scoring.decision import Form
+from trainables.scoring.evidence import Evidence
+from trainables.scoring.rule import Rule
 
 S = TypeVar("S", bound=AdjusterSettings)
 
 
 class Adjuster(Generic[S]):
-    """One instance serves every bound. It is built once, on the validation rows of all seeds together.
+    """One instance serves every bound. It is built once, on the validation rows of a round of seeds.
 
     Args:
         settings: Those of the first trial that needs it. It must not read their `share` or `gap`.
         evidence: The base's out-of-fold scores on those rows, and their inferred groups.
         panel: Their labels and true groups.
+        rule: What a decision is good for.
 
     Attributes:
         start_gap: The base's own gap on those rows.
     """
 
     Settings: ClassVar[type[AdjusterSettings]] = AdjusterSettings
-    gives_decisions: ClassVar[bool] = False  # its score is its decision, so no threshold is sought within the bound
+    form: ClassVar[Form] = "logit_shift"  # how its weights act on the evidence
     start_gap: float
 
-    def __init__(self, settings: S, evidence: Evidence, panel: Panel) -> None:
+    def __init__(self, settings: S, evidence: Evidence, panel: Panel, rule: Rule) -> None:
         self.settings = settings
 
     def weights(self, gap: float) -> Array:
-        """All that `score` needs to keep within this bound."""
-        raise NotImplementedError
-
-    @staticmethod
-    def score(evidence: Evidence, weights: Array) -> Array:
-        """[rows]: the adjusted score, which is positive where a row is to be flagged."""
+        """Those of the `Adjustment` that keeps within this bound."""
         raise NotImplementedError

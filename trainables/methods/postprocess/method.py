@@ -2,10 +2,11 @@
 
 from trainables.base.arrays import Array
 from trainables.methods.postprocess.adjuster import Adjuster
-from trainables.methods.postprocess.evidence import Evidence
 from trainables.methods.postprocess.settings import PostprocessSettings
 from trainables.methods.postprocess.solver import Solver
 from trainables.metrics.panel import Panel
+from trainables.scoring.evidence import Evidence
+from trainables.scoring.rule import Rule
 
 
 class Postprocess(Adjuster[PostprocessSettings]):
@@ -13,16 +14,11 @@ class Postprocess(Adjuster[PostprocessSettings]):
 
     Settings = PostprocessSettings
 
-    def __init__(self, settings: PostprocessSettings, evidence: Evidence, panel: Panel) -> None:
-        super().__init__(settings, evidence, panel)
-        self._solver = Solver(evidence, panel, settings.rule, [settings.metric])
+    def __init__(self, settings: PostprocessSettings, evidence: Evidence, panel: Panel, rule: Rule) -> None:
+        super().__init__(settings, evidence, panel, rule)
+        self._solver = Solver(evidence, panel, rule, [settings.metric])
         self.start_gap = self._solver.start_gaps[settings.metric]
 
     def weights(self, gap: float) -> Array:
         """One for each of the evidence's features."""
         return self._solver.solve({self.settings.metric: gap})
-
-    @staticmethod
-    def score(evidence: Evidence, weights: Array) -> Array:
-        """The logit plus its shift."""
-        return evidence.features() @ weights

@@ -17,8 +17,6 @@ class BoundedSettings(MethodSettings):
     metric: str = Field("eo_max", description="The gap to bound: eo_max, tpr_gap, fpr_gap or dp.")
     threshold: str = Field(str(DEFAULT_RULE), description="What a decision is good for.")
 
-    shares_calibration = True
-
     @field_validator("metric")
     @classmethod
     def _a_gap(cls, metric: str) -> str:
@@ -43,8 +41,9 @@ class BoundedSettings(MethodSettings):
         return Rule.parse(self.threshold)
 
     def check(self, shape: Shape) -> None:
-        """It needs a label with two classes."""
+        """It needs a label with two classes, and a rule that suits the data."""
         require_two_classes(shape)
+        self.rule.for_risks(shape)
 
 
 class AdjusterSettings(BoundedSettings):
@@ -56,7 +55,6 @@ class AdjusterSettings(BoundedSettings):
     base_settings: dict[str, Any] = Field({}, description="The settings of that method.")
 
     fairer_when_lower = ("share", "gap")
-    fitted_across_seeds = True
     _base: MethodSettings = PrivateAttr()
 
     @classmethod
@@ -66,7 +64,7 @@ class AdjusterSettings(BoundedSettings):
 
     def with_base(self, base: MethodSettings) -> Self:
         """These settings, knowing the checked `base_settings`. The registry calls this."""
-        if isinstance(base, AdjusterSettings) or base.bound:
+        if isinstance(base, AdjusterSettings) or base.bound or base.decides_by_lot:
             raise BadInput(f"'{self.base}' bounds its decisions itself, so it cannot be the base")
         self._base = base
         return self

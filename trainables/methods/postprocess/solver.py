@@ -19,11 +19,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from trainables.base.arrays import Array, sigmoid
-from trainables.methods.postprocess.evidence import Evidence, indicators
 from trainables.methods.postprocess.gaps import CellCounts
 from trainables.methods.postprocess.projection import project
 from trainables.metrics.panel import Panel
-from trainables.scoring.rule import Rule
+from trainables.scoring.evidence import Evidence, indicators
+from trainables.scoring.rule import HeldRate, Rule
 
 RUNGS = 10  # the ladder tightens the bounds by a tenth of the starting gaps at a time
 STEPS = 6  # for one set of bounds
@@ -35,7 +35,6 @@ LONGEST_STEP = 0.5  # the root mean square change of the scores in the band, who
 STIFFNESS = 1000.0
 LEAST_RISK_WEIGHT = 0.05  # of the logit's starting weight, so that it stays positive
 TIE = 1e-4  # scores this close get one decision
-HELD_LABELS = {"sensitivity": [1], "specificity": [0], "alert_rate": [0, 1]}  # whose rate such a rule fixes
 
 
 @dataclass(frozen=True)
@@ -63,12 +62,13 @@ class Solver:
 
     def __init__(self, evidence: Evidence, panel: Panel, rule: Rule, metrics: list[str]) -> None:
         self._evidence, self._panel, self._rule = evidence, panel, rule
-        self._features, self._cells = evidence.features(), CellCounts(panel, evidence.sizes)
+        self._features, self._cells = evidence.features, CellCounts(panel, evidence.sizes)
         self._differences = {metric: self._cells.differences(metric) for metric in metrics}
         self._trust = len(evidence) / (len(evidence) + HALF_TRUST_ROWS)
         self._risk = evidence.risk()
         self._label = self._trust * panel.y + (1 - self._trust) * self._risk
 
+        self._positives, self._positive_share = float(self._label.sum()), float(panel.y.mean())
         cutoff = self._start_cutoff()
         self._break_even = float(sigmoid(np.array(cutoff)))  # the risk at which flagging a row gains nothing
         flagged = np.mean(evidence.logit > cutoff)
@@ -123,16 +123,21 @@ class Solver:
         """Minus the largest excess over a bound, and then the gain."""
         flagged = point.score > 0
         excess = max(0.0, float((differences @ point.counts - limits).max()))
-        if self._rule.goal == "f1":
-            return -excess, float(2 * (self._label @ flagged) / (flagged.sum() + self._label.sum()))
-        return -excess, float(self._label @ flagged - self._break_even * flagged.sum())
+        return -excess, float(self._modelled_merit(self._label @ flagged, flagged.sum()))
+
+    def _modelled_merit(self, hits: Array, alerts: Array) -> Array:
+        """How well it serves the rule to flag this many rows, whose modelled labels add up to `hits`."""
+        if self._rule.has_fixed_costs:
+            return hits - self._break_even * alerts
+        rows, positives = len(self._label), self._positives
+        return self._rule.merit(hits / positives, (alerts - hits) / (rows - positives), positives / rows)
 
     def _point(self, weights: Array) -> _Point:
         """Score the rows, hold any rate that the rule fixes, and count."""
         weights = np.r_[max(weights[0], self._least_risk_weight), weights[1:]]
         score = self._features @ weights.astype(np.float32)
-        if self._rule.goal in HELD_LABELS:
-            shift = self._holding_cutoff(score)
+        if self._rule.held:
+            shift = self._holding_cutoff(score, self._rule.held)
             weights[1] -= shift
             score -= shift
         sample = np.abs(score[:: 1 + len(score) // BAND_ROWS[1]])
@@ -157,8 +162,8 @@ class Solver:
 
         gain = (self._label[rows] - self._break_even_at(point)) @ weighted @ directions / kernel.sum()
         excess = differences @ point.counts - limits
-        if self._rule.goal in HELD_LABELS:
-            held = self._cells.rate(HELD_LABELS[self._rule.goal])
+        if self._rule.held:
+            held = self._cells.rate(self._rule.held.labels)
             differences, excess = np.vstack([differences, held, -held]), np.r_[excess, 0, 0]
         slopes = differences @ (self._memberships(rows).T @ weighted) @ directions
         stiffness = STIFFNESS / (np.median((slopes**2).sum(1)) + 1e-9)
@@ -186,33 +191,30 @@ class Solver:
 
     def _start_cutoff(self) -> float:
         """The logit above which the rule flags a row when there is no bound."""
-        if self._rule.goal in HELD_LABELS:
-            return self._holding_cutoff(self._evidence.logit)
-        if self._rule.goal == "f1":  # the best threshold is half the best F1
+        if self._rule.held:
+            return self._holding_cutoff(self._evidence.logit, self._rule.held)
+        merit = 0.0
+        if not self._rule.has_fixed_costs:
             hits = self._label[np.argsort(-self._evidence.logit)].cumsum()
-            risk = (hits / (np.arange(1, len(hits) + 1) + hits[-1])).max()
-        else:
-            costs = self._rule.error_costs(self._panel.y.mean())
-            assert costs
-            risk = costs[1] / sum(costs)
-        return float(np.log(risk / (1 - risk)))
+            merit = float(self._modelled_merit(hits, np.arange(1, len(hits) + 1)).max())
+        miss, false_alert = self._rule.error_costs(self._positive_share, merit)
+        return float(np.log(false_alert / miss))
 
     def _break_even_at(self, point: _Point) -> float:
-        if self._rule.goal != "f1":
+        if self._rule.has_fixed_costs:
             return self._break_even
-        false_alerts, hits = point.counts.reshape(2, -1)[:, -1]
-        return hits / (false_alerts + hits + self._cells.totals[1, -1])
+        fpr, tpr = point.counts.reshape(2, -1)[:, -1] / self._cells.totals[:, -1]
+        merit = float(self._rule.merit(tpr, fpr, self._positive_share))
+        miss, false_alert = self._rule.error_costs(self._positive_share, merit)
+        return false_alert / (miss + false_alert)
 
-    def _holding_cutoff(self, score: Array) -> float:
-        """The score above which the rule's rate is at its level, half-way between two rows."""
-        goal, level = self._rule.goal, self._rule.level
-        judged = score if goal == "alert_rate" else score[self._panel.y == HELD_LABELS[goal][0]]
-        if goal == "sensitivity":
-            below = len(judged) - int(np.ceil(level * len(judged)))
-        else:
-            below = int(np.ceil((level if goal == "specificity" else 1 - level) * len(judged)))
+    def _holding_cutoff(self, score: Array, held: HeldRate) -> float:
+        """The score above which the held rate is at its level, half-way between two rows."""
+        judged = score if len(held.labels) > 1 else score[self._panel.y == held.labels[0]]
+        flagged = held.share * len(judged)
+        below = len(judged) - int(np.ceil(flagged - 1e-9) if held.at_least else np.floor(flagged + 1e-9))
         padded = np.r_[judged.min() - 1, judged, judged.max() + 1]
         lower, upper = np.partition(padded, [below, below + 1])[below : below + 2]
         if upper - lower >= TIE:
             return float(lower + upper) / 2
-        return float(upper - TIE if goal == "sensitivity" else lower + TIE)
+        return float(upper - TIE if held.at_least else lower + TIE)

@@ -38,8 +38,7 @@ class ExponentiatedGradientMethod(ArrayMethod[ExponentiatedGradientSettings]):
             "fpr_gap": reductions.FalsePositiveRateParity,
             "dp": reductions.DemographicParity,
         }[self.settings.metric]
-        costs = self.settings.rule.error_costs(train.y.mean())
-        assert costs
+        costs = self.settings.rule.for_risks(self.shape).error_costs(train.y.mean())
         reduction = reductions.ExponentiatedGradient(
             LGBMClassifier(random_state=self.seed, **REPEATABLE),
             parity(difference_bound=self.settings.difference_bound),

@@ -4,28 +4,29 @@ import numpy as np
 
 from trainables.base.arrays import Array
 from trainables.methods.postprocess.adjuster import Adjuster
-from trainables.methods.postprocess.evidence import Evidence
 from trainables.methods.rivals.settings import OxonfairSettings
 from trainables.metrics.panel import Panel
+from trainables.scoring.evidence import Evidence
+from trainables.scoring.rule import Rule
 
 
 class Oxonfair(Adjuster[OxonfairSettings]):
     """It gets the same scores, inferred groups and validation rows as `postprocess`. Its score is its decision."""
 
     Settings = OxonfairSettings
-    gives_decisions = True
+    form = "probability_offsets"
 
-    def __init__(self, settings: OxonfairSettings, evidence: Evidence, panel: Panel) -> None:
+    def __init__(self, settings: OxonfairSettings, evidence: Evidence, panel: Panel, rule: Rule) -> None:
         from oxonfair import FairPredictor, group_metrics  # only fitting needs it
 
-        super().__init__(settings, evidence, panel)
+        super().__init__(settings, evidence, panel, rule)
         gap = {
             "eo_max": group_metrics.equalized_odds_max,
             "tpr_gap": group_metrics.true_pos_rate.max_diff,
             "fpr_gap": group_metrics.false_pos_rate.max_diff,
             "dp": group_metrics.pos_pred_rate.max_diff,
         }[settings.metric]
-        risk, inferred = _probabilities(evidence)
+        risk, inferred = evidence.probabilities()
         known = np.flatnonzero(panel.groups[:, 0] >= 0)
         # OxonFair's hybrid search fails if some group is nobody's likeliest. Its slow search alone does not.
         all_inferred = len(np.unique(inferred[known].argmax(1))) == inferred.shape[1]
@@ -35,7 +36,7 @@ class Oxonfair(Adjuster[OxonfairSettings]):
             inferred_groups=lambda rows: inferred[rows],
             use_fast="hybrid" if all_inferred else False,
         )
-        predictor.compute_frontier(getattr(group_metrics, settings.rule.goal), gap, True, False)
+        predictor.compute_frontier(getattr(group_metrics, rule.goal), gap, True, False)
         (self._merits, self._gaps), self._offsets = predictor.frontier
         self.start_gap = float(self._gaps[self._merits.argmax()])
 
@@ -44,16 +45,3 @@ class Oxonfair(Adjuster[OxonfairSettings]):
         within = self._gaps <= gap
         point = np.where(within, self._merits, -np.inf).argmax() if within.any() else self._gaps.argmin()
         return self._offsets[:, :, point].astype(np.float64)
-
-    @staticmethod
-    def score(evidence: Evidence, weights: Array) -> Array:
-        """+1 where OxonFair flags a row, and −1 elsewhere."""
-        risk, inferred = _probabilities(evidence)
-        return 2.0 * (risk + inferred @ weights).argmax(1) - 1
-
-
-def _probabilities(evidence: Evidence) -> tuple[Array, Array]:
-    """P(label | x) and P(group | x), as OxonFair takes them."""
-    positive = evidence.risk().astype(np.float64)
-    risk = np.column_stack([1 - positive, positive])
-    return risk, (risk[:, :, None] * evidence.inferred).sum(1)

@@ -6,7 +6,6 @@ from pydantic import Field
 
 from trainables.base.errors import BadInput
 from trainables.methods.postprocess.settings import AdjusterSettings, BoundedSettings
-from trainables.scoring.rule import Bound
 from trainables.shape import Shape
 
 OXONFAIR_GOALS = ("accuracy", "balanced_accuracy", "f1")
@@ -39,15 +38,20 @@ class ExponentiatedGradientSettings(BoundedSettings):
     fairer_when_lower = ("difference_bound",)
 
     @property
-    def bound(self) -> Bound:
-        """It asks nothing of the threshold, and tells `pick` that the decisions are a lottery."""
-        return Bound(1.0, by_lot=True)
+    def decides_by_lot(self) -> bool:
+        """It draws one of several classifiers for each record."""
+        return True
+
+    @property
+    def calibrated(self) -> bool:
+        """Its score is its decision."""
+        return False
 
     def check(self, shape: Shape) -> None:
         """It needs the library, one attribute, and a rule that is a sum of costs."""
         super().check(shape)
         _require("fairlearn", shape)
-        if self.rule.error_costs(0.5) is None:
+        if self.rule.held or not self.rule.has_fixed_costs:
             raise BadInput("fairlearn takes the threshold rules accuracy, balanced_accuracy, cost_ratio or a number")
 
     def estimated_seconds(self, shape: Shape) -> float:

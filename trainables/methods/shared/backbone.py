@@ -37,7 +37,7 @@ class Backbone(Method[Any]):
     def __init__(self, settings: BackboneSettings, shape: Shape) -> None:
         super().__init__(settings, shape)
         inputs = shape.features + (sum(shape.groups) if settings.read_attribute else 0)
-        network = graph_network(settings.backbone, inputs, settings.width, settings.layers, settings.dropout)
+        network = graph_network(settings.backbone, inputs, settings.width, settings.layers, settings.dropout, shape)
         self.network_name = "user" if is_user_class(settings.backbone) else settings.backbone
         self.add_module(self.network_name, network)
         self.head = nn.Linear(settings.width, shape.outputs)

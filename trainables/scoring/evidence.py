@@ -1,6 +1,7 @@
 """What the post-processor knows of each row, and the features of which its score is a weighted sum."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -29,17 +30,16 @@ class Evidence:
     def __len__(self) -> int:
         return len(self.logit)
 
-    @classmethod
-    def joined(cls, pieces: list["Evidence"]) -> "Evidence":
-        """The rows of several pieces of group-blind evidence, one after another."""
-        logits, inferred = [piece.logit for piece in pieces], [piece.inferred for piece in pieces]
-        return cls(np.concatenate(logits), np.concatenate(inferred), pieces[0].sizes)
+    def knowing(self, groups: Array | None) -> "Evidence":
+        """This group-blind evidence with the true groups, if they are given."""
+        return self if groups is None else Evidence(self.logit, self.inferred, self.sizes, groups)
 
     def take(self, rows: Array) -> "Evidence":
         """The evidence on some of the rows."""
         groups = None if self.groups is None else self.groups[rows]
         return Evidence(self.logit[rows], self.inferred[rows], self.sizes, groups)
 
+    @cached_property
     def features(self) -> Array:
         """[rows, features]: the logit, a constant, and then columns that do not depend on the logit.
 
@@ -56,6 +56,12 @@ class Evidence:
         if self.groups is None:
             return sigmoid(self.logit)
         return sigmoid(self.logit + self._group_evidence().sum(1))
+
+    def probabilities(self) -> tuple[Array, Array]:
+        """P(label | x) as [rows, 2], and P(group | x) as [rows, groups]."""
+        positive = self.risk().astype(np.float64)
+        risk = np.column_stack([1 - positive, positive])
+        return risk, (risk[:, :, None] * self.inferred).sum(1)
 
     def memberships(self) -> Array:
         """Like `inferred`, but with the true group wherever the decision may read it and it is known."""

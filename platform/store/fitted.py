@@ -1,0 +1,41 @@
+"""The files in `fitted/`, which trials share. A sweep can rebuild each of them."""
+
+import json
+from pathlib import Path
+
+import safetensors
+
+from platform.store.migration import migrated_recipe
+from trainables.base.errors import BadInput
+from trainables.data.recipe import Recipe
+from trainables.data.trees import Trees
+
+RECIPE, TREES = "recipe.json", "trees.json"
+
+
+def read_recipe(path: Path) -> Recipe:
+    """A fold's preprocessing, of any format."""
+    return Recipe(**migrated_recipe(json.loads(path.read_bytes())))
+
+
+def require_whole(path: Path) -> Path:
+    """The path, if that file is there and can be read. Otherwise it is `BadInput`."""
+    if not path.exists() or is_damaged(path):
+        raise BadInput(f"{path} is missing or damaged. Run the sweep's command again, which rebuilds it")
+    return path
+
+
+def is_damaged(path: Path) -> bool:
+    """Whether a fitted file or a checkpoint is there, and cannot be read."""
+    if not path.exists():
+        return False
+    try:
+        if path.suffix == ".safetensors":
+            safetensors.deserialize(path.read_bytes())
+        elif path.name.endswith(RECIPE):
+            read_recipe(path)
+        elif path.name.endswith(TREES):
+            Trees.model_validate_json(path.read_bytes())
+    except (ValueError, KeyError, TypeError, safetensors.SafetensorError):
+        return True
+    return False
