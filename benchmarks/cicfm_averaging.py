@@ -8,7 +8,7 @@ from benchmarks.common import SPLITS, dataset
 from trainables.data.catalog import data_spec
 from trainables.data.cohort import load_cohort
 from trainables.data.prepare import prepare
-from trainables.data.trees import with_trees
+from trainables.trees.shared import with_trees
 from trainables.trial import Runner
 
 BETAS, LAMBDAS = (0.0, 0.8, 0.9, 0.99), (0.3, 1, 5, 15)

@@ -11,8 +11,8 @@ from trainables.data.catalog import data_spec
 from trainables.data.cohort import load_cohort
 from trainables.data.dataset import Dataset
 from trainables.data.prepare import prepare
-from trainables.data.trees import with_trees
 from trainables.jobs.job import PREDICTIONS
+from trainables.trees.shared import with_trees
 from trainables.trial import Runner
 
 ROWS = 10_000

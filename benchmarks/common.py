@@ -14,7 +14,7 @@ from trainables.data.catalog import data_spec
 from trainables.data.cohort import load_cohort
 from trainables.data.dataset import Dataset
 from trainables.data.prepare import prepare
-from trainables.data.trees import Trees
+from trainables.trees.shared import Trees
 
 SPLITS = tuple(map(int, os.environ.get("SPLITS", "0 1 2").split()))  # develop on seeds from 100 up
 

@@ -21,8 +21,8 @@ from search_spaces.loading import load_space
 from search_spaces.schema import MethodSpace
 from trainables.base.arrays import Array
 from trainables.base.process import become_worker, one_torch_thread
-from trainables.data.trees import with_trees
 from trainables.metrics.names import sign
+from trainables.trees.shared import with_trees
 from trainables.trial import Runner
 
 TRIALS, SAMPLER_SEEDS, WITHIN = 24, 6, 0.05

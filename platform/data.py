@@ -33,9 +33,9 @@ def describe(data: "str | Path | pd.DataFrame", **columns: Any) -> dict[str, Any
         {'group': ['0', '1']}
     """
     from trainables.data import describe as described
+    from trainables.data.checks.hints import hints
     from trainables.data.cohort import load_cohort
     from trainables.data.graph.geometric import with_graph_objects
-    from trainables.data.hints import hints
 
     named = isinstance(data, str | os.PathLike)
     frame, roles = with_graph_objects(None if named else data, cli.given(**columns))

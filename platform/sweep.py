@@ -100,7 +100,7 @@ def _continued_space(load: Callable[..., Space], space: object, folder: Path) ->
     stored = read_run_file(folder)
     defaults = partial(as_format_1_resumed, stored=stored, shipped=space == stored.name and stored.name in SHIPPED)
     loaded = with_stored_roles(load(defaults if stored.began_in_format == 1 else None), stored)
-    keeps_seeds = "seeds" not in loaded.stated and stored.space["seeds"] == loaded.file.seeds  # on a large table too
+    keeps_seeds = "seeds" not in loaded.stated and stored.space.seeds == loaded.file.seeds  # on a large table too
     return loaded.stating({"seeds": loaded.file.seeds}) if keeps_seeds else loaded
 
 

@@ -20,7 +20,7 @@ from trainables.metrics.names import metric, require_measurable
 from trainables.scoring.rule import AUTO, DEFAULT_RULE, Rule
 from trainables.settings import MethodSettings
 from trainables.shape import PARTS, Shape
-from trainables.user_estimator import UserEstimator
+from trainables.trees.user_estimator import UserEstimator
 
 CONSTANT = "constant"
 GIVEN = "scores"  # the method that shows a `--scores` column as it is. It joins any space whose data has one

@@ -32,7 +32,7 @@ def copy_of(fixture, tmp_path):
 
 def swept_data(fixture):
     """The records of a fixture's run, and their edges if they have any."""
-    block = Run.open(FIXTURES / fixture / "run").info.space["data"]
+    block = Run.open(FIXTURES / fixture / "run").info.space.data
     if block.get("name") != "gaussian_graph":
         return pd.read_csv(FIXTURES / "cohort.csv"), None
     source = open_source(data_spec(block))

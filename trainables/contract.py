@@ -13,7 +13,6 @@ from trainables.data.catalog import data_spec
 from trainables.data.cohort import load_cohort
 from trainables.data.dataset import Dataset, World
 from trainables.data.prepare import prepare
-from trainables.data.trees import with_trees
 from trainables.jobs.job import PREDICTIONS, WEIGHTS, Job
 from trainables.jobs.outcome import Outcome
 from trainables.methods.postprocess.settings import AdjusterSettings
@@ -21,6 +20,7 @@ from trainables.methods.registry import MethodRef
 from trainables.shape import TEST
 from trainables.training.backend import weights_from_bytes
 from trainables.training.backends import Backends
+from trainables.trees.shared import with_trees
 from trainables.trial import Runner
 
 SHORT = 6  # steps: long enough to tell runs apart, and short enough that rounding does not

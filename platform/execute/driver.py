@@ -74,13 +74,13 @@ def sweep(space: Space, frame: pd.DataFrame | GivenGraph | None, options: Option
 def _announce(writer: Writer, space: Space) -> None:
     for name, folds in writer.run.datasets.items():
         info = folds[0].info
-        for warning in info.data["warnings"]:
+        for warning in info.data.warnings:
             err.print(f"Note: {warning}")
         for method in space.methods:
             if method not in info.methods:
                 err.print(f"Note: {method} cannot run on {name}, and is left out")
         in_folds = f" in {len(folds)} folds" if len(folds) > 1 else ""
-        err.print(f"{name}: {info.data['rows']:,} rows{in_folds}")
+        err.print(f"{name}: {info.data.rows:,} rows{in_folds}")
     if writer.left_out:
         err.print(f"Note: {len(writer.left_out)} earlier trials do not fit this space. They are kept, but not reported")
     err.print(f"Run folder: {writer.path}")

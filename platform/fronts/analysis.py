@@ -156,7 +156,7 @@ class Analysis:
     def group_samples(self, entry: MethodFront, trial: Trial) -> dict[GroupFigure, Array]:
         """Each group's own test figures, for each seed and replicate. Those of small groups are left out."""
         split = self.test(entry, trial)
-        return group_samples(self.bootstrap(split), list(split.seeds.values()), self.info.data["attributes"])
+        return group_samples(self.bootstrap(split), list(split.seeds.values()), self.info.data.attributes)
 
     def interval(self, entry: MethodFront, trial: Trial, name: str) -> Interval:
         """A trial's test value of one metric, with its 95% limits."""
@@ -223,7 +223,7 @@ class Analysis:
     def disparities(self, entry: MethodFront, trial: Trial) -> Disparities:
         """A trial's disparities on all its held-out rows. The trial must not have been chosen for its gaps."""
         splits = [self._read(entry, trial.name, split) for split in ("val", "test")]
-        return find_disparities(splits, self.info.data["attributes"], self.objectives)
+        return find_disparities(splits, self.info.data.attributes, self.objectives)
 
     @cached_property
     def floor(self) -> dict[str, float]:
@@ -308,7 +308,7 @@ class Analysis:
             data_name=self.info.data_name,
             objectives=self.objectives,
             rule=self.info.rule,
-            classes=self.info.data["classes"],
+            classes=self.info.data.classes,
             reference=name,
             is_unconstrained=reference.entry.unconstrained or twin,
             leader=None if reference.trial is knee else entry.name,
@@ -357,8 +357,8 @@ class Analysis:
 def _require_comparable(first: Run, other: Run) -> None:
     ours, theirs = first.info, other.info
     differences = {
-        "data": ours.data["fingerprint"] != theirs.data["fingerprint"],
-        "splits": ours.data["split_fingerprint"] != theirs.data["split_fingerprint"],
+        "data": not ours.data.has_values_of(theirs.data),
+        "splits": ours.data.split_fingerprint != theirs.data.split_fingerprint,
         "min_group or edges": (ours.min_group, ours.shape.graph) != (theirs.min_group, theirs.shape.graph),
         "threshold rules": ours.rule != theirs.rule,
     }

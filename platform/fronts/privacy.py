@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from platform.fronts.intervals import Interval
+from platform.store.records import Description
 from trainables.base.arrays import Array
 from trainables.metrics.names import is_metric, metric
 from trainables.metrics.panel import Panel
@@ -53,9 +54,9 @@ def panel_counts(panel: Panel, names: GroupNames) -> dict[str, Array]:
     return found
 
 
-def described_counts(described: Mapping[str, Any]) -> dict[tuple[str, str], Array]:
+def described_counts(described: Description) -> dict[tuple[str, str], Array]:
     """The same for each attribute and each split that has rows, from what `describe` gives."""
-    records, found = described["counts"], {}
+    records, found = described.counts, {}
     labels = len({record["label"] for record in records})
     for attribute in dict.fromkeys(record["attribute"] for record in records):
         for split in SPLITS:

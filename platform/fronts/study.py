@@ -58,12 +58,12 @@ class DatasetAnalysis:
             name: [entries[name] for entries in by_name] for name in every if all(name in own for own in by_name)
         }
         self.unfinished = [name for name in every if name not in self.methods]
-        sizes = self.info.data["splits"]
+        sizes = self.info.data.splits
         bootstraps = [fold.bootstrap(fold.test(*fold.baseline)) for fold in folds]
         self.pool = FoldPool(bootstraps, sizes["test"] / sum(sizes.values()))
         self.sharing = folds[0].sharing
-        if self.info.space["folds"]:  # no single fold's counts or groups are shown
-            counts = panel_counts(self.pool.panel, self.info.data["attributes"])
+        if self.info.space.folds:  # no single fold's counts or groups are shown
+            counts = panel_counts(self.pool.panel, self.info.data.attributes)
             self.sharing = Sharing.of(counts.values(), self.info.min_group)
         self._pooled: dict[tuple[tuple[int, str], ...], Pooled] = {}
         self._fronts: dict[str, list[PooledPoint]] = {}
@@ -149,7 +149,7 @@ class DatasetAnalysis:
         return self.sharing.figures(noise_floor(self.pool.panel, scores, dependence=dependence))
 
     def _group_samples(self, choice: Choice) -> dict[GroupFigure, Array]:
-        return group_samples(self.pool.bootstrap, self.scores(choice), self.info.data["attributes"])
+        return group_samples(self.pool.bootstrap, self.scores(choice), self.info.data.attributes)
 
     def _comparison(self, choice: Choice) -> Comparison:
         """An improvement is a claim about the method, and must hold across folds. A loss need only be in these models.
@@ -188,7 +188,7 @@ class DatasetAnalysis:
         return Finding(
             **vars(outline),
             figures={name: before.value(name) for name in before.samples},
-            disparities=find_disparities(self.splits(self.reference), self.info.data["attributes"], self.objectives),
+            disparities=find_disparities(self.splits(self.reference), self.info.data.attributes, self.objectives),
             comparison=self._comparison(self.knees(leader)) if leader and compared else None,
             sharing=self.sharing,
         )

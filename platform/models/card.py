@@ -65,10 +65,10 @@ def model_card(
         "Settings": ", ".join(settings) or "the defaults",
         "Chosen on validation": choice.reason,
         "Decision": decision_text(model, run, choice),
-        "Data": f"{run.info.data_name}, fingerprint {data['fingerprint']}",
+        "Data": f"{run.info.data_name}, fingerprint {data.fingerprint}",
         "Rows": rows,
         "Inputs": ", ".join(inputs),
-        "Sensitive attributes": f"{', '.join(data['attributes'])} ({reads})",
+        "Sensitive attributes": f"{', '.join(data.attributes)} ({reads})",
         "Limits": "Validation chose this model, so its figures there flatter it: quote the test figures. They "
         "hold for people like these. Check a new cohort with python -m platform.evaluate",
     }

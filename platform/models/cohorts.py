@@ -12,11 +12,11 @@ from platform.models.records import Records
 from platform.models.saved import SavedModel
 from trainables.base.errors import BadInput, listing
 from trainables.data.attributes import Attribute
+from trainables.data.checks.survey_codes import negative_codes
 from trainables.data.labels import Label
 from trainables.data.reading.table import Table, column_key
 from trainables.data.roles import refuse_unclear_values
 from trainables.data.spec import DataSpec
-from trainables.data.survey_codes import negative_codes
 
 
 def cohort_of_model(saved: SavedModel, scored: ScoredRecords, roles: DataSpec) -> ScoredCohort:

@@ -26,13 +26,13 @@ from platform.store.records import FORMAT, Trial
 from trainables.base.errors import BadInput, listing
 from trainables.base.user_code import UserCode, network_names
 from trainables.data.spec import DataSpec
-from trainables.data.trees import Trees
 from trainables.jobs.job import WEIGHTS
 from trainables.methods.registry import METHODS, MethodRef
 from trainables.metrics.floor import noise_floor
 from trainables.metrics.names import metric, sign, title
 from trainables.scoring.splits import Split
 from trainables.training.backend import Weights, weights_from_bytes, weights_to_bytes
+from trainables.trees.shared import Trees
 
 IDENTITY = {"trial", "checksums", "members", "decider", "constraints"}  # the fields that tell two models apart
 LOPSIDED = 0.95  # a model that gives this share of people one decision is said to
@@ -58,7 +58,7 @@ def export(
     val, test = run.split(trial.name, "val"), run.split(trial.name, "test")
     on_val, on_test, scores = chosen.intervals(val), chosen.intervals(test), chosen.scores(test)
     floor = noise_floor(test.panel, scores)
-    judged = JudgedRows(test.panel, info.data["attributes"], info.data["classes"], sharing)
+    judged = JudgedRows(test.panel, info.data.attributes, info.data.classes, sharing)
     verdicts = [judged.verdict(constraint, on_test, floor) for constraint in request.where]
     model = SavedModel(
         trial=trial.name,
@@ -66,8 +66,8 @@ def export(
         settings=trial.settings,
         boosted_estimator=_boosted_estimator(run) if MODEL_TREES in parts else None,
         reads_attribute=trial.reads_attribute,
-        fingerprint=info.data["fingerprint"],
-        set_options=_set_options(info.space["data"]),
+        fingerprint=info.data.fingerprint,
+        set_options=_set_options(info.space.data),
         min_group=info.min_group,
         shape=info.shape,
         recipe=read_recipe(require_whole(run.fitted(RECIPE))),
@@ -89,7 +89,7 @@ def export(
     for constraint in request.where:
         if missing := replace(judged, panel=val.panel).unmeasured(constraint.metric):
             notes.append(f"on validation, {constraint} was checked without {listing(missing)}, with too few rows.")
-    notes += judged.notes(info.data["left_out"].get("rows without a label", 0))
+    notes += judged.notes(info.data.left_out.get("rows without a label", 0))
     card = model_card(model, run, choice, rows, notes, tables)
     output.write({**parts, CARD: card, MODEL: _shared(model, sharing).model_dump_json(indent=1)})
     output.remove_outdated()
@@ -140,8 +140,7 @@ def _set_options(block: dict[str, Any]) -> dict[str, Any]:
 
 
 def _boosted_estimator(run: Run) -> str | None:
-    block = run.info.space.get("boosted")
-    return block["estimator"] if block else None
+    return run.info.space.boosted.estimator if run.info.space.boosted else None
 
 
 def _member(run: Run, trial: Trial) -> tuple[SavedMember, Weights]:

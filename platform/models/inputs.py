@@ -8,10 +8,10 @@ import numpy as np
 from platform.models.records import Records
 from trainables.base.arrays import Array
 from trainables.base.errors import BadInput, unknown
+from trainables.data.checks.profile import MOST_OUTSIDE, ColumnCells, ColumnFinding, GroupProfile, NumberProfile
 from trainables.data.cohort import per_record
 from trainables.data.dataset import World
 from trainables.data.given_scores import GivenScores
-from trainables.data.profile import MOST_OUTSIDE, ColumnCells, ColumnFinding, GroupProfile, NumberProfile
 from trainables.data.reading.table import Column, column_key
 from trainables.data.recipe import Feature, Recipe, input_cells
 from trainables.data.series import Events

@@ -20,13 +20,13 @@ from trainables.base.arrays import Array
 from trainables.base.errors import BadInput
 from trainables.data.dataset import World
 from trainables.data.graph.edge_objects import EdgesGiven
-from trainables.data.trees import Trees
 from trainables.jobs.job import WEIGHTS
 from trainables.metrics.distribution import LEVELS
 from trainables.metrics.panel import Scores
 from trainables.scoring.decision import Decision
 from trainables.training.backend import weights_from_bytes
 from trainables.training.backends import Backends
+from trainables.trees.shared import Trees
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from platform.models.model import ScoredRecords
 from platform.models.saved import SavedModel
 from trainables.base.arrays import Array
 from trainables.base.errors import BadInput
+from trainables.data.checks.learned import record_hashes
 from trainables.data.cohort import Cohort, linked
-from trainables.data.learned import record_hashes
 from trainables.data.series import Events
 from trainables.data.spec import DataSpec
 from trainables.shape import NO_PART, TEST

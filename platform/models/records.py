@@ -16,10 +16,10 @@ from trainables.data.catalog import data_spec, locate
 from trainables.data.cohort import linked, per_record
 from trainables.data.graph.edge_objects import EdgesGiven
 from trainables.data.labels import Label
-from trainables.data.layouts import holds_several_files, open_layout
 from trainables.data.recipe import Recipe
 from trainables.data.series import People, read_ids
 from trainables.data.source import Source, open_source, origin
+from trainables.data.sources.layouts import holds_several_files, open_layout
 
 
 @dataclass(frozen=True)

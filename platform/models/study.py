@@ -28,10 +28,10 @@ def fold_to_pick_from(study: Run, dataset: str | None, fold: int | None, trial: 
 def rows_sentence(info: RunInfo, refit: bool, validation_rows: int, test_rows: int) -> str:
     """Which rows the model learned from, which chose it, and which its quoted figures come from."""
     data = info.data_name
-    if folds := info.space.get("folds"):
+    if folds := info.space.folds:
         data += f" (fold {info.fold} of {folds}, counted from 0)"
     if info.shape.cross_fitted:
-        learned = info.data["rows"] - test_rows
+        learned = info.data.rows - test_rows
         if refit:
             sentence = f"It was fitted on all the {learned:,} rows of {data} that are not test rows."
         else:
@@ -40,7 +40,7 @@ def rows_sentence(info: RunInfo, refit: bool, validation_rows: int, test_rows: i
             f" Models like it, each without a part of those rows, gave the {validation_rows:,} scores that chose it."
         )
     else:
-        learned = info.data["splits"]["train"]
+        learned = info.data.splits["train"]
         sentence = (
             f"It learned from {learned:,} training rows of {data}, and {validation_rows:,} validation rows chose it."
         )

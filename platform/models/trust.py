@@ -6,7 +6,7 @@ from pathlib import Path
 
 from trainables.base.errors import BadInput
 from trainables.base.user_code import UserCode
-from trainables.data.fetch import cache_folder
+from trainables.data.sources.fetch import cache_folder
 from trainables.methods.registry import MethodRef
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,6 +9,7 @@ import pandas as pd
 from platform.fronts.groups import group_performance
 from platform.fronts.privacy import Sharing, described_counts, is_counted, panel_counts
 from platform.reporting.table import Cell, Number, ReportTable
+from platform.store.records import Description
 from trainables.base.errors import listing
 from trainables.metrics.names import is_metric, title
 from trainables.metrics.panel import Panel, Scores
@@ -23,12 +23,12 @@ def _count_cell(text: str) -> Cell:
     return Number(int(text), digits=0) if text.isdigit() else text
 
 
-def counts_table(described: Mapping[str, Any], min_group: int) -> ReportTable:
+def counts_table(described: Description, min_group: int) -> ReportTable:
     """The rows of each group and label in each split. No count under `min_group` can be read from it.
 
     `described` is as `describe` gives it. A `min_group` of 0 shows every count, for the data's owner.
     """
-    records, tables = described["counts"], described_counts(described)
+    records, tables = described.counts, described_counts(described)
     sharing, columns = Sharing.of(tables.values(), min_group), dict[str, list[Cell]]()
     for (_, split), counts in tables.items():
         columns.setdefault(split, []).extend(_count_cell(text) for row in sharing.counts(counts) for text in row)
@@ -42,10 +42,10 @@ def counts_table(described: Mapping[str, Any], min_group: int) -> ReportTable:
     return ReportTable("counts", "Rows by group and label", caption, header, rows)
 
 
-def shared_warnings(described: Mapping[str, Any]) -> list[str]:
+def shared_warnings(described: Description) -> list[str]:
     """The data's warnings for a page or a card: small groups are named, without their counts."""
-    warnings = [warning for warning in described["warnings"] if SMALL_GROUPS not in warning]
-    small = [f"{r['attribute']}={r['group']}" for r in described["counts"] if r["known"] and not r["measured"]]
+    warnings = [warning for warning in described.warnings if SMALL_GROUPS not in warning]
+    small = [f"{r['attribute']}={r['group']}" for r in described.counts if r["known"] and not r["measured"]]
     if small:
         warnings.append(f"{SMALL_GROUPS}, so left out of one rate or more: {listing(dict.fromkeys(small))}")
     return warnings

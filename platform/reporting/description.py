@@ -5,6 +5,7 @@ from typing import Any
 from platform.console import out
 from platform.reporting.data_tables import counts_table
 from platform.reporting.table import Cell, Number, ReportTable
+from platform.store.records import Description
 
 
 def print_description(found: dict[str, Any]) -> None:
@@ -28,7 +29,10 @@ def print_description(found: dict[str, Any]) -> None:
         ]
         for name, column in found["columns"].items()
     ]
-    for table in (ReportTable("", "Columns", "", ["Column", "Role", "Type", "Missing"], rows), counts_table(found, 0)):
+    for table in (
+        ReportTable("", "Columns", "", ["Column", "Role", "Type", "Missing"], rows),
+        counts_table(Description(**found), 0),
+    ):
         out.print(table.terminal())
     for own in found["series"]:
         positive = "" if own["positive"] is None else f", {own['positive']:,} positive"

@@ -22,14 +22,14 @@ LONGEST_NAME = 24
 
 def _gap_by_attribute(view: FrontsView) -> str:
     """The first objective that is also measured for each attribute; or else a gap that is."""
-    first = next(iter(view.info.data["attributes"]))
+    first = next(iter(view.info.data.attributes))
     bases = [*(name.partition(".")[0] for name in view.objective_gaps), "eo", "eddi_cont"]
     return next(base for base in bases if f"{base}.{first}" in view.metrics)
 
 
 def by_attribute(view: FrontsView, places: dict[str, int], suffix: str = "") -> Iterator[Picture]:
     """Each attribute's gap under each method, if there are several attributes. `suffix` ends the file's name."""
-    attributes = list(view.info.data["attributes"])
+    attributes = list(view.info.data.attributes)
     if len(attributes) < 2:
         return
     base, count = _gap_by_attribute(view), len(view.methods)
@@ -55,7 +55,7 @@ def by_attribute(view: FrontsView, places: dict[str, int], suffix: str = "") -> 
 
 def radar(view: FrontsView, places: dict[str, int]) -> Iterator[Picture]:
     """The same gaps as a polygon for each method, as in CI-CFM's paper. A polygon needs three attributes."""
-    attributes = list(view.info.data["attributes"])
+    attributes = list(view.info.data.attributes)
     if len(attributes) < 3:
         return
     base = _gap_by_attribute(view)

@@ -107,14 +107,14 @@ def _warnings(run: Run, views: list[FrontsView]) -> list[str]:
 def _reproduction(run: Run) -> Reproduction:
     """Each fold stores the space with its own data set alone, so the whole space is put together again."""
     infos = {name: folds[0].info for name, folds in run.datasets.items()}
-    space = dict(run.info.space)
+    space = run.info.space.model_dump(mode="json")
     if len(infos) > 1:
-        space["data"] = [info.space["data"] for info in infos.values()]
+        space["data"] = [info.space.data for info in infos.values()]
     if any(info.objectives != run.info.objectives for info in infos.values()):
         space["objectives"] = None  # each data set then takes those that suit it
     return Reproduction(
         yaml.safe_dump(space, sort_keys=False, allow_unicode=True, default_flow_style=None),
-        {name: info.data["fingerprint"] for name, info in infos.items()},
+        {name: info.data.fingerprint for name, info in infos.items()},
         run.info.versions,
     )
 

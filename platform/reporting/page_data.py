@@ -88,7 +88,7 @@ def page_data(views: list[FrontsView], folder: Path, full: bool) -> list[PageDat
 def _dataset(view: FrontsView, places: dict[str, int], folder: Path, full: bool) -> PageDataset:
     names, tables = view.metrics, GroupTables(view)
     off_front = sum(not model.on_front for method in view.methods for model in method.models)
-    rows = sum(view.info.data["splits"].values())
+    rows = sum(view.info.data.splits.values())
     groups_for_all = full or (off_front <= MOST_TRIALS_OFF_FRONT and off_front * rows <= MOST_ROWS_OFF_FRONT)
 
     def page_model(model: ModelView, is_constant: bool) -> PageModel:

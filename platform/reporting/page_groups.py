@@ -49,7 +49,7 @@ class GroupTables:
     """Makes the tables of one data set, and reads each trial's scores once."""
 
     def __init__(self, view: FrontsView) -> None:
-        self._view, self._attributes = view, view.info.data["attributes"]
+        self._view, self._attributes = view, view.info.data.attributes
         self._references: dict[tuple[int, ...], dict[str, GroupSamples]] = {}
         self._validation: tuple[Array, Bootstrap] | None = None  # the rows, and their bootstrap
 

@@ -58,7 +58,7 @@ def ablation_rows(
 
 def in_space_order(entry: MethodFront) -> list[Trial]:
     """A method's ablations, as its space lists them."""
-    order = list(entry.run.info.space["ablations"].get(entry.knee.method, ()))
+    order = list(entry.run.info.space.ablations.get(entry.knee.method, ()))
     variants = {trial.variant: trial for trial in entry.ablations}
     return [variants[name] for name in dict.fromkeys([*order, *variants]) if name in variants]
 

@@ -218,7 +218,7 @@ def ablation_tables(dataset: DatasetAnalysis) -> Iterator[ReportTable]:
 
 
 def _finding_tables(dataset: DatasetAnalysis) -> list[ReportTable]:
-    finding, attributes = dataset.finding, dataset.info.data["attributes"]
+    finding, attributes = dataset.finding, dataset.info.data.attributes
     models = {finding.reference: dataset.reference}
     if finding.leader:
         models[finding.leader] = dataset.knees(finding.leader)
@@ -235,9 +235,9 @@ def _finding_tables(dataset: DatasetAnalysis) -> list[ReportTable]:
 def _counts_tables(dataset: DatasetAnalysis) -> Iterator[ReportTable]:
     """With folds, only the totals: counts by fold, or beside those of some folds, would give small ones away."""
     described, fewest = dataset.info.data, dataset.info.min_group
-    if not dataset.info.space["folds"]:
+    if not dataset.info.space.folds:
         yield counts_table(described, fewest)
-    elif len(dataset.folds) == dataset.info.space["folds"]:
-        totals = [(record, record["train"] + record["val"] + record["test"]) for record in described["counts"]]
+    elif len(dataset.folds) == dataset.info.space.folds:
+        totals = [(record, record["train"] + record["val"] + record["test"]) for record in described.counts]
         counts = [r | {"train": 0, "val": 0, "test": n, "measured": r["known"] and n >= fewest} for r, n in totals]
-        yield counts_table({"counts": counts}, fewest)
+        yield counts_table(described.model_copy(update={"counts": counts}), fewest)

@@ -135,4 +135,4 @@ def knee_groups_table(analysis: Analysis, models: dict[str, Point]) -> ReportTab
     """Each group's own figures under each of these models."""
     seeds = {name: list(analysis.test(*point).seeds.values()) for name, point in models.items()}
     panel = analysis.test(*analysis.headline_reference).panel
-    return groups_table(panel, seeds, analysis.info.data["attributes"], analysis.sharing, "On test rows.")
+    return groups_table(panel, seeds, analysis.info.data.attributes, analysis.sharing, "On test rows.")

@@ -25,7 +25,7 @@ class MethodSearch:
 
     def __init__(self, entry: MethodSpace, space: Space, fold: Run, left_out: set[str]) -> None:
         self.entry, self.info, self._left_out = entry, fold.info, left_out
-        self.key = digest(self.info.space["methods"][entry.name])
+        self.key = digest(self.info.space.methods[entry.name])
         stored = [trial for trial in fold.trials.values() if trial.method == entry.name]
         self._ablations = {(trial.base, trial.variant): trial for trial in stored if trial.variant}
         searched = [trial for trial in stored if not trial.variant]

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from search_spaces.schema import Space
-from trainables.data.boosting import LARGE_ROWS, LabelTrees
 from trainables.data.dataset import Dataset
 from trainables.methods.postprocess.settings import AdjusterSettings
 from trainables.scoring.calibration import Calibration
 from trainables.scoring.rule import AUTO, DEFAULT_RULE, automatic_rule
+from trainables.trees.label import LARGE_ROWS, LabelTrees
 
 COMMON_LABEL = 1 / 3  # from this share of cases on, no trial model is needed to tell that accuracy finds some
 ROWS_TO_TELL = 12_000

@@ -11,13 +11,13 @@ import pandas as pd
 from platform.search.settling import settled
 from platform.store.continuing import data_identity
 from platform.store.fitted import RECIPE, TREES
-from platform.store.records import MethodInfo, RunInfo, Trial
+from platform.store.records import Description, MethodInfo, RunInfo, StoredSpace, Trial
 from platform.store.writer import Writer
 from search_spaces.schema import CONSTANT, Space, slug
 from trainables.base.digest import digest
 from trainables.base.errors import BadInput, within
 from trainables.base.saving import write_whole
-from trainables.data.census import require_measurable_groups
+from trainables.data.checks.census import require_measurable_groups
 from trainables.data.cohort import Cohort, load_cohort
 from trainables.data.dataset import Dataset
 from trainables.data.describe import describe
@@ -26,10 +26,10 @@ from trainables.data.prepare import prepare
 from trainables.data.recipe import Recipe
 from trainables.data.source import origin
 from trainables.data.split import FoldChoice
-from trainables.data.trees import with_trees
 from trainables.jobs.job import PREDICTIONS
 from trainables.methods.registry import FORMAT_1
 from trainables.scoring.scorer import Scorer
+from trainables.trees.shared import with_trees
 
 LIBRARIES = ("fairsweep", "torch", "ray", "optuna", "numpy", "lightgbm", "torch-geometric", "torchdiffeq")
 
@@ -99,11 +99,11 @@ def _described(
         name=space.name,
         data_name=name,
         fold=fold,
-        space=space.file.model_dump(mode="json") | resolved,
+        space=StoredSpace(**space.file.model_dump(mode="json") | resolved),
         objectives=objectives,
         methods=methods,
         boosted_source=space.boosted_code.source if space.boosted_code else None,
-        data=describe(replace(cohort, warnings=(*cohort.warnings, *notes)), leaks_checked=True),
+        data=Description(**describe(replace(cohort, warnings=(*cohort.warnings, *notes)), leaks_checked=True)),
         shape=data.shape,
         versions=library_versions(),
     )
@@ -113,7 +113,7 @@ def _described(
 def default_folder(folds: list[RunInfo]) -> Path:
     """The same for the same command with any budget, and another for any other command."""
     first, names = folds[0], list(dict.fromkeys(info.data_name for info in folds))
-    space = {key: value for key, value in first.space.items() if key not in ("trials", "audit", "data")}
+    space = first.space.model_dump(mode="json", exclude={"trials", "audit", "data"})
     code = [(method.source, method.networks) for method in first.methods.values()]
     key = digest([space, code, [data_identity(info) for info in folds]])
     return Path("runs", f"{slug(first.name)}-{slug('-'.join(names))}-{key[:6]}")
@@ -125,7 +125,7 @@ def begin(writer: Writer, info: RunInfo, fold: PreparedFold) -> None:
     if not recipe.exists():
         write_whole(recipe, fold.recipe.model_dump_json())
     if name not in writer.run.trials or writer.run.trials[name].status != "ok":
-        scored = Scorer(fold.data).constant(info.space["seeds"])
+        scored = Scorer(fold.data).constant(info.space.seeds)
         trial = Trial(name=name, dataset=info.data_name, fold=info.fold, method=CONSTANT, status="ok")
         writer.save_trial(trial.with_changes(results=scored.results), {PREDICTIONS: scored.predictions})
 

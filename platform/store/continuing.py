@@ -18,13 +18,13 @@ RETIRED_KEYS = ("format1_roles",)  # of the `data` block in format 2. The names 
 
 def data_identity(info: RunInfo) -> dict[str, Any]:
     """What must be the same for trials on a data set to be comparable: all but the places of its files."""
-    stored = {key: value for key, value in info.space["data"].items() if key not in RETIRED_KEYS}
+    stored = {key: value for key, value in info.space.data.items() if key not in RETIRED_KEYS}
     block = data_spec(stored).model_dump(mode="json", exclude={"path", "edges"}) | dict.fromkeys(RETIRED_KEYS)
     return {
-        "the data": info.data["fingerprint"],
-        "the split": (info.data["split_fingerprint"], info.space["folds"]),
-        "the edges": info.data["edges"],
-        "the estimator under boosted": (info.space.get("boosted"), info.boosted_source),
+        "the data": info.data.fingerprint,
+        "the split": (info.data.split_fingerprint, info.space.folds),
+        "the edges": info.data.edges,
+        "the estimator under boosted": (info.space.model_dump(mode="json")["boosted"], info.boosted_source),
     } | {f"data.{key}": value for key, value in block.items()}
 
 
@@ -47,8 +47,7 @@ def placed(folds: list[RunInfo], earlier: RunFile | None, path: Path) -> list[Ru
 
 def _require_same_data(info: RunInfo, stored: RunInfo, path: Path) -> None:
     ours, theirs = data_identity(info), data_identity(stored)
-    if exact := stored.data.get("exact_fingerprint"):
-        ours["the data"], theirs["the data"] = info.data["exact_fingerprint"], exact
+    ours["the data"], theirs["the data"] = True, info.data.has_values_of(stored.data)
     if differences := [key for key in ours | theirs if ours.get(key) != theirs.get(key)]:
         raise BadInput(
             f"{path} holds another run on {info.data_name}, which differs in: {', '.join(differences)}. "
@@ -59,15 +58,15 @@ def _require_same_data(info: RunInfo, stored: RunInfo, path: Path) -> None:
             f"{path} holds another run on {info.data_name}: one reads it as a graph, and the other as a table. "
             "Choose another --out"
         )
-    if info.space["seeds"] < stored.space["seeds"]:
+    if info.space.seeds < stored.space.seeds:
         raise BadInput(
-            f"{path} holds another run, with {stored.space['seeds']} seeds. Ask for at least as many seeds, "
+            f"{path} holds another run, with {stored.space.seeds} seeds. Ask for at least as many seeds, "
             "or choose another --out"
         )
 
 
 def _unused_prefix(info: RunInfo, taken: set[str]) -> str:
-    name, fold = slug(info.data_name), f"fold{info.fold}-" if info.space["folds"] else ""
+    name, fold = slug(info.data_name), f"fold{info.fold}-" if info.space.folds else ""
     while f"{name}-{fold}" in taken:
         name += "_"
     return f"{name}-{fold}"

@@ -8,7 +8,7 @@ import safetensors
 from platform.store.migration import migrated_recipe
 from trainables.base.errors import BadInput
 from trainables.data.recipe import Recipe
-from trainables.data.trees import Trees
+from trainables.trees.shared import Trees
 
 RECIPE, TREES = "recipe.json", "trees.json"
 

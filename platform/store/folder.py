@@ -109,7 +109,7 @@ class Run:
         for trial in sorted(trials, key=lambda trial: trial.method != CONSTANT):  # the others are judged by it
             if (info := infos.get((trial.dataset, trial.fold))) is None:
                 continue
-            if trial.status == "ok" and len(trial.results.seeds) < info.space["seeds"]:
+            if trial.status == "ok" and len(trial.results.seeds) < info.space.seeds:
                 trial = trial.with_changes(status="stopped", results=Results())
             self.trials[trial.name] = trial
             with suppress(DamagedTrial):
@@ -132,8 +132,8 @@ class Run:
         info = self.info_of(trial)
         shape, constant = info.shape, self.trials.get(f"{info.prefix}{CONSTANT}")
         if shape.classes:
-            share = min(info.space["seeds"], shape.parts) / shape.parts
-            rows = share * info.data["splits"]["train" if shape.cross_fitted else "val"]
+            share = min(info.space.seeds, shape.parts) / shape.parts
+            rows = share * info.data.splits["train" if shape.cross_fitted else "val"]
             return why_useless(values, judged_by, [rows * n / sum(shape.class_counts) for n in shape.class_counts])
         rmse = constant.mean("val", "rmse") if constant and constant.status == "ok" else shape.label_scale
         return why_useless(values, judged_by, [], rmse, single_draw=trial.settings.get("prediction") == "sample")
@@ -216,7 +216,7 @@ class Run:
     def _stored_split(self, trial: Trial, split: HeldOut, with_evidence: bool = False) -> Split:
         info, file = self.info_of(trial), self.folder(trial.name) / PREDICTIONS
         try:
-            seeds, attributes = trial.results.seeds, info.data["attributes"]
+            seeds, attributes = trial.results.seeds, info.data.attributes
             return read_split(file, split, seeds, info.shape, attributes, info.min_group, with_evidence)
         except (OSError, ValueError, KeyError, ArithmeticError):
             self.trials.pop(trial.name, None)
@@ -243,7 +243,7 @@ class Run:
             found = {(result.seed, result.split): result.metrics for result in trial.results}
             head = {"trial": trial.name, "method": trial.method, "variant": trial.variant}
             config = {f"config.{key}": value for key, value in self.config(trial).items()}
-            for seed in range(self.info.space["seeds"]):
+            for seed in range(self.info.space.seeds):
                 for split in HELD_OUT:
                     place = {"dataset": trial.dataset, "fold": trial.fold, "seed": seed, "split": split}
                     state = {"status": trial.status, "seconds": trial.seconds}
@@ -252,7 +252,7 @@ class Run:
 
 
 def _judged_by(info: RunInfo, objectives: Sequence[str] | None, threshold: str | float | None) -> RunInfo:
-    space = dict(info.space)
+    space: dict[str, Any] = {}
     if threshold is not None:
         with within("--threshold"):
             space["threshold"] = str(Rule.parse(threshold))
@@ -261,9 +261,11 @@ def _judged_by(info: RunInfo, objectives: Sequence[str] | None, threshold: str |
         with within("--objectives"):
             check_objectives(list(objectives))
             for name in objectives:
-                require_measurable(name, info.shape, list(info.data["attributes"]))
+                require_measurable(name, info.shape, list(info.data.attributes))
         space["objectives"] = list(objectives)
-    return info.model_copy(update={"space": space, "objectives": list(objectives or info.objectives)})
+    return info.model_copy(
+        update={"space": info.space.model_copy(update=space), "objectives": list(objectives or info.objectives)}
+    )
 
 
 def with_config_first(frame: pd.DataFrame, after: int) -> pd.DataFrame:

@@ -40,7 +40,7 @@ def summarise(path: Path) -> RunSummary:
         return RunSummary(str(path), "", "", f"unreadable: {error}", "")
     left_out, ended = set(file.trials_left_out), Counter[tuple[str, int, str]]()
     for name, trial in read_trials(path, file)[0].items():
-        lacks_seeds = trial.status == "ok" and len(trial.results.seeds) < file.space["seeds"]
+        lacks_seeds = trial.status == "ok" and len(trial.results.seeds) < file.space.seeds
         unfinished = trial.status == "stopped" or lacks_seeds or trial.worth_retrying
         if name not in left_out and not trial.variant and not unfinished:
             ended[trial.dataset, trial.fold, trial.method] += 1
@@ -48,8 +48,8 @@ def summarise(path: Path) -> RunSummary:
     done, total = sum(min(ended[key], budget) for key, budget in budgets.items()), sum(budgets.values())
     state = "running" if is_held(path) else "finished" if done == total else "unfinished"
     data = ", ".join(dict.fromkeys(info.data_name for info in file.folds))
-    if file.space["folds"]:
-        data += f" ({file.space['folds']} folds)"
+    if file.space.folds:
+        data += f" ({file.space.folds} folds)"
     return RunSummary(str(path), data, file.name, f"{state} ({done} of {total} trials)", _answer(path))
 
 

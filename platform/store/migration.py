@@ -18,6 +18,11 @@ from trainables.methods.registry import FORMAT_1, METHODS, MethodRef
 from trainables.training.backend import Weights
 from trainables.training.backends import GROUP_TREES
 
+# The settings that format 1 did not have, at the values under which its weights load and score as they did.
+_FORMAT_1_FORMS: dict[str, dict[str, Any]] = {
+    "cicfm": {"generator": "endpoint", "averaging": "unbounded", "draw_by": "row"},
+    "sifair": {"fields": "neighbourhood", "whitening": 1.0, "keep_features": True},
+}
 _ADJUSTMENT_FORMS = {"postprocess": "logit_shift", "oxonfair": "probability_offsets"}
 
 
@@ -45,7 +50,7 @@ def migrated_data(block: dict[str, Any]) -> dict[str, Any]:
 def with_stored_roles(space: Space, stored: RunFile) -> Space:
     """A space that goes on in a folder. Data of format 1 or 2 keeps its roles, and no later check stops it."""
     old = {
-        info.data_name: {"stored_columns": info.data["columns"]}
+        info.data_name: {"stored_columns": info.data.columns}
         for info in [*stored.folds, *stored.folds_left_out]
         if info.shape.input_order is None
     }
@@ -117,13 +122,13 @@ def migrated_weights(method: str, weights: Weights) -> Weights:
 
 def _trial_of_format_1(stored: dict[str, Any], info: RunInfo) -> dict[str, Any]:
     content = stored | {"format": 1, "dataset": info.data_name, "versions": info.versions}
-    content["threshold"] = info.space["threshold"]
+    content["threshold"] = info.space.threshold
     if stored.get("bound"):
         content["bound"] = stored["bound"] | {"by_lot": stored["bound"]["by_group"]}
     if method := info.methods.get(stored["method"]):
         content["implementation"] = method.method
         content["code"] = MethodRef(method.method, method.source).code_digest({})
-        content["search"] = digest(info.space["methods"][stored["method"]])
+        content["search"] = digest(info.space.methods[stored["method"]])
         content["settings"] = migrated_settings(method.method, stored["settings"])
     return content
 
@@ -132,7 +137,7 @@ def migrated_settings(method: str, stored: dict[str, Any]) -> dict[str, Any]:
     """A trial's or a model's settings. A user's own method is not loaded for this, so there they are only marked."""
     if method not in METHODS:
         return stored | FORMAT_1
-    return MethodRef(method).settings(stored | FORMAT_1).model_dump(mode="json")
+    return MethodRef(method).settings(_FORMAT_1_FORMS.get(method, {}) | stored | FORMAT_1).model_dump(mode="json")
 
 
 def as_format_1_resumed(values: dict[str, Any], stored: RunInfo, shipped: bool) -> dict[str, Any]:
@@ -140,7 +145,7 @@ def as_format_1_resumed(values: dict[str, Any], stored: RunInfo, shipped: bool) 
 
     Whatever they leave open is as the folder has it. A `shipped` space has changed since, so the stored one stands.
     """
-    space, blocks = stored.space, values["data"]
+    space, blocks = stored.space.model_dump(mode="json"), values["data"]
     if shipped:
         values = copy.deepcopy(space)
     else:

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from search_spaces.schema import GIVEN
+from search_spaces.schema import GIVEN, SpaceFile
 from trainables.jobs.outcome import may_pass
 from trainables.scoring.calibration import Calibration
 from trainables.scoring.decision import Decision
@@ -28,6 +28,37 @@ class MethodInfo(BaseModel):
     budget: int  # how many trials its search is to have
 
 
+class StoredSpace(SpaceFile):
+    """The space of one fold. Its `data` is the checked block of that data set alone, and its objectives are settled."""
+
+    data: dict[str, Any]  # type: ignore[assignment]
+
+
+class Description(BaseModel):
+    """What `describe --json` prints. The keys that only it shows are kept as they are."""
+
+    model_config = ConfigDict(extra="allow")
+
+    rows: int
+    fingerprint: str  # of the values as training sees them
+    exact_fingerprint: str | None = None
+    split_fingerprint: str
+    classes: list[str]
+    attributes: dict[str, list[str]]  # the names of each one's groups
+    splits: dict[str, int]  # how many rows each has
+    edges: int | Literal["knn"] | None = None
+    left_out: dict[str, int] = {}  # how many rows, by cause
+    columns: dict[str, dict[str, Any]] = {}  # each one's role and type
+    counts: list[dict[str, Any]]  # a record for each attribute, group and label
+    warnings: list[str] = []
+
+    def has_values_of(self, other: "Description") -> bool:
+        """Whether both are of the same data, as exactly as both can tell."""
+        if self.exact_fingerprint and other.exact_fingerprint:
+            return self.exact_fingerprint == other.exact_fingerprint
+        return self.fingerprint == other.fingerprint
+
+
 class RunInfo(BaseModel):
     """One fold of one data set. A run without folds, on one data set, has only one."""
 
@@ -35,23 +66,23 @@ class RunInfo(BaseModel):
     data_name: str
     fold: int = 0
     prefix: str = ""  # starts the names of its trials and fitted files
-    space: dict[str, Any]  # with this data set alone under `data`
+    space: StoredSpace
     objectives: list[str]
     methods: dict[str, MethodInfo]
     boosted_source: str | None = None  # the text of the space's `boosted` estimator, if it is in a user's file
-    data: dict[str, Any]  # as `describe --json` prints it
+    data: Description
     shape: Shape
     versions: dict[str, str]  # of the libraries when the fold began; each trial records its own
 
     @property
     def min_group(self) -> int:
         """The fewest rows on which a group's rate is measured."""
-        return self.space["data"]["min_group"]
+        return self.space.data["min_group"]
 
     @property
     def rule(self) -> Rule:
         """How thresholds are chosen."""
-        return Rule.parse(self.space["threshold"])
+        return Rule.parse(self.space.threshold)
 
     @property
     def key(self) -> tuple[str, int]:

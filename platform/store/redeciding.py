@@ -22,7 +22,7 @@ def needs_deciding(trial: Trial, info: RunInfo) -> bool:
     """Whether its stored decisions follow another rule than the run's. A method with a rule of its own keeps that."""
     if trial.method == CONSTANT or Rule.parse(trial.threshold) == info.rule:
         return False
-    entry = info.space["methods"].get(trial.method) or {}
+    entry = info.space.methods.get(trial.method) or {}
     return not (issubclass(_settings_class(trial), BoundedSettings) and "threshold" in entry)
 
 

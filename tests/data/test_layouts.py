@@ -8,10 +8,10 @@ import pytest
 
 from trainables.base.errors import BadInput
 from trainables.data.catalog import data_spec
-from trainables.data.fetch import cache_folder, find
-from trainables.data.layouts import holds_several_files, open_layout
 from trainables.data.source import open_source
 from trainables.data.sources import physionet
+from trainables.data.sources.fetch import cache_folder, find
+from trainables.data.sources.layouts import holds_several_files, open_layout
 
 STAY = "Time,Parameter,Value\n00:00,RecordID,{}\n00:00,Age,60\n00:00,Gender,1\n00:00,Height,-1\n00:00,ICUType,2\n"
 

@@ -11,8 +11,8 @@ from tests.helpers import cohort_of, table
 from trainables.base.errors import BadInput
 from trainables.data.prepare import prepare
 from trainables.data.split import FoldChoice, random_split
-from trainables.data.trees import with_trees
 from trainables.shape import NO_PART, PARTS, TEST, VAL
+from trainables.trees.shared import with_trees
 
 PEOPLE = st.lists(st.integers(0, 80), min_size=60, max_size=200).map(np.array).filter(lambda p: len(set(p)) >= 30)
 

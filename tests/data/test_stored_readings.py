@@ -49,7 +49,7 @@ def test_a_run_of_an_earlier_release_keeps_its_roles_and_order(run, tmp_path):
     for _ in range(2):
         pd.testing.assert_frame_equal(run(frame).results, before)
         info = Run.open(tmp_path).info
-        assert info.shape.input_order is None and info.data["columns"]["dupersid"]["role"] == "feature"
+        assert info.shape.input_order is None and info.data.columns["dupersid"]["role"] == "feature"
     with pytest.raises(BadInput, match="differs in: the data"):
         run(frame.assign(new=frame["lab"] ** 2))
 

@@ -13,8 +13,8 @@ from platform import evaluate, pick, predict
 from platform.data import describe
 from tests.helpers import ROLES, cohort_of, sweep_without_ray, table
 from trainables.base.errors import BadInput
+from trainables.data.checks.survey_codes import negative_codes
 from trainables.data.reading.table import Table
-from trainables.data.survey_codes import negative_codes
 
 RNG = np.random.default_rng
 CODES = ["outcome=-1", "sex=-9", "lab=Exempt"]

@@ -11,8 +11,8 @@ from tests.helpers import ROLES, cohort_of, sweep_without_ray, table
 from trainables.base.errors import BadInput
 from trainables.base.user_code import UserCode, provide_networks
 from trainables.data.prepare import prepare
-from trainables.data.trees import with_trees
-from trainables.user_estimator import UserEstimator
+from trainables.trees.shared import with_trees
+from trainables.trees.user_estimator import UserEstimator
 
 LOGISTIC = "sklearn.linear_model:LogisticRegression"
 OWN_FILE = "from sklearn.naive_bayes import GaussianNB\n\nclass Bayes(GaussianNB):\n    pass\n"

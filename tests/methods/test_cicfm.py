@@ -12,10 +12,10 @@ from trainables.data.catalog import data_spec
 from trainables.data.cohort import load_cohort
 from trainables.data.dataset import World
 from trainables.data.prepare import prepare
-from trainables.data.trees import with_trees
 from trainables.methods.registry import MethodRef
 from trainables.rows import Rows
 from trainables.training.loop import build, scoring_batch
+from trainables.trees.shared import with_trees
 from trainables.trial import Runner
 
 

@@ -7,11 +7,11 @@ from search_spaces.loading import SHIPPED, load_space
 from tests.helpers import ROOT, cohort_of, table
 from trainables.contract import Broken, Contract, scores
 from trainables.data.prepare import prepare
-from trainables.data.trees import Trees, with_trees
 from trainables.jobs.job import PREDICTIONS
 from trainables.methods.registry import METHODS, MethodRef
 from trainables.settings import SEQUENCE_ENCODERS, EncoderSettings
 from trainables.shape import TEST
+from trainables.trees.shared import Trees, with_trees
 from trainables.trial import Runner
 
 ON_TABLES = [name for name, (_, settings) in METHODS.items() if issubclass(settings, EncoderSettings)]

@@ -11,11 +11,11 @@ from scipy import stats
 from platform import evaluate, pick, predict, sweep
 from tests.helpers import ROLES, cohort_of
 from trainables.data.prepare import prepare
-from trainables.data.trees import with_trees
 from trainables.jobs.job import PREDICTIONS
 from trainables.methods.cicfm.generators.label_scale import LabelScale
 from trainables.metrics.distribution import LEVELS
 from trainables.metrics.panel import Panel, Scores
+from trainables.trees.shared import with_trees
 from trainables.trial import Runner
 
 QUICK = {"steps": 200, "batch_size": 128, "checks": 2, "head_width": 16, "ode_steps": 4}

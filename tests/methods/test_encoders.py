@@ -10,7 +10,7 @@ from platform import pick, predict, sweep
 from tests.helpers import ROLES, cohort_of, table
 from trainables import shape as shapes
 from trainables.data.prepare import prepare
-from trainables.data.trees import Trees, with_trees
+from trainables.trees.shared import Trees, with_trees
 from trainables.trial import Runner
 
 OWN = """

@@ -13,7 +13,7 @@ from trainables.base.user_code import UserCode, provide_networks
 from trainables.data.prepare import prepare
 from trainables.encoders.backbones import graph_network
 from trainables.encoders.user import UserEncoder
-from trainables.user_estimator import estimator_inputs
+from trainables.trees.user_estimator import estimator_inputs
 
 ECHO = """
 from torch import nn

@@ -18,13 +18,13 @@ from tests.helpers import ROLES, ROOT, TINY_GRAPH, cohort_of, sweep_without_ray,
 from tests.methods.test_solver import gaussian_cells
 from trainables.base.errors import BadInput
 from trainables.base.estimators import estimator_bytes, estimator_from_bytes
-from trainables.base.lightgbm_api import BinnedRows, Forest, grow
-from trainables.data.boosting import label_settings
+from trainables.base.lightgbm_api import BinnedRows, Booster, grow
 from trainables.methods.registry import MethodRef
 from trainables.methods.rivals.oxonfair import Oxonfair
 from trainables.scoring.decision import Adjustment
 from trainables.scoring.rule import Rule
 from trainables.shape import TEST, TRAIN, UNLABELLED
+from trainables.trees.label import label_settings
 
 
 def cohort(rows=2500):
@@ -54,7 +54,8 @@ def assert_ships(run, trial, frame, folder, **options):
 
 def test_one_fit_gives_every_bound_and_the_model_needs_no_group(tmp_path, monkeypatch):
     grown = []
-    monkeypatch.setattr("trainables.data.boosting.grow", lambda *a, **k: grown.append(1) or grow(*a, **k))
+    for module in ("label", "groups"):
+        monkeypatch.setattr(f"trainables.trees.{module}.grow", lambda *a, **k: grown.append(1) or grow(*a, **k))
     frame = cohort().drop(columns="risk")
     run = swept({"trees": {}, "postprocess": {"share": {"choice": [0.2, 0.5, 0.8]}}}, tmp_path, frame)
     assert len(grown) == 10  # for the label and for the group: without each of four parts, and on all of them
@@ -93,8 +94,8 @@ def test_from_a_column_of_scores(tmp_path):
     frame = cohort(4000).assign(part=np.repeat(["train", "test"], [1500, 2500]))
     methods = {"postprocess": {"share": 0.3}, "plain": {"steps": 1, "lr": 1e-9}}
     run = swept(methods, tmp_path, frame, {"scores": "risk", "split": "part"})
-    assert run.info.data["left_out"] == {"rows that your model learned from": 1500}
-    assert "left out 1,500 rows" in run.info.data["warnings"][0]
+    assert run.info.data.left_out == {"rows that your model learned from": 1500}
+    assert "left out 1,500 rows" in run.info.data.warnings[0]
     for split in ("val", "test"):
         rows = run.split("scores-0000", split).rows
         assert rows.min() >= 1500
@@ -219,10 +220,10 @@ def test_the_c_interface_gives_the_trees_of_lightgbms_package():
 
     x = np.random.default_rng(0).normal(size=(400, 4)).astype(np.float32)
     y, settings = np.digitize(x[:, 0] + x[:, 1], [-1, 1]), label_settings("multiclass", 3, 400, 4)
-    ours = Forest(grow(BinnedRows.of(x, y, settings), 7)[0]).raw_scores(x)
+    ours = Booster(grow(BinnedRows.of(x, y, settings), 7)[0]).raw_scores(x)
     assert np.array_equal(ours, lightgbm.train(settings, lightgbm.Dataset(x, y), 7).predict(x, raw_score=True))
     with pytest.raises(ValueError, match="LightGBM"):
-        Forest("no trees")
+        Booster("no trees")
 
 
 def test_the_space_and_its_model_need_neither_torch_nor_ray_nor_scikit_learn(tmp_path):

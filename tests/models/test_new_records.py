@@ -8,7 +8,7 @@ from platform.models.inputs import ModelInputs
 from platform.models.records import Records
 from tests.helpers import cohort_of, long_table, table
 from trainables.base.errors import BadInput
-from trainables.data.learned import record_hashes
+from trainables.data.checks.learned import record_hashes
 from trainables.data.recipe import Recipe
 from trainables.shape import TEST
 

@@ -102,9 +102,7 @@ def test_the_space_decisions_takes_balanced_accuracy_on_a_rare_label(tmp_path, c
 
 def test_one_part_validates_where_every_cell_is_large_unless_seeds_are_stated(tmp_path, monkeypatch):
     monkeypatch.setattr(settling, "ENOUGH_IN_A_CELL", 20)
-    assert swept(tmp_path / "a", methods={"trees": {}}).info.space["seeds"] == 1
-    assert swept(tmp_path / "b", methods={"trees": {}}, seeds=4).info.space["seeds"] == 4
-    assert swept(tmp_path / "c", methods={"plain": {"steps": 1}}).info.space["seeds"] == 4
-    assert (
-        swept(tmp_path / "d", table(300), methods={"trees": {}}, data=ROLES | {"min_group": 2}).info.space["seeds"] == 4
-    )
+    assert swept(tmp_path / "a", methods={"trees": {}}).info.space.seeds == 1
+    assert swept(tmp_path / "b", methods={"trees": {}}, seeds=4).info.space.seeds == 4
+    assert swept(tmp_path / "c", methods={"plain": {"steps": 1}}).info.space.seeds == 4
+    assert swept(tmp_path / "d", table(300), methods={"trees": {}}, data=ROLES | {"min_group": 2}).info.space.seeds == 4

@@ -79,7 +79,7 @@ def _info(methods, objectives, rule, folds, name, fold, panels):
         for g, group in enumerate(groups)
         for c, label in enumerate(["no", "yes"])
     ]
-    data = {"attributes": ATTRIBUTES, "classes": ["no", "yes"], "counts": counts, "warnings": []}
+    data = {"attributes": ATTRIBUTES, "classes": ["no", "yes"], "counts": counts, "rows": 0}
     data |= {"fingerprint": name, "split_fingerprint": str(fold), "splits": {s: len(p.y) for s, p in panels.items()}}
     entries = {}
     for method, laws in methods.items():
@@ -93,7 +93,13 @@ def _info(methods, objectives, rule, folds, name, fold, panels):
         data_name=name,
         fold=fold,
         prefix=f"{name}{fold}-" if folds else "",
-        space={"threshold": rule, "seeds": 2, "folds": folds, "ablations": {}, "data": {"min_group": 10}},
+        space={
+            "threshold": rule,
+            "seeds": 2,
+            "folds": folds or None,
+            "methods": dict.fromkeys(methods),
+            "data": {"min_group": 10},
+        },
         objectives=objectives,
         methods=entries,
         data=data,
@@ -117,7 +123,7 @@ def _add(run, info, method, number, law, scores, index, panels):
         method=method,
         implementation=method,
         status="ok",
-        threshold=str(Rule.parse(info.space["threshold"])),
+        threshold=str(Rule.parse(info.space.threshold)),
         results=measure(run.stored[name]),
         base=law.base and info.prefix + law.base,
         **{key: getattr(law, key) for key in ("settings", "bound", "reads_attribute", "variant", "departures")},

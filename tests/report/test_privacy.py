@@ -15,6 +15,7 @@ from platform import evaluate, pick, predict, report
 from platform.fronts.groups import group_performance
 from platform.fronts.privacy import Sharing, panel_counts
 from platform.reporting.data_tables import counts_table, groups_table, shared_warnings
+from platform.store.records import Description
 from tests.helpers import cohort_of, sweep_without_ray, table
 from trainables.data.describe import describe
 from trainables.metrics.names import METRICS
@@ -206,7 +207,7 @@ def test_a_lone_persons_outcome_changes_no_cell_of_theirs_and_no_difference():
     frame.loc[7, "sex"] = "nonbinary"
     described = describe(cohort_of(frame, split="part", sensitive=["sex", "age:55"]))
     shown = (
-        pd.DataFrame(counts_table(described, 10).rows)
+        pd.DataFrame(counts_table(Description(**described), 10).rows)
         .map(str)
         .rename(columns={2: "label"})
         .set_index([0, 1, "label"])
@@ -214,7 +215,7 @@ def test_a_lone_persons_outcome_changes_no_cell_of_theirs_and_no_difference():
     )
     assert set(shown.loc["sex"].loc["nonbinary"].iloc[:, :3].to_numpy().ravel()) == {"<10"}
     assert shown.loc["age"].iloc[:, :3].stack().str.fullmatch(r"about \d+0").all()
-    (warning,) = [warning for warning in shared_warnings(described) if "nonbinary" in warning]
+    (warning,) = [warning for warning in shared_warnings(Description(**described)) if "nonbinary" in warning]
     assert not re.search(r"\d", warning)
 
 

@@ -120,7 +120,7 @@ def test_what_is_no_run_or_too_new_is_named(copy, tmp_path):
 def test_runs_are_compared_only_on_the_same_data_and_split(table_run, tmp_path):
     def other(name, frame, threshold="balanced_accuracy", **data):
         space = {
-            "data": table_run.info.space["data"] | data,
+            "data": table_run.info.space.data | data,
             "trials": 1,
             "seeds": 3,
             "threshold": threshold,

@@ -21,6 +21,8 @@ from trainables.base.arrays import Array
 from trainables.base.errors import Failure
 
 FLOAT32, FLOAT64, ROW_MAJOR, RAW_SCORE, SPLIT_IMPORTANCE = 0, 1, 1, 1, 0  # from LightGBM's c_api.h
+# One thread each, since several sets of trees grow side by side.
+REPEATABLE: dict[str, Any] = {"deterministic": True, "force_col_wise": True, "num_threads": 1, "verbose": -1}
 
 
 @cache
@@ -85,26 +87,26 @@ class BinnedRows:
 
 
 def grow(
-    train: BinnedRows, most_rounds: int, judges: Sequence[BinnedRows] = (), patience: int = 0
+    train: BinnedRows, most_rounds: int, stopping: Sequence[BinnedRows] = (), patience: int = 0
 ) -> tuple[str, list[int]]:
-    """Grow trees until no judge's loss has fallen for `patience` rounds.
+    """Grow trees until the loss has not fallen on any of the `stopping` rows for `patience` rounds.
 
     Returns:
-        The trees as text, and the best number of rounds by each judge alone.
+        The trees as text, and the best number of rounds by each of those alone.
     """
     booster, loss, count = c_void_p(), np.zeros(1), c_int()
     _call("BoosterCreate", train.handle, train.settings, byref(booster))
     try:
-        for judge in judges:
-            _call("BoosterAddValidData", booster, judge.handle)
-        lowest, best = [np.inf] * len(judges), [1] * len(judges)
+        for rows in stopping:
+            _call("BoosterAddValidData", booster, rows.handle)
+        lowest, best = [np.inf] * len(stopping), [1] * len(stopping)
         for rounds in range(1, most_rounds + 1):
             _call("BoosterUpdateOneIter", booster, byref(count))
-            for place in range(len(judges)):
+            for place in range(len(stopping)):
                 _call("BoosterGetEval", booster, place + 1, byref(count), _pointer(loss))
                 if loss[0] < lowest[place] and rounds - best[place] <= patience:
                     lowest[place], best[place] = loss[0], rounds
-            if judges and rounds - max(best) >= patience:
+            if stopping and rounds - max(best) >= patience:
                 break
         return _text(booster, max(best, default=most_rounds)), best
     finally:
@@ -117,7 +119,7 @@ def _text(booster: c_void_p, rounds: int, room: int = 1 << 21) -> str:
     return buffer.value.decode() if length.value <= room else _text(booster, rounds, length.value)
 
 
-class Forest:
+class Booster:
     """Trees read from their text.
 
     Attributes:

@@ -11,7 +11,8 @@ import pandas as pd
 from trainables.base.arrays import Array
 from trainables.base.errors import BadInput, within
 from trainables.data.attributes import Attribute
-from trainables.data.copies import find_copies, join_people
+from trainables.data.checks.copies import find_copies, join_people
+from trainables.data.checks.repeated_people import refuse_repeated_people
 from trainables.data.given_scores import GivenScores, ScoredRows
 from trainables.data.graph.edge_objects import EdgesGiven, read_edge_file, read_edge_object
 from trainables.data.graph.edges import tidy
@@ -19,7 +20,6 @@ from trainables.data.graph.geometric import GivenGraph
 from trainables.data.labels import Label
 from trainables.data.reading.limits import within_limit
 from trainables.data.reading.table import Column, Table
-from trainables.data.repeated_people import refuse_repeated_people
 from trainables.data.roles import CHECKED_FOR_CODES, sort_columns
 from trainables.data.series import Events, People, read_ids
 from trainables.data.source import Source, open_source, origin

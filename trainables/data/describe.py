@@ -6,9 +6,9 @@ import numpy as np
 
 from trainables.base.arrays import ratio
 from trainables.base.errors import BadInput, listing
-from trainables.data.census import count_rows, require_measurable_groups, small_groups
+from trainables.data.checks.census import count_rows, require_measurable_groups, small_groups
+from trainables.data.checks.leaks import find_leaks, find_proxies
 from trainables.data.cohort import Cohort
-from trainables.data.leaks import find_leaks, find_proxies
 from trainables.metrics.group import pairwise_gap
 from trainables.shape import SPLITS, TEST, UNLABELLED
 

@@ -8,10 +8,10 @@ from pydantic import BaseModel
 
 from trainables.base.arrays import Array
 from trainables.base.errors import BadInput, within
+from trainables.data.checks.joint_leaks import ranks
+from trainables.data.checks.profile import ColumnCells, ColumnFinding, NumberProfile
 from trainables.data.dataset import World
-from trainables.data.joint_leaks import ranks
 from trainables.data.labels import Label
-from trainables.data.profile import ColumnCells, ColumnFinding, NumberProfile
 from trainables.data.reading.table import Column, Table
 from trainables.data.score_scale import fit_scale, scaled_logits
 from trainables.data.spec import DataSpec

@@ -4,11 +4,11 @@ import numpy as np
 
 from trainables.base.arrays import Array, intersect
 from trainables.base.errors import BadInput, within
-from trainables.data.census import require_measurable_groups
+from trainables.data.checks.census import require_measurable_groups
+from trainables.data.checks.leaks import refuse_leaks
 from trainables.data.cohort import Cohort
 from trainables.data.dataset import Dataset, World
 from trainables.data.input_order import input_order
-from trainables.data.leaks import refuse_leaks
 from trainables.data.recipe import Recipe
 from trainables.data.source import origin
 from trainables.shape import TRAIN, Shape

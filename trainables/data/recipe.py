@@ -7,11 +7,11 @@ from pydantic import BaseModel, model_validator
 
 from trainables.base.arrays import Array, one_hot
 from trainables.data.attributes import Attribute
+from trainables.data.checks.learned import LearnedRecords, column_hashes
+from trainables.data.checks.profile import CategoryProfile, ColumnCells, GroupProfile, NumberProfile, Profile
 from trainables.data.cohort import Cohort
 from trainables.data.given_scores import GivenScores
 from trainables.data.labels import Label
-from trainables.data.learned import LearnedRecords, column_hashes
-from trainables.data.profile import CategoryProfile, ColumnCells, GroupProfile, NumberProfile, Profile
 from trainables.data.reading.notation import Notation
 from trainables.data.reading.table import Column, Table, column_key, value_key
 from trainables.data.roles import CHECKED_FOR_CODES

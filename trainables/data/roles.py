@@ -9,9 +9,9 @@ import numpy as np
 
 from trainables.base.arrays import Array
 from trainables.base.errors import BadInput, listing
+from trainables.data.checks.survey_codes import negative_codes
 from trainables.data.reading.table import Column, MixedColumn, Table, column_key, missing_options
 from trainables.data.spec import DataSpec
-from trainables.data.survey_codes import negative_codes
 
 FEATURE, IDENTIFIER = "feature", "identifier"
 UNVARYING = ("constant", "empty")

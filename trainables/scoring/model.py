@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from trainables.base.arrays import Array, sigmoid
-from trainables.data.boosting import GroupTrees
 from trainables.data.dataset import World
 from trainables.scoring.calibration import Calibration
 from trainables.scoring.decision import Decision
 from trainables.scoring.evidence import Evidence
+from trainables.trees.groups import GroupTrees
 
 
 class Predictor:

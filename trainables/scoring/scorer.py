@@ -8,7 +8,6 @@ import numpy as np
 
 from trainables.base.arrays import Array
 from trainables.base.process import side_by_side
-from trainables.data.boosting import GroupTrees
 from trainables.data.dataset import Dataset, World
 from trainables.metrics.distribution import LEVELS
 from trainables.metrics.graph import change, snd_terms
@@ -21,6 +20,7 @@ from trainables.scoring.model import FittedModel, Predictor
 from trainables.scoring.predictions import predictions_bytes
 from trainables.scoring.results import HELD_OUT, HeldOut, Results
 from trainables.scoring.splits import Split, Splits, decided, fit_decisions, measure, once_each, rounds
+from trainables.trees.groups import GroupTrees
 
 Output = tuple[Scores, Evidence | None]  # of one model on some rows
 

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from trainables.base.arrays import Array
-from trainables.data.boosting import GroupTrees
 from trainables.data.dataset import Dataset, World
 from trainables.methods.postprocess.settings import AdjusterSettings
 from trainables.methods.registry import MethodRef
@@ -18,6 +17,7 @@ from trainables.scoring.model import FittedModel, Predictor
 from trainables.shape import TEST, Shape
 from trainables.training.array_backend import ArrayBackend
 from trainables.training.backend import Backend, Weights
+from trainables.trees.groups import GroupTrees
 
 if TYPE_CHECKING:
     from trainables.training.network_backend import NetworkBackend

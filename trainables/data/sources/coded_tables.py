@@ -5,10 +5,10 @@ import io
 import pandas as pd
 
 from trainables.data.catalog import AcsSpec
-from trainables.data.fetch import as_published, fetch
 from trainables.data.reading.files import read_bytes
 from trainables.data.reading.table import Table
 from trainables.data.source import Source
+from trainables.data.sources.fetch import as_published, fetch
 from trainables.data.spec import DataSpec
 
 DUTCH = "https://raw.githubusercontent.com/tailequy/fairness_dataset/main/experiments/data/dutch.csv"

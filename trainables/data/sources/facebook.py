@@ -8,10 +8,10 @@ from scipy.io import loadmat
 
 from trainables.base.errors import BadInput, unknown
 from trainables.data.catalog import FacebookSpec
-from trainables.data.fetch import as_published, fetch, own_folder
 from trainables.data.reading.files import read_bytes
 from trainables.data.reading.table import Table
 from trainables.data.source import Source
+from trainables.data.sources.fetch import as_published, fetch, own_folder
 
 MIRROR = "https://github.com/sisaman/pyg-datasets/raw/main/datasets/facebook100"
 DEFAULT_SCHOOL = "Amherst41"  # downloaded if the user has no folder and names none

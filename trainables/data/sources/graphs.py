@@ -6,10 +6,10 @@ from dataclasses import replace
 import pandas as pd
 
 from trainables.data.catalog import LITERATURE_SPLIT, BailSpec, PokecSpec
-from trainables.data.fetch import as_published, fetch
 from trainables.data.graph.edges import read_edges
 from trainables.data.reading.table import Table
 from trainables.data.source import Source
+from trainables.data.sources.fetch import as_published, fetch
 from trainables.data.sources.literature_splits import PROTOCOLS, literature_split
 from trainables.data.spec import DataSpec
 

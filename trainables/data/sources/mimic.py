@@ -11,9 +11,9 @@ import pyarrow.parquet as pq
 from trainables.base.errors import BadInput
 from trainables.base.saving import parquet_bytes, write_whole
 from trainables.data.catalog import MimicSpec
-from trainables.data.fetch import cache_folder, own_folder
 from trainables.data.reading.table import Table
 from trainables.data.source import Hourly, Source
+from trainables.data.sources.fetch import cache_folder, own_folder
 from trainables.data.sources.mimic_cohort import read_cohort
 from trainables.data.sources.mimic_events import HOURS, HourlyBins
 from trainables.data.sources.mimic_items import VARIABLES

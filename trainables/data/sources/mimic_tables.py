@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.progress import open as open_with_progress
 
 from trainables.base.errors import BadInput
-from trainables.data.fetch import find
+from trainables.data.sources.fetch import find
 
 TIME = pa.timestamp("s")  # nanoseconds overflow on MIMIC-III's 300-year-old patients
 

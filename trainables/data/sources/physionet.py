@@ -11,11 +11,11 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from trainables.base.errors import BadInput
-from trainables.data.fetch import as_published, fetch, find, own_folder
 from trainables.data.reading.files import read_bytes
 from trainables.data.reading.table import Table
 from trainables.data.series import Grid
 from trainables.data.source import Hourly, Source
+from trainables.data.sources.fetch import as_published, fetch, find, own_folder
 from trainables.data.spec import DataSpec
 
 PUBLISHER = "https://www.physionet.org/files/challenge-2012/1.0.0"

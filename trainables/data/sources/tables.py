@@ -5,10 +5,10 @@ import re
 import pandas as pd
 
 from trainables.base.errors import BadInput
-from trainables.data.fetch import as_published, fetch, find, own_folder
 from trainables.data.reading.files import read_bytes
 from trainables.data.reading.table import Table
 from trainables.data.source import Source
+from trainables.data.sources.fetch import as_published, fetch, find, own_folder
 from trainables.data.spec import DataSpec
 
 UCI = "https://archive.ics.uci.edu/ml/machine-learning-databases"

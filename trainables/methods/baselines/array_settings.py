@@ -7,7 +7,7 @@ from pydantic import Field
 from trainables.base.errors import BadInput
 from trainables.settings import MethodSettings
 from trainables.shape import Shape
-from trainables.user_estimator import EstimatorName, UserEstimator
+from trainables.trees.user_estimator import EstimatorName, UserEstimator
 
 
 class TreesSettings(MethodSettings):

@@ -7,9 +7,9 @@ from typing import Any, Self
 from trainables.array_method import ArrayMethod, Examples, LabelledExamples
 from trainables.base.arrays import Array
 from trainables.base.estimators import estimator_bytes, estimator_from_bytes, estimator_outputs
-from trainables.data.boosting import LabelTrees
 from trainables.methods.baselines.array_settings import ScoresSettings, TreesSettings
-from trainables.user_estimator import estimator_inputs
+from trainables.trees.label import LabelTrees
+from trainables.trees.user_estimator import estimator_inputs
 
 
 class TreesMethod(ArrayMethod[TreesSettings]):

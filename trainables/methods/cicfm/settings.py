@@ -1,7 +1,7 @@
 """CI-CFM's settings. Each of our departures from the paper is one of them."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -54,8 +54,6 @@ class CicfmSettings(PenaltySettings):
     head_network: HeadNetwork = Field("damped", description="`likelihood`: with a closed-form part, or a bare MLP.")
     z_noise: ZNoise = Field("both", description="`likelihood`: noise on Z and the permuted Z′, or on Z′ alone.")
     permute: Permute = Field("near_labels", description="`likelihood`: where Z′ comes from, for a numeric label.")
-
-    format1_values: ClassVar[dict[str, Any]] = {"generator": "endpoint", "averaging": "unbounded", "draw_by": "row"}
 
     @classmethod
     def dependent_defaults(cls, values: Mapping[str, Any], shape: Shape) -> dict[str, Any]:

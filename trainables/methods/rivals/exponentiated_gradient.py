@@ -8,8 +8,7 @@ from pydantic import BaseModel
 
 from trainables.array_method import ArrayMethod, Examples, LabelledExamples
 from trainables.base.arrays import Array
-from trainables.base.lightgbm_api import Forest, load_library
-from trainables.data.boosting import REPEATABLE
+from trainables.base.lightgbm_api import REPEATABLE, Booster, load_library
 from trainables.methods.rivals.settings import ExponentiatedGradientSettings
 
 
@@ -59,7 +58,7 @@ class ExponentiatedGradientMethod(ArrayMethod[ExponentiatedGradientSettings]):
         """+1 where the lottery flags a row, and −1 elsewhere."""
         chance = np.zeros(len(examples.x))
         for classifier, share in zip(self.lottery.classifiers, self.lottery.chances, strict=True):
-            flags = Forest(classifier).raw_scores(examples.x)[:, 0] > 0 if isinstance(classifier, str) else classifier
+            flags = Booster(classifier).raw_scores(examples.x)[:, 0] > 0 if isinstance(classifier, str) else classifier
             chance += share * flags
         draw = np.array([zlib.crc32(row.tobytes()) for row in examples.x]) / 2**32
         return np.where(draw < chance, 1.0, -1.0)

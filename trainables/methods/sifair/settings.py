@@ -1,6 +1,6 @@
 """SI-Fair's settings: ours by default, and the paper's under another name."""
 
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import BeforeValidator, Field
 
@@ -122,25 +122,6 @@ class SifairSettings(TransportSettings):
         "snd": ("smoothing", "lipschitz"),
         "cpd": ("counterfactual_weight", "consistency"),
         "sakl": ("parity",),
-    }
-    format1_values: ClassVar[dict[str, Any]] = {
-        "fields": "neighbourhood",
-        "steps": 80,
-        "batch_size": 128,
-        "lr": 0.02,
-        "checks": 8,
-        "components": 32,
-        "whitening": 1.0,
-        "keep_features": True,
-        "disentangle": True,
-        "smoothing": 0.8,
-        "hops": 8,
-        "sigma_scale": 0.1,
-        "transport_steps": 5,
-        "ridge": 0.001,
-        "invariance": 5.0,
-        "lipschitz": 0.1,
-        "eps0": 0.1,
     }
 
     @property

@@ -11,10 +11,10 @@ from typing import Any
 
 from trainables.base.errors import BadInput, listing, within
 from trainables.data.catalog import CATALOG, data_spec
-from trainables.data.fetch import cache_folder, find
 from trainables.data.reading.files import read_bytes, zip_members
 from trainables.data.source import Source, read_named
 from trainables.data.sources import physionet
+from trainables.data.sources.fetch import cache_folder, find
 
 # The files by which each layout is known. MIMIC's two versions are told apart by their columns.
 MARKERS = {

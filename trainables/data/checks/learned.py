@@ -8,7 +8,7 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict
 
 from trainables.base.arrays import Array
-from trainables.data.profile import ColumnCells
+from trainables.data.checks.profile import ColumnCells
 
 RECORDS_PER_COUNTER = 8
 

@@ -13,10 +13,10 @@ import pandas as pd
 from trainables.base.arrays import Array
 from trainables.base.errors import BadInput
 from trainables.data.attributes import Attribute
+from trainables.data.checks.survey_codes import WEIGHT_NAME
 from trainables.data.reading.table import Column, Table, column_key
 from trainables.data.roles import IDENTIFIER
 from trainables.data.spec import DataSpec
-from trainables.data.survey_codes import WEIGHT_NAME
 
 _PERSON_NAME = re.compile(r"((patient|subject|person|user|customer|member|client)[ _.-]?)?id|mrn")
 FEWEST_PEOPLE, MOST_ROWS_EACH = 30, 50

@@ -6,8 +6,8 @@ import numpy as np
 
 from trainables.base.arrays import Array
 from trainables.base.errors import listing
+from trainables.data.checks.survey_codes import STRATUM_NAME, WEIGHT_NAME, negative_codes
 from trainables.data.cohort import Cohort
-from trainables.data.survey_codes import STRATUM_NAME, WEIGHT_NAME, negative_codes
 
 _CODE_NAME = re.compile(r"(.*[ _.-])?(id|cd|type|status|zip|fips|icd\d*|state|county|region\d*)|.*code")
 MOST_SCALE_VALUES = 12

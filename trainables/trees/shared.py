@@ -13,22 +13,21 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel, model_validator
 
-from trainables.base.arrays import Array, one_hot
+from trainables.base.arrays import Array
 from trainables.base.errors import BadInput
 from trainables.base.estimators import estimator_bytes, estimator_from_bytes, estimator_outputs
-from trainables.base.lightgbm_api import BinnedRows, Forest, grow
+from trainables.base.lightgbm_api import BinnedRows, Booster, grow
 from trainables.base.process import side_by_side
 from trainables.base.saving import write_whole
-from trainables.data.boosting import MOST_ROUNDS, label_settings
 from trainables.data.dataset import Dataset, World
-from trainables.data.group_probes import GroupProbes
 from trainables.shape import InputOrder
-from trainables.user_estimator import UserEstimator, estimator_inputs
+from trainables.trees.label import MOST_ROUNDS, label_settings
+from trainables.trees.probes import GroupProbes, linear_probes
+from trainables.trees.user_estimator import UserEstimator, estimator_inputs
 
 FOLDS = 4  # of the training rows, when the split names its validation rows
 NO_FOLD = -1
 PATIENCE = 20  # rounds without a gain on the left-out fold
-RIDGE = 0.02  # for each row
 
 
 class Member(BaseModel):
@@ -79,7 +78,7 @@ class Trees(BaseModel):
         grown = [] if shape.given_scores or estimator else _grow_all(data, fold[train], boosters)
         fitted: list[list[Member]] = []
         for part, members in enumerate(unseen):
-            probes = _fit_probes(data, data.index("train", part), fold, list(members))
+            probes = linear_probes(data, data.index("train", part), fold, list(members))
             fitted.append([])
             for (held, folds), weights in zip(members.items(), probes, strict=True):
                 model = boosters.index(folds)
@@ -121,8 +120,8 @@ class Trees(BaseModel):
         )
 
     @cached_property
-    def _boosters(self) -> list[Forest]:
-        return [] if self.estimator else [Forest(text) for text in self.models]
+    def _boosters(self) -> list[Booster]:
+        return [] if self.estimator else [Booster(text) for text in self.models]
 
     def scored(self, world: World, fold: Array | None = None) -> World:
         """The world with the trees' score and the probes. `fold` is that of each training row, or else `NO_FOLD`."""
@@ -199,34 +198,10 @@ def _grow_all(data: Dataset, fold: Array, boosters: list[tuple[int, int]]) -> li
 
 def _grow(rows: BinnedRows, fold: Array, unseen: tuple[int, ...]) -> tuple[str, dict[int, int]]:
     """A booster trained outside the `unseen` folds, and the best number of rounds by each of those folds alone."""
-    judges = sorted(set(unseen))
+    stopping = sorted(set(unseen))
     train = rows.take(np.flatnonzero(~np.isin(fold, unseen)))
-    text, best = grow(train, MOST_ROUNDS, [rows.take(np.flatnonzero(fold == held)) for held in judges], PATIENCE)
-    return text, dict(zip(judges, best, strict=True))
-
-
-def _fit_probes(data: Dataset, train: Array, fold: Array, left_out: list[int]) -> list[list[list[float]]]:
-    """Ridge regressions of the groups, any continuous attributes and the label, without each fold in turn.
-
-    They span the directions in which moving a score changes its dependence on the attribute. Each is scaled
-    to unit variance.
-    """
-    shape = data.shape
-    groups = [
-        one_hot(codes, size)[:, int(size == 2) :]
-        for codes, size in zip(data.world.groups[train].T, shape.groups, strict=True)
-    ]
-    label = one_hot(data.y[train], shape.classes)[:, -shape.outputs :] if shape.classes else data.y[train, None]
-    targets = np.hstack([*groups, data.covariates[train], label])
-    targets, x = (targets - targets.mean(0)).astype(np.float32), data.world.x[train]
-    center = x.mean(0)
-    x -= center
-    blocks = [(x[fold[train] == held], targets[fold[train] == held]) for held in left_out]
-    grams, crosses = np.array([a.T @ a for a, _ in blocks], float), np.array([a.T @ b for a, b in blocks], float)
-    ridge = RIDGE * len(x) * np.eye(x.shape[1])
-    weights = np.linalg.solve(grams.sum(0) - grams + ridge, crosses.sum(0) - crosses)
-    weights /= (x @ np.float32(weights.mean(0))).std(0) + 1e-9
-    return np.concatenate([weights, -center[None] @ weights], 1).tolist()
+    text, best = grow(train, MOST_ROUNDS, [rows.take(np.flatnonzero(fold == held)) for held in stopping], PATIENCE)
+    return text, dict(zip(stopping, best, strict=True))
 
 
 def _folds(data: Dataset) -> Array:

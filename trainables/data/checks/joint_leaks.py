@@ -11,8 +11,7 @@ import numpy as np
 import pandas as pd
 
 from trainables.base.arrays import Array, quantile_bins
-from trainables.base.lightgbm_api import load_library
-from trainables.data.boosting import REPEATABLE
+from trainables.base.lightgbm_api import REPEATABLE, load_library
 from trainables.data.reading.table import Column
 from trainables.shape import Task
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from trainables.base.arrays import Array, mean_defined, quantile_bins, ratio
 from trainables.base.errors import BadInput
+from trainables.data.checks.joint_leaks import columns_that_give_away, ranks
 from trainables.data.cohort import Cohort
-from trainables.data.joint_leaks import columns_that_give_away, ranks
 from trainables.data.reading.table import Column, column_key
 from trainables.data.series import Events
 from trainables.data.spec import EVERY_FEATURE

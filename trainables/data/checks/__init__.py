@@ -1,0 +1,1 @@
+"""What is looked for in data before training, and what new records are held against."""
