@@ -150,18 +150,18 @@ class Space:
     def wants_graph(self) -> bool:
         """Whether a method or an objective needs edges."""
         return any(metric(name).kind == "graph" for name in self.file.objectives or []) or any(
-            settings.needs_graph for entry in self.methods.values() for settings in entry.corners()
+            settings.needs.graph for entry in self.methods.values() for settings in entry.corners()
         )
 
     @property
     def uses_group_trees(self) -> bool:
         """Whether a method reads the shared trees that infer the groups."""
-        return any(settings.uses_group_trees for entry in self.methods.values() for settings in entry.corners())
+        return any(settings.needs.group_trees for entry in self.methods.values() for settings in entry.corners())
 
     @property
     def uses_trees(self) -> bool:
         """Whether any trial may read the shared trees."""
-        return any(settings.uses_trees for entry in self.methods.values() for settings in entry.corners())
+        return any(settings.needs.trees for entry in self.methods.values() for settings in entry.corners())
 
     def objectives(self, shape: Shape) -> list[str]:
         """The space's own, or those that suit the data."""

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
@@ -17,6 +18,17 @@ GPU_STEP_SECONDS = 0.01  # of one core's arithmetic in a step. Below it, launchi
 GPU_PRODUCTS = 1 << 26  # multiplications in one hidden layer on one batch, from which a wide network gains too
 
 
+@dataclass(frozen=True)
+class Needs:
+    """What a method must be given beside the features."""
+
+    trees: bool = False  # the shared trees' score
+    group_trees: bool = False  # and the shared trees that infer the groups
+    given_scores: bool = False  # the `--scores` column itself, and not through the shared trees
+    graph: bool = False  # to be trained and measured on
+    edges: bool = False  # to predict
+
+
 class MethodSettings(BaseModel):
     """What the settings of every method can say about it. An `ArrayMethod`'s own settings subclass this.
 
@@ -25,29 +37,9 @@ class MethodSettings(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
-    unconstrained: ClassVar[bool] = False  # ignores fairness, so it sets the reference for the others
+    # What it reads
+
     on_graphs: ClassVar[bool] = False  # is trained and measured on a graph
-    fairer_when_higher: ClassVar[tuple[str, ...]] = ()  # the settings that buy fairness as they rise
-    fairer_when_lower: ClassVar[tuple[str, ...]] = ()  # and those that buy it as they fall
-    settings_for_gap: ClassVar[dict[str, tuple[str, ...]]] = {}  # which of those lower each gap, if they differ
-    refits: ClassVar[bool] = False  # what is tested and shipped is fitted again on all the rows that do not test
-    shows_own_scores: ClassVar[bool] = False  # its trial is the `--scores` column as it stands, not calibrated
-    format1_values: ClassVar[dict[str, Any]] = {}  # how runs of format 1 behaved, where today's default differs
-
-    @classmethod
-    def dependent_defaults(cls, values: Mapping[str, Any], shape: Shape) -> dict[str, Any]:
-        """Defaults that depend on the other settings, or on the data."""
-        return {}
-
-    @classmethod
-    def shortened(cls, steps: int) -> dict[str, Any]:
-        """The settings that cut all its training, a parent's too, to this many steps. The contract uses them."""
-        return {}
-
-    @classmethod
-    def space_defaults(cls, rule: Rule, objectives: Sequence[str]) -> dict[str, Any]:
-        """Defaults that follow the space's threshold rule or its objectives."""
-        return {}
 
     @property
     def reads_attribute(self) -> bool:
@@ -55,9 +47,32 @@ class MethodSettings(BaseModel):
         return False
 
     @property
+    def uses_trees(self) -> bool:
+        """Whether it reads the shared trees' score."""
+        return False
+
+    @property
+    def needs(self) -> Needs:
+        """All that it must be given, for any method that it starts from too."""
+        return Needs(trees=self.uses_trees, graph=self.on_graphs, edges=self.on_graphs)
+
+    def check(self, shape: Shape) -> None:
+        """Raise `BadInput` if these settings cannot run on such data."""
+
+    # How it is scored and decided
+
+    refits: ClassVar[bool] = False  # what is tested and shipped is fitted again on all the rows that do not test
+    shows_own_scores: ClassVar[bool] = False  # its trial is the `--scores` column as it stands, not calibrated
+
+    @property
     def warmup_share(self) -> float:
         """The share of training before which no weights may be kept (the penalty is not yet in force)."""
         return 0.0
+
+    @property
+    def calibrated(self) -> bool:
+        """Whether its scores are calibrated on validation. If not, they are the model's own probabilities."""
+        return True
 
     @property
     def bound(self) -> Bound | None:
@@ -66,54 +81,27 @@ class MethodSettings(BaseModel):
 
     @property
     def decides_by_lot(self) -> bool:
-        """Whether two records with the same risk and groups may be decided otherwise by a draw."""
+        """Whether its decisions are randomised, so that two records with the same risk and groups may differ."""
         return bool(self.bound and self.bound.by_lot)
 
-    @property
-    def calibrated(self) -> bool:
-        """Whether its scores are calibrated on validation. If not, they are the model's own probabilities."""
-        return True
+    # How it is searched
 
-    @property
-    def uses_trees(self) -> bool:
-        """Whether it reads the shared trees' score."""
-        return False
+    unconstrained: ClassVar[bool] = False  # ignores fairness, so it sets the reference for the others
+    fairer_when_higher: ClassVar[tuple[str, ...]] = ()  # the settings that buy fairness as they rise
+    fairer_when_lower: ClassVar[tuple[str, ...]] = ()  # and those that buy it as they fall
+    settings_for_gap: ClassVar[dict[str, tuple[str, ...]]] = {}  # which of those lower each gap, if they differ
 
-    @property
-    def uses_group_trees(self) -> bool:
-        """Whether it also reads the shared trees that infer the groups."""
-        return False
+    @classmethod
+    def space_defaults(cls, rule: Rule, objectives: Sequence[str]) -> dict[str, Any]:
+        """Defaults that follow the space's threshold rule or its objectives."""
+        return {}
 
-    @property
-    def uses_edges(self) -> bool:
-        """Whether predictions need the graph."""
-        return self.on_graphs
+    @classmethod
+    def dependent_defaults(cls, values: Mapping[str, Any], shape: Shape) -> dict[str, Any]:
+        """Defaults that depend on the other settings, or on the data."""
+        return {}
 
-    @property
-    def uses_given_scores(self) -> bool:
-        """Whether it reads the `--scores` column itself, and not through the shared trees."""
-        return False
-
-    @property
-    def needs_graph(self) -> bool:
-        """Whether it, or a method that it starts from, is trained on a graph."""
-        return self.on_graphs
-
-    @property
-    def seeds_in_threads(self) -> bool:
-        """Whether several seeds may fit and score at once in one process, and gain by it."""
-        return False
-
-    def parent(self) -> tuple[str, dict[str, Any]] | None:
-        """A method, with its settings, that is trained once per seed and shared among trials."""
-        return None
-
-    def check(self, shape: Shape) -> None:
-        """Raise `BadInput` if these settings cannot run on such data."""
-
-    def departures(self, shape: Shape) -> list[str]:
-        """How the method with these settings differs from its paper, in plain phrases."""
-        return []
+    # What it costs
 
     def estimated_seconds(self, shape: Shape) -> float:
         """A rough guess at one seed's time on one core, which tells a small sweep from a large one.
@@ -126,9 +114,31 @@ class MethodSettings(BaseModel):
         """Whether a trial with these settings gets a GPU, when one works and the user has not chosen."""
         return False
 
+    @property
+    def seeds_in_threads(self) -> bool:
+        """Whether several seeds may fit and score at once in one process, and gain by it."""
+        return False
+
+    @classmethod
+    def shortened(cls, steps: int) -> dict[str, Any]:
+        """The settings that cut all its training, a parent's too, to this many steps. The contract uses them."""
+        return {}
+
+    # Where it comes from
+
+    format1_values: ClassVar[dict[str, Any]] = {}  # how runs of format 1 behaved, where today's default differs
+
+    def parent(self) -> tuple[str, dict[str, Any]] | None:
+        """A method, with its settings, that is trained once per seed and shared among trials."""
+        return None
+
     def part(self, base: type["MethodSettings"]) -> dict[str, Any]:
         """The values of the settings that `base` declares."""
         return self.model_dump(include=set(base.model_fields))
+
+    def departures(self, shape: Shape) -> list[str]:
+        """How the method with these settings differs from its paper, in plain phrases."""
+        return []
 
 
 class Settings(MethodSettings):
@@ -221,6 +231,11 @@ class EncoderSettings(Settings):
     def uses_group_trees(self) -> bool:
         """The `boosted` encoder does, unless `group_trees` is false."""
         return self.uses_trees and self.group_trees
+
+    @property
+    def needs(self) -> Needs:
+        """With the trees for the groups, if it reads them."""
+        return replace(super().needs, group_trees=self.uses_group_trees)
 
     @property
     def seconds_for_a_row(self) -> float:

@@ -49,10 +49,10 @@ class LoadedModel:
         method = saved.method_in(folder)
         if not trust_code:
             require_trusted(method, folder)
-        self._settings = method.settings(saved.settings)
+        self._needs = method.settings(saved.settings).needs
         self._trees: Trees | None = None
         try:
-            if self._settings.uses_trees:
+            if self._needs.trees:
                 self._trees = Trees.model_validate_json(saved.read(folder, MODEL_TREES))
                 _ = self._trees.estimators  # now, while the code at hand is this model's
             weights = migrated_weights(saved.method, weights_from_bytes(saved.read(folder, WEIGHTS)))
@@ -111,10 +111,10 @@ class LoadedModel:
         """Check the records against training, and score them."""
         saved = self.saved
         records = Records.open(data, id_column, saved.set_options).for_recipe(saved.recipe)
-        with_scores = bool(self._trees) or self._settings.uses_given_scores
+        with_scores = bool(self._trees) or self._needs.given_scores
         inputs = ModelInputs(records, saved.recipe, saved.reads_attribute, accept, with_scores)
         world = inputs.world(saved.shape.score_scale)
-        if self._settings.uses_edges:
+        if self._needs.edges:
             from trainables.data.graph.build import connect  # SciPy's sparse matrices are slow to import
 
             world = connect(world, records.edges(saved.recipe, edges), saved.recipe.neighbour_search)[0]

@@ -15,7 +15,7 @@ from trainables.contract import Contract
 from trainables.encoders.gat import SparseGATConv
 from trainables.encoders.message_passing import GcnLayer, GinLayer, SageLayer
 from trainables.jobs.job import PREDICTIONS, WEIGHTS
-from trainables.methods.registry import FORMAT_1, METHODS, MethodRef
+from trainables.methods.registry import METHODS, MethodRef
 from trainables.methods.shared.graph_settings import BACKBONES
 from trainables.tensors.links import Links
 from trainables.trial import Runner
@@ -118,7 +118,6 @@ def test_a_large_graph_gets_the_backbone_on_batches_unless_one_is_named(graph_da
         (replace(small, nodes=10**6), {}, "sign"),
         (replace(small, edges=10**7), {}, "sign"),
         (replace(small, nodes=10**6), {"backbone": "gcn"}, "gcn"),
-        (replace(small, nodes=10**6), FORMAT_1, "gat"),
     ]:
         parents = [MethodRef(name).settings(named, shape).parent()[1] for name in ("gat", "sifair", "bridge")]
         assert parents[0] == parents[1] == parents[2]

@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import Field
 
 from trainables.base.errors import BadInput
-from trainables.settings import MethodSettings
+from trainables.settings import MethodSettings, Needs
 from trainables.shape import Shape
 from trainables.trees.user_estimator import EstimatorName, UserEstimator
 
@@ -57,9 +57,9 @@ class ScoresSettings(MethodSettings):
     shows_own_scores = True
 
     @property
-    def uses_given_scores(self) -> bool:
-        """Always."""
-        return True
+    def needs(self) -> Needs:
+        """The column."""
+        return Needs(given_scores=True)
 
     def check(self, shape: Shape) -> None:
         """It needs the column."""

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from trainables.methods.shared.graph_settings import BackboneSettings
 from trainables.methods.sifair.settings import TransportSettings
-from trainables.settings import require_classes
+from trainables.settings import Needs, require_classes
 from trainables.shape import Shape
 
 
@@ -36,9 +36,9 @@ class MlpSettings(BackboneSettings):
     unconstrained = True
 
     @property
-    def uses_edges(self) -> bool:
-        """Predictions need no graph."""
-        return False
+    def needs(self) -> Needs:
+        """It is measured on a graph, but its predictions need none."""
+        return Needs(graph=True)
 
     def check(self, shape: Shape) -> None:
         """Refuse a numeric label. A table will do."""

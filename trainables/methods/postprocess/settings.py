@@ -7,7 +7,7 @@ from pydantic import Field, PrivateAttr, field_validator
 
 from trainables.base.errors import BadInput, unknown, within
 from trainables.scoring.rule import DEFAULT_RULE, GAP_LABELS, Rule
-from trainables.settings import MethodSettings, require_two_classes
+from trainables.settings import MethodSettings, Needs, require_two_classes
 from trainables.shape import Shape
 
 
@@ -91,24 +91,9 @@ class AdjusterSettings(BoundedSettings):
         return self._base.uses_trees
 
     @property
-    def uses_group_trees(self) -> bool:
-        """If its base does."""
-        return self._base.uses_group_trees
-
-    @property
-    def uses_edges(self) -> bool:
-        """If its base does."""
-        return self._base.uses_edges
-
-    @property
-    def uses_given_scores(self) -> bool:
-        """If its base does."""
-        return self._base.uses_given_scores
-
-    @property
-    def needs_graph(self) -> bool:
-        """If its base does."""
-        return self._base.needs_graph
+    def needs(self) -> Needs:
+        """What its base does."""
+        return self._base.needs
 
     def parent(self) -> tuple[str, dict[str, Any]]:
         """The base, which is trained once for all bounds."""

@@ -1,7 +1,7 @@
 """The settings that all graph methods share."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
@@ -48,7 +48,6 @@ class GraphSettings(Settings):
     calibrate: bool = Field(True, description="If false, scores are the model's own, as most graph papers have them.")
 
     on_graphs = True
-    format1_values: ClassVar[dict[str, Any]] = {"backbone": "gat"}
 
     @property
     def calibrated(self) -> bool:
