@@ -20,7 +20,6 @@ ablations:
     a classifier with direct penalties: {invariance: 5}
     blind: {read_attribute: false}
     the paper's fields: {fields: paper}
-    neighbourhood fields: {fields: neighbourhood}
     the whole embedding: {components: 64}
     features in the state: {keep_features: true}
     S^b removed: {disentangle: true}
@@ -44,8 +43,7 @@ ablations:
     05 our short training: &step5
       {<<: *step4, epochs: null, batch_size: 256, lr: 0.03, lr_schedule: cosine, l2: 0, weight_decay: 0.01, checks: 2,
        width: 32}
-    06 neighbourhood fields: &step6 {<<: *step5, fields: neighbourhood}
-    07 endpoint fields: &step7 {<<: *step6, fields: endpoint}
+    07 endpoint fields: &step7 {<<: *step5, fields: endpoint}
     08 the ODE in two steps: &step8 {<<: *step7, eps0: 0, transport_steps: 2, sigma: cosine}
     09 no removal of S^b: &step9 {<<: *step8, disentangle: false}
     10 a narrow state: &step10 {<<: *step9, components: 16, whitening: 0.5, keep_features: false}

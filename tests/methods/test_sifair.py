@@ -144,7 +144,7 @@ def test_a_shared_training_gives_what_a_fresh_one_gives(method, graph_data, monk
     [
         ("sifair", {}, {"transport": "target", "losses": "score", "sampler": "jump", "eps0": 0.1, "hops": 2}),
         ("sifair", {"eps0": 0.5}, {"draws": 2, "paths": "single", "diffusion": "constant", "drift": "printed"}),
-        ("sifair", {"fields": "neighbourhood"}, {"orthogonality": 5, "losses": "velocity", "disentangle": True}),
+        ("sifair", {"fields": "paper"}, {"orthogonality": 5, "losses": "velocity", "disentangle": True}),
         ("sifair_paper", {"transport_steps": 3}, {"score_loss": "denoiser", "l2": 0.1, "time_margin": 0.2}),
     ],
 )
@@ -163,7 +163,8 @@ def test_the_papers_settings_depart_only_where_they_are_lowered(graph_data):
 
 def test_the_ablation_has_a_row_for_every_departure_and_a_way_from_the_paper_to_ours(graph_data):
     def departing(settings):
-        return set(departures_by_setting(settings.model_dump(), SifairPaperSettings().model_dump(), graph_data.shape))
+        paper = SifairPaperSettings().model_dump()
+        return set(departures_by_setting(settings.model_dump(), settings.form, paper, graph_data.shape))
 
     entries = load_space("sifair_ablation").methods
     undone = {name for changes in entries["sifair"].ablations.values() for name in changes}

@@ -7,13 +7,15 @@ from torch import Tensor, nn
 
 from trainables.layers import Averaged
 from trainables.method import Loss
+from trainables.methods.graph_baselines.neighbourhood import NeighbourhoodFields, neighbourhood
 from trainables.methods.graph_baselines.settings import BridgeSettings
-from trainables.methods.sifair.fields import NeighbourhoodFields
 from trainables.methods.sifair.pipeline import Pipeline
 from trainables.methods.sifair.schedule import Schedule
-from trainables.methods.sifair.target import draw_coupling, random_world
+from trainables.methods.sifair.target import OBSERVED, Coupling, draw_coupling, random_world
 from trainables.rows import Batch, Rows
 from trainables.shape import Shape
+
+SMALLEST_SPREAD = 0.2
 
 
 class Bridge(Pipeline):
@@ -33,9 +35,14 @@ class Bridge(Pipeline):
         self.fields = Averaged(NeighbourhoodFields(self.layout, settings, two_branches=False))
         self.round = nn.Buffer(torch.zeros(()))
 
-    def together(self, device: torch.device) -> bool:
-        """The fields are small, so the seeds train as one batch."""
-        return True
+    def context(self, rows: Rows, nodes: Tensor) -> Tensor:
+        """A node's neighbourhood."""
+        return neighbourhood(self, rows, nodes)
+
+    def fit_closed_form(self, table: Coupling) -> None:
+        """How far states lie from their mean over similar nodes."""
+        deviations = table.x0[:, OBSERVED] - table.context[:, OBSERVED, : self.layout.size]
+        self.spread.copy_(deviations.square().mean(0).sqrt().clamp(min=SMALLEST_SPREAD))
 
     def _simulate(self, x: Tensor, context: Tensor, noise: Tensor, forward: bool, live: bool) -> Tensor:
         """Step along the Brownian bridge to the predicted far end. `noise` has one entry for each step."""
@@ -44,7 +51,7 @@ class Bridge(Pipeline):
             left = 1 - step / len(noise)
             t = x.new_tensor(1 - left if forward else left)
             fields = self.fields.live if live else self.fields
-            v, score, _ = fields(x, t, self.schedule.gamma2(t), context, self.spread)
+            v, score = fields(x, t, self.schedule.gamma2(t), context, self.spread)
             end = x + self.schedule.gamma2(t) * score + (left if forward else -left) * v
             share = 1 / (len(noise) - step)
             x = x.lerp(end, share) + self.settings.sigma_scale * math.sqrt((1 - share) / len(noise)) * z
@@ -67,7 +74,7 @@ class Bridge(Pipeline):
             x0, x1 = torch.cat([x0[:half], starts]), torch.cat([ends, x1[half:]])
         t, z = noise.uniform(len(x0), 1), noise.normal(*x0.shape)
         gamma2 = self.schedule.gamma2(t)
-        v, score, _ = self.fields.live(x0.lerp(x1, t) + gamma2.sqrt() * z, t, gamma2, context, self.spread)
+        v, score = self.fields.live(x0.lerp(x1, t) + gamma2.sqrt() * z, t, gamma2, context, self.spread)
         return (v - (x1 - x0)).square().mean() + (gamma2.sqrt() * score + z).square().mean()
 
     def transport(self, rows: Rows, nodes: Tensor, noise: Tensor) -> Tensor:

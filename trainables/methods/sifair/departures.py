@@ -17,7 +17,7 @@ PHRASES = {
     "disentangle": "no part S^b of the embedding is split off and removed",
     "lipschitz": "a Lipschitz penalty over similar pairs is added to the loss",
     "consistency": "a penalty on differences between counterfactuals is added to the loss",
-    "score_loss": "the score is learned as a denoiser, not by equations 11 and 13",
+    "score_loss": "the score is learned as a denoiser, not by equation 13",
     "time_margin": "training draws no time within {used:g} of either end",
     "losses": "only the {used} field is trained and used",
     "sigma_scale": "σ(t) is scaled by {used:.3g}",
@@ -36,53 +36,50 @@ PHRASES = {
     "invariance": "the classifier has a direct penalty on differences between similar nodes and counterfactuals",
     "parity": "the classifier has a direct penalty on differences between groups' scores",
 }
-FIELDS = {
-    "neighbourhood": "the fields also see a node's neighbourhood and attribute, and a Gaussian state's are built in",
+FORMS = {
     "endpoint": "one network, without the two branches, corrects a linear estimate of each node's endpoint; "
     "smoothing is computed, not learned",
-}
-WITHOUT_FLOW = {
     "target": "no flow: nodes go straight to a linear estimate of their target",
     "none": "no transport: the classifier reads the backbone's representation",
 }
+TRAINING_NODES = 8192  # the most that fields are trained on
 OF_THE_SDE = {"diffusion", "paths"}
 OF_THE_FLOW = OF_THE_SDE | {
     *("score_loss", "time_margin", "losses", "sigma_scale", "sampler", "transport_steps", "drift", "eps0"),
     *("batch_size", "lr", "lr_schedule", "l2", "weight_decay", "checks"),
 }
+IDLE_IN_FORM = {
+    "endpoint": {"score_loss"},
+    "paper": {"lipschitz", "consistency"},
+    "target": OF_THE_FLOW,
+    "none": OF_THE_FLOW | {"lipschitz", "consistency"},
+}
 
 
-def departures_by_setting(used: Mapping[str, Any], paper: Mapping[str, Any], shape: Shape) -> dict[str, str]:
+def departures_by_setting(used: Mapping[str, Any], form: str, paper: Mapping[str, Any], shape: Shape) -> dict[str, str]:
     """A phrase for each setting that departs from the paper and has an effect, the largest changes first."""
-    found = {}
-    if used["transport"] != "learned":
-        found["transport"] = WITHOUT_FLOW[used["transport"]]
-    elif used["fields"] != paper["fields"]:
-        found["fields"] = FIELDS[used["fields"]]
-    idle = _without_effect(used)
+    learned = used["transport"] == "learned"
+    found = {"fields" if learned else "transport": FORMS[form]} if form in FORMS else {}
+    left_out = IDLE_IN_FORM.get(form, set()) | _no_departure(used)
     for name, phrase in PHRASES.items():
-        if name not in idle and used[name] != paper[name]:
+        if name not in left_out and used[name] != paper[name]:
             found[name] = phrase.format(used=used[name], paper=paper[name])
-    if used["transport"] == "learned" and used["epochs"] != paper["epochs"]:
+    if learned and used["epochs"] != paper["epochs"]:
         epochs = used["epochs"] or used["steps"] / math.ceil(shape.train_rows / used["batch_size"])
         found["epochs"] = f"epochs of training: {epochs:.3g}, not {paper['epochs']}"
+    if learned and shape.train_rows > TRAINING_NODES:
+        found["nodes"] = f"the fields are trained on {TRAINING_NODES:,} of the training nodes"
     return found
 
 
-def _without_effect(used: Mapping[str, Any]) -> set[str]:
+def _no_departure(used: Mapping[str, Any]) -> set[str]:
     names = set()
     if used["components"] >= used["backbone_width"]:
         names.add("components")
-    if used["transport"] != "learned":
-        names |= OF_THE_FLOW
-    if used["transport"] == "none":
-        names |= {"lipschitz", "consistency"}
-    if used["transport"] == "learned" and used["fields"] == "endpoint":
-        names.add("score_loss")
-    if used["transport"] == "learned" and used["fields"] != "endpoint":
-        names.add("consistency")
     if used["sampler"] == "jump":
         names |= OF_THE_SDE | {"drift", "eps0"}
     if used["eps0"] == 0:
         names |= OF_THE_SDE
+    if 0.01 <= used["eps0"] <= 0.5:  # the paper chooses it on validation, within this range
+        names.add("eps0")
     return names

@@ -1,4 +1,4 @@
-"""The default fields: an exact linear estimate of where a node should end, and a network for the rest.
+"""The default form: an exact linear estimate of where a node should end, and a network for the rest.
 
 Their context is the node's starting state x0 and its features. Write m for the linear estimate and r = x1 − m
 for its error. Then x_t = x0 + t·(m − x0) + y, where y = t·r + γz is the way off the straight line to m. The
@@ -12,8 +12,14 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from trainables.methods.sifair.disentangle import Layout
-from trainables.methods.sifair.fields import FieldsAt, FieldValues
-from trainables.methods.sifair.target import OBSERVED, SIMILAR, TARGET_NOISE, Coupling
+from trainables.methods.sifair.flow import FieldLosses, Flow
+from trainables.methods.sifair.pipeline import second_moment
+from trainables.methods.sifair.schedule import Schedule
+from trainables.methods.sifair.settings import SifairSettings
+from trainables.methods.sifair.target import OBSERVED, SIMILAR, TARGET_NOISE, Coupling, draw_coupling, random_world
+from trainables.methods.sifair.transport import Field
+from trainables.rows import Batch, Rows
+from trainables.shape import Shape
 
 RIDGE = 1e-3
 
@@ -59,22 +65,87 @@ class EndpointFields(nn.Module):
         self.from_time = nn.Parameter(torch.zeros(width))
         self.output = nn.Parameter(torch.zeros(width, layout.size))  # untrained, the flow ends at m
 
-    def given(self, context: Tensor, spread: Tensor) -> FieldsAt:
+    def given(self, context: Tensor, spread: Tensor, schedule: Schedule) -> Field:
         """The fields of the nodes that have this context. `spread` is the typical size of r."""
         start = context[..., : self.size]
         straight, hidden, output = self.linear(context) - start, self.trunk(context), self.output * self.keep
 
-        def at(x: Tensor, t: Tensor, gamma2: Tensor) -> FieldValues:
-            y = x - torch.addcmul(start, t, straight)
+        def at(x: Tensor, t: Tensor) -> tuple[Tensor, Tensor]:
+            y, gamma2 = x - torch.addcmul(start, t, straight), schedule.gamma2(t)
             # What y alone says of r if r is Gaussian, in units of its spread: nothing at t = 0, and all at t = 1.
             hint = y * (t * spread / ((t * spread).square() + gamma2 + 1e-8))
             r = F.silu(hidden + hint @ self.from_path + t * self.from_time) @ output
             score = (t * r - y) / (gamma2 + (t * TARGET_NOISE).square() + 1e-8)  # finite at both ends
-            return FieldValues(straight + r, score, [r])
+            return straight + r, score
 
         return at
 
 
-def second_moment(rows: Tensor) -> Tensor:
-    """The mean of the rows' outer products; zeros if there are no rows."""
-    return rows.T @ rows / max(len(rows), 1)
+class EndpointFlow(Flow):
+    """The flow ends at a node's mean over its counterfactual selves. Smoothing is computed afterwards."""
+
+    fields: EndpointFields
+
+    def __init__(self, settings: SifairSettings, shape: Shape) -> None:
+        super().__init__(settings, shape)
+        inputs = self.layout.size + shape.features - self.layout.features
+        self.fields = EndpointFields(self.layout, inputs, settings.width)
+
+    def context(self, rows: Rows, nodes: Tensor) -> Tensor:
+        """A node's starting state and its features."""
+        start = self.start(rows, nodes)
+        return start if self.layout.features else torch.cat([start, rows.x.index_select(0, nodes)], 1)
+
+    def fit_closed_form(self, table: Coupling) -> None:
+        """The linear estimate m, and the size of its errors."""
+        self.fields.linear.fit(table, self.settings.consistency, self.settings.lipschitz)
+        errors = table.x1[:, OBSERVED] - self.fields.linear(table.context[:, OBSERVED])
+        self.spread.copy_((errors.square().mean(0) + TARGET_NOISE**2).sqrt())
+
+    def losses(self, batch: Batch) -> FieldLosses:
+        """L_v, and equation 9's constraints on the endpoints that the fields predict.
+
+        A node, one of its counterfactuals and one of its similar nodes are given the same t and z. Their score is a
+        function of their velocity, so L_s only weighs the same errors otherwise, and is trained on only if asked for.
+        """
+        settings, schedule = self.settings, self.schedule
+        world = random_world(batch, first=OBSERVED + 1)
+        slots = torch.stack([torch.full_like(world, OBSERVED), world, torch.full_like(world, SIMILAR)])
+        x0, x1, context = draw_coupling(batch, slots)  # each [3, nodes, ·]
+        t, z = self.times(batch), batch.noise.normal(*x0.shape[1:])
+        gamma = schedule.gamma2(t).sqrt()
+        v, s = self.fields.given(context, self.spread, schedule)(x0.lerp(x1, t) + gamma * z, t)
+
+        ends = x0 + v
+        observed, counterfactual, similar = ends.unbind()
+        velocity = (ends - x1).square().mean()
+        denoiser = (gamma * s + z).square().mean()
+        constraints = (
+            settings.consistency * (observed - counterfactual).square().mean()
+            + settings.lipschitz * (observed - similar).square().mean()
+        )
+        total = denoiser if settings.losses == "score" else velocity + constraints
+        return FieldLosses(total, velocity / (x1 - x0).square().mean(), denoiser)
+
+    def transport(self, rows: Rows, nodes: Tensor, noise: Tensor) -> Tensor:
+        """S^b and A go all the way. S^u and C take the share `counterfactual_weight` of it."""
+        context = self.context(rows, nodes)
+        x0 = context[:, : self.layout.size]
+        share = 1 - self.fields.keep * (1 - self.settings.counterfactual_weight)
+        return x0.lerp(self.whole_way(x0, context, nodes, noise), share)
+
+    def whole_way(self, x0: Tensor, context: Tensor, nodes: Tensor, noise: Tensor) -> Tensor:
+        """Where the flow is at time `until`."""
+        return self.follow(self.fields.given(context, self.spread, self.schedule), x0, nodes, noise)
+
+
+class LinearTransport(EndpointFlow):
+    """No flow: nodes go straight to m, and there is no network to train."""
+
+    def __init__(self, settings: SifairSettings, shape: Shape) -> None:
+        super().__init__(settings, shape)
+        self.fields.requires_grad_(False)
+
+    def whole_way(self, x0: Tensor, context: Tensor, nodes: Tensor, noise: Tensor) -> Tensor:
+        """The share `until` of the straight line to m."""
+        return x0.lerp(self.fields.linear(context), self.until)

@@ -13,7 +13,6 @@ from trainables.methods.shared.backbone import Backbone
 from trainables.methods.shared.graph_settings import BackboneSettings
 from trainables.methods.sifair.classifier import Classifier
 from trainables.methods.sifair.disentangle import Disentangle, Layout
-from trainables.methods.sifair.endpoint import second_moment
 from trainables.methods.sifair.settings import TransportSettings
 from trainables.methods.sifair.target import OBSERVED, Coupling, NodeSample, fair_target, similar_nodes, world_weights
 from trainables.rows import Batch, Rows
@@ -21,7 +20,6 @@ from trainables.shape import Shape
 
 CHUNK = 4096  # nodes that are transported at once
 CLASSIFIER_NODES, PARITY_NODES, INVARIANCE_NODES = 20_000, 8192, 2000  # the most that each is fitted on
-SMALLEST_SPREAD = 0.2
 STAGES = (0.0, 0.25, 0.5, 0.75, 1.0)  # the times at which an audit looks at the transport
 
 
@@ -43,6 +41,10 @@ class Pipeline(Method[Any]):
         self.spread = nn.Buffer(torch.ones(self.layout.size))  # of what the fields' closed form cannot predict
         self.classifier = Classifier(self.layout.size, shape)
         self.until = 1.0  # the time at which the transport stops
+
+    def together(self, device: torch.device) -> bool:
+        """The fields are small, so the seeds train as one batch."""
+        return True
 
     def transport(self, rows: Rows, nodes: Tensor, noise: Tensor) -> Tensor:
         """[nodes, size]: their states at time `until`. `noise` is what `path_noise` drew."""
@@ -73,9 +75,8 @@ class Pipeline(Method[Any]):
         return rows.memo(key, lambda: rows.pairs.smooth(self.start(rows, _every_node(rows)), self.settings.hops))[nodes]
 
     def context(self, rows: Rows, nodes: Tensor) -> Tensor:
-        """What the fields know of each node besides its state: here `near`, and the attribute if it may be read."""
-        near = self.near(rows, nodes)
-        return torch.cat([near, rows.attribute[nodes]], 1) if self.layout.attribute else near
+        """[nodes, any]: what the fields know of each node besides its state."""
+        return rows.x.new_empty(len(nodes), 0)
 
     def prepare(self, rows: Rows) -> dict[str, Tensor]:
         """Fit the map T, and make the table of couplings that `draw_coupling` reads."""
@@ -84,7 +85,7 @@ class Pipeline(Method[Any]):
         own, similar = self._couplings(rows, sample.nodes), self._couplings(rows, similar_nodes(rows, sample.nodes))
         table = Coupling(*(torch.cat([a, b[:, OBSERVED, None]], 1) for a, b in zip(own, similar, strict=True)))
         self.fit_closed_form(Coupling(*(part[: sample.training] for part in table)))
-        return table._asdict() | {"place": sample.place}
+        return table._asdict() | {"place": sample.place, "validation": sample.nodes[sample.training :]}
 
     def fit_disentangle(self, rows: Rows) -> None:
         """Fit the map T on training nodes."""
@@ -93,9 +94,7 @@ class Pipeline(Method[Any]):
         self.disentangle.fit(embedding, rows.attribute[nodes], self.settings.whitening)
 
     def fit_closed_form(self, table: Coupling) -> None:
-        """Fit what the fields need before their training: here, how far states lie from `near`."""
-        deviations = table.x0[:, OBSERVED] - table.context[:, OBSERVED, : self.layout.size]
-        self.spread.copy_(deviations.square().mean(0).sqrt().clamp(min=SMALLEST_SPREAD))
+        """Fit what the fields need before their training."""
 
     def _couplings(self, rows: Rows, nodes: Tensor) -> Coupling:
         """Each tensor is [nodes, worlds, ·]."""
@@ -111,7 +110,7 @@ class Pipeline(Method[Any]):
 
     def _fair(self, rows: Rows, nodes: Tensor, noise: Tensor, read: Callable[[Tensor], Tensor]) -> Tensor:
         """`read` of the nodes' fair states. It must be affine, so that averaging its few columns is enough."""
-        smoothing = self.settings.smoothing * self.until if self.settings.smooths_exactly else 0.0
+        smoothing = self.settings.smoothing if self.settings.smooths_exactly else 0.0
         moved = _every_node(rows) if smoothing else nodes
         values = torch.cat([read(self.transport(rows, chunk, noise)) for chunk in moved.split(CHUNK)])
         if not smoothing:
@@ -131,7 +130,10 @@ class Pipeline(Method[Any]):
         self._fit_classifier(batch, self.settings.invariance, self.settings.parity)
 
     def stages(self, batch: Batch) -> Iterator[float]:
-        """Stop the transport at each time in turn. The classifier is plain, so only the transport matters."""
+        """Stop the transport at each time in turn.
+
+        The classifier is plain, and any exact smoothing is the same at every time, so only the transport matters.
+        """
         for time in STAGES:
             self.until = time
             self._fit_classifier(batch, invariance=0.0, parity=0.0)
@@ -161,6 +163,11 @@ class Pipeline(Method[Any]):
 
             x, nodes = evenly(x, PARITY_NODES), evenly(nodes, PARITY_NODES)
             refit_for_parity(self.classifier, x, rows.y[nodes], rows.attribute[nodes], penalty, parity)
+
+
+def second_moment(rows: Tensor) -> Tensor:
+    """The mean of the rows' outer products; zeros if there are no rows."""
+    return rows.T @ rows / max(len(rows), 1)
 
 
 def _every_node(rows: Rows) -> Tensor:

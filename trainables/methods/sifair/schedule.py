@@ -19,7 +19,8 @@ class Schedule:
     def _sigma(self, t: Tensor) -> tuple[Tensor, Tensor]:
         """σ and its derivative."""
         if self.kind == "cosine":
-            value, slope = (1 + (math.pi * t).cos()) / 2, -math.pi / 2 * (math.pi * t).sin()
+            # This is ½ + ½cos πt. Written that way, it rounds to 0 before t is 1, and equation 13 divides by it.
+            value, slope = (math.pi / 2 * (1 - t)).sin().square(), -math.pi / 2 * (math.pi * t).sin()
         else:
             slope = torch.full_like(t, -0.8 if self.kind == "linear" else 0.0)
             value = 1 + slope * t

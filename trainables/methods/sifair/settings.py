@@ -4,6 +4,7 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import BeforeValidator, Field
 
+from trainables.base.errors import BadInput
 from trainables.data.spec import bool_as_text
 from trainables.methods.shared.graph_settings import OnBackboneSettings, require_graph
 from trainables.methods.sifair.departures import departures_by_setting
@@ -96,9 +97,11 @@ class SifairSettings(TransportSettings):
         "learned", description="`target` jumps to the linear estimate of the target; `none` leaves nodes in place."
     )
     fields: Literal["endpoint", "neighbourhood", "paper"] = Field("endpoint", description="The form of the networks.")
-    lipschitz: float = Field(0.0, ge=0, description="Weight of equation 9's constraint over similar pairs.")
+    lipschitz: float = Field(
+        0.0, ge=0, description="Weight of equation 9's constraint over similar pairs (`endpoint`)."
+    )
     consistency: float = Field(16.0, ge=0, description="Weight of its constraint over counterfactuals (`endpoint`).")
-    orthogonality: float = Field(0.1, ge=0, description="λ_d of equation 15, for fields with two branches.")
+    orthogonality: float = Field(0.1, ge=0, description="λ_d of equation 15, for the `paper` fields.")
     losses: Literal["both", "velocity", "score"] = Field("both", description="Which fields move the state.")
     score_loss: Literal["denoiser", "printed"] = Field("denoiser", description="`printed` is equations 11 to 13.")
     time_margin: float = Field(0.0, ge=0, lt=0.5, description="Training draws no time this close to 0 or 1.")
@@ -125,9 +128,14 @@ class SifairSettings(TransportSettings):
     }
 
     @property
+    def form(self) -> str:
+        """The kind of fields, or of transport if it has none."""
+        return self.fields if self.transport == "learned" else self.transport
+
+    @property
     def smooths_exactly(self) -> bool:
         """Whether the averaging over similar pairs is computed after the flow, and not learned by it."""
-        return self.transport == "target" or (self.transport == "learned" and self.fields == "endpoint")
+        return self.form in ("endpoint", "target")
 
     @property
     def warmup_share(self) -> float:
@@ -135,13 +143,21 @@ class SifairSettings(TransportSettings):
         return 0.5 if self.sigma == "adaptive" else 0.0
 
     def read_only_after_training(self) -> set[str]:
-        """The sampler's settings too. The printed loss reads ε₀."""
+        """The sampler's settings too. The paper's loss reads ε₀."""
         sampler = {"sampler", "transport_steps", "drift", "diffusion", "paths"}
-        return super().read_only_after_training() | sampler | (set() if self.score_loss == "printed" else {"eps0"})
+        return super().read_only_after_training() | sampler | (set() if self.form == "paper" else {"eps0"})
+
+    def check(self, shape: Shape) -> None:
+        """Also refuse the fields that only stored models have."""
+        super().check(shape)
+        if self.form == "neighbourhood":
+            raise BadInput("fields: neighbourhood only scores stored models. To train, choose endpoint or paper")
 
     def departures(self, shape: Shape) -> list[str]:
         """How these settings differ from the paper's on such data. Those that have no effect are left out."""
-        return list(departures_by_setting(self.model_dump(), SifairPaperSettings().model_dump(), shape).values())
+        return list(
+            departures_by_setting(self.model_dump(), self.form, SifairPaperSettings().model_dump(), shape).values()
+        )
 
 
 class SifairPaperSettings(SifairSettings):

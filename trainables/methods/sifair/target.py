@@ -5,10 +5,11 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from trainables.methods.sifair.departures import TRAINING_NODES
 from trainables.rows import Batch, Rows
 
 TARGET_NOISE = 0.02  # so that the target has a density
-TRAINING_NODES, VALIDATION_NODES = 8192, 1024  # the most that the table of couplings holds
+VALIDATION_NODES = 1024  # the most that the table of couplings holds
 OBSERVED, SIMILAR = 0, -1  # a table's first and last slots; the counterfactual worlds lie between them
 GOLDEN_RATIO = (5**0.5 - 1) / 2
 
