@@ -1,8 +1,8 @@
 """A threshold for each group, such that the groups' rates stay within a gap (relaxed equalised odds).
 
 With several attributes the thresholds are per intersection, and the gaps are bounded per attribute. By default each
-intersection has one threshold, found by a search. By lot, each has a mixture of thresholds and can reach any point
-under its ROC curve, which a linear programme solves exactly (Cruz and Hardt, ICLR 2024).
+intersection has one threshold, found by a search. Randomised, each has a mixture of thresholds and can reach any
+point under its ROC curve, which a linear programme solves exactly (Cruz and Hardt, ICLR 2024).
 """
 
 import numpy as np
@@ -19,7 +19,7 @@ PENALTY = 1000  # on leaving the gap or the rule's level, so that no gain in mer
 
 
 class ThresholdMixture(BaseModel):
-    """One intersection's thresholds, and the share of its rows that each decides. One threshold is no lottery."""
+    """One intersection's thresholds, and the share of its rows that each decides."""
 
     group: list[int] | None  # None stands for unknown groups, and for those too small for a rule of their own
     thresholds: list[float]
@@ -68,11 +68,11 @@ def fit_mixtures(score: Array, val: Panel, rule: Rule, bound: Bound, common: flo
         score: [rows].
         val: Their labels and groups.
         rule: What the thresholds are to serve.
-        bound: The gap to keep, and whether lots may be drawn.
+        bound: The gap to keep, and whether decisions may be randomised.
         common: The unconstrained threshold. It serves unknown groups, and those too small to measure.
     """
     choices = _Choices(score, val, common)
-    shares = _by_lot(choices, rule, bound.gap) if bound.by_lot else None
+    shares = _randomised_shares(choices, rule, bound.gap) if bound.by_lot else None
     if shares is None:
         shares = np.eye(len(choices.cuts))[_Search(choices, rule, bound.gap).best()]
     shares[-1] = choices.cuts == common
@@ -133,7 +133,7 @@ class _Search:
         return self._rule.merit(*overall) - PENALTY * excess - (excess > 1e-12)
 
 
-def _by_lot(choices: _Choices, rule: Rule, gap: float) -> Array | None:
+def _randomised_shares(choices: _Choices, rule: Rule, gap: float) -> Array | None:
     """[cells, cuts]: the share of each cell's rows that each threshold decides. None if no shares keep the gap."""
     from scipy.optimize import linprog
 

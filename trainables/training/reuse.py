@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
@@ -16,8 +16,17 @@ from trainables.training.loop import Training, as_tensors
 
 MOST_KEPT = 16  # trainings, of which the oldest is forgotten first
 
-# By the method, the seeds, the settings that training reads, and the parents' checksum
-FinishedTrainings = dict[tuple[MethodRef, tuple[int, ...], str, bytes], Progress]
+
+class TrainingKey(NamedTuple):
+    """All that the optimiser's steps depend on."""
+
+    method: MethodRef
+    seeds: tuple[int, ...]
+    settings: str  # those that training reads, as JSON
+    parents: bytes  # a checksum of their weights
+
+
+FinishedTrainings = dict[TrainingKey, Progress]
 
 
 class SharedTraining(Training):
@@ -37,7 +46,8 @@ class SharedTraining(Training):
     ) -> None:
         super().__init__(method, values, rows, seeds, parents)
         read = self.settings.model_dump(mode="json", exclude=self.settings.read_only_after_training())
-        self._key = (method, tuple(seeds), json.dumps(read), hashlib.sha256(weights_to_bytes(parents)).digest())
+        checksum = hashlib.sha256(weights_to_bytes(parents)).digest()
+        self._key = TrainingKey(method=method, seeds=tuple(seeds), settings=json.dumps(read), parents=checksum)
         self._earlier = earlier
 
     def work(self, seconds: float) -> Progress:

@@ -104,25 +104,25 @@ class NumberProfile(BaseModel):
 
     def _compare_values(self, cells: ColumnCells) -> list[ColumnFinding]:
         values, dates = cells.column.values, cells.column.kind == "date"
-        judged = ~cells.column.missing & (values != 0) if self.zeros else ~cells.column.missing
-        if self.limits is None or not judged.any():
+        compared = ~cells.column.missing & (values != 0) if self.zeros else ~cells.column.missing
+        if self.limits is None or not compared.any():
             return []
         low, high = (self.limits[0] - TEN_YEARS, self.limits[1] + TEN_YEARS) if dates else self.limits
-        outside = judged & ((values < low) | (values > high))
-        records, odd_records = cells.records_with(judged), cells.records_with(outside)
-        share = outside.sum() / judged.sum()
+        outside = compared & ((values < low) | (values > high))
+        records, odd_records = cells.records_with(compared), cells.records_with(outside)
+        share = outside.sum() / compared.sum()
         known = (
             "the dates seen in training"
             if dates
             else f"the training range of about {_roughly(low)} to {_roughly(high)}"
         )
-        median = "" if dates else f" (their median is {_roughly(np.median(values[judged]))})"
+        median = "" if dates else f" (their median is {_roughly(np.median(values[compared]))})"
         if share >= MOST_OUTSIDE and _surely_more(share, records, max(self.outside, 0.05)):
             return [ColumnFinding(f"has {share:.0%} of its values outside {known}{median}", changed=True)]
         if self.zeros >= 0.2 and odd_records >= FEWEST_RECORDS and not (values == 0).any():
             return [ColumnFinding(f"has values outside {known}, and no 0, which was common in training", changed=True)]
         if self.typical and not dates:
-            small = float((np.abs(values[judged]) < self.typical / SHRUNKEN).mean())
+            small = float((np.abs(values[compared]) < self.typical / SHRUNKEN).mean())
             if small >= 0.9 and _surely_more(small, records, 0.3):
                 text = f"has far smaller values{median} than in training (about {_roughly(self.typical)})"
                 return [ColumnFinding(text, changed=True)]

@@ -12,7 +12,7 @@ from trainables.base.lightgbm_api import REPEATABLE, Booster, load_library
 from trainables.methods.rivals.settings import ExponentiatedGradientSettings
 
 
-class Lottery(BaseModel):
+class ClassifierMixture(BaseModel):
     """Classifiers and the chance of each. A classifier is trees as text, or the one decision that it always gives."""
 
     classifiers: list[str | int]
@@ -20,10 +20,10 @@ class Lottery(BaseModel):
 
 
 class ExponentiatedGradientMethod(ArrayMethod[ExponentiatedGradientSettings]):
-    """Its answer is a lottery among classifiers. The draw comes from the row's own features, so it is repeatable."""
+    """It randomises among classifiers. The draw comes from the row's own features, so it is repeatable."""
 
     Settings = ExponentiatedGradientSettings
-    lottery: Lottery
+    mixture: ClassifierMixture
 
     def fit(self, train: LabelledExamples, validation: LabelledExamples) -> None:
         """Run fairlearn on the training rows whose group is known."""
@@ -52,21 +52,21 @@ class ExponentiatedGradientMethod(ArrayMethod[ExponentiatedGradientSettings]):
             model.booster_.model_to_string() if isinstance(model, LGBMClassifier) else int(model.constant)
             for model in reduction.predictors_[chances.index]
         ]
-        self.lottery = Lottery(classifiers=classifiers, chances=chances.tolist())
+        self.mixture = ClassifierMixture(classifiers=classifiers, chances=chances.tolist())
 
     def score(self, examples: Examples) -> Array:
-        """+1 where the lottery flags a row, and −1 elsewhere."""
+        """+1 where the mixture flags a row, and −1 elsewhere."""
         chance = np.zeros(len(examples.x))
-        for classifier, share in zip(self.lottery.classifiers, self.lottery.chances, strict=True):
+        for classifier, share in zip(self.mixture.classifiers, self.mixture.chances, strict=True):
             flags = Booster(classifier).raw_scores(examples.x)[:, 0] > 0 if isinstance(classifier, str) else classifier
             chance += share * flags
         draw = np.array([zlib.crc32(row.tobytes()) for row in examples.x]) / 2**32
         return np.where(draw < chance, 1.0, -1.0)
 
     def save(self) -> bytes:
-        """The lottery, as JSON."""
-        return self.lottery.model_dump_json().encode()
+        """The mixture, as JSON."""
+        return self.mixture.model_dump_json().encode()
 
     def load(self, saved: bytes) -> None:
         """From what `save` gave."""
-        self.lottery = Lottery.model_validate_json(saved)
+        self.mixture = ClassifierMixture.model_validate_json(saved)
