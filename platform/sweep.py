@@ -84,8 +84,8 @@ def run(
     sources = [locate(str(item)) if isinstance(item, str | os.PathLike) else {"path": None} for item in listed]
     overrides = dict(set) if isinstance(set, Mapping) else dict(map(parse_override, set))
     overrides |= cli.given(trials=trials, seeds=seeds, folds=folds)
-    load, folder = partial(load_space, space, columns, overrides, sources), Path(out or "").expanduser()
-    checked = _continued_space(load, space, folder) if out and (folder / "run.json").exists() else load()
+    load, folder = partial(load_space, data=columns, overrides=overrides, sources=sources), Path(out or "").expanduser()
+    checked = _continued_space(load, space, folder) if out and (folder / "run.json").exists() else load(space)
 
     from platform.execute.driver import sweep  # after the checks, so that a bad space is refused at once
 
@@ -95,11 +95,10 @@ def run(
 def _continued_space(load: Callable[..., Space], space: object, folder: Path) -> Space:
     """The space under which the same command goes on in a run folder, whichever release began it."""
     from platform.store.folder import read_run_file
-    from platform.store.migration import as_format_1_resumed, with_stored_roles
+    from platform.store.migration import continued_space
 
     stored = read_run_file(folder)
-    defaults = partial(as_format_1_resumed, stored=stored, shipped=space == stored.name and stored.name in SHIPPED)
-    loaded = with_stored_roles(load(defaults if stored.began_in_format == 1 else None), stored)
+    loaded = continued_space(load, space, stored)
     keeps_seeds = "seeds" not in loaded.stated and stored.space.seeds == loaded.file.seeds  # on a large table too
     return loaded.stating({"seeds": loaded.file.seeds}) if keeps_seeds else loaded
 

@@ -1,7 +1,7 @@
 """From a space's name or file, and the command line's overrides, to a checked `Space`."""
 
 import copy
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,6 @@ def load_space(
     data: Mapping[str, Any] | None = None,
     overrides: Mapping[str, Any] | None = None,
     sources: Sequence[Mapping[str, Any]] = (),
-    amend: Callable[[dict[str, Any]], dict[str, Any]] | None = None,
 ) -> Space:
     """Read and check a space.
 
@@ -28,7 +27,6 @@ def load_space(
         data: Keys of the `data` block. If they name other data, the space's own block is set aside.
         overrides: As `--set` gives them.
         sources: The `name` or `path` of each data set that is to replace the space's own.
-        amend: Changes the keys once `data` and `sources` are in them, and before the overrides are.
     """
     if isinstance(space, Mapping):
         name, beside, values = "space", None, copy.deepcopy(dict(space))
@@ -43,7 +41,6 @@ def load_space(
         if not isinstance(values, dict):
             raise BadInput("a space is a mapping with at least the key 'methods'")
         values["data"] = _data_blocks(values.get("data"), sources, dict(data or {}), beside)
-        values = amend(values) if amend else values
         for key, value in (overrides or {}).items():
             _override(values, key, value, beside)
         return Space.parse(name, values, beside)

@@ -7,6 +7,7 @@ Ctrl-C ended `unfinished_format2`. `format1`, `format2` and `unfinished_format1`
 Reports and logs were deleted, and nothing was edited. If a test here fails, mend the code: never make a fixture again.
 """
 
+import json
 import shutil
 
 import numpy as np
@@ -14,11 +15,13 @@ import pandas as pd
 import pytest
 
 from platform import evaluate, pick, predict, report, sweep
+from platform.store import migration
 from platform.store.folder import Run
 from tests.fixtures import make
 from tests.helpers import ROOT
 from trainables.data.catalog import data_spec
 from trainables.data.source import open_source
+from trainables.methods.registry import METHODS
 
 FIXTURES = ROOT / "tests/fixtures"
 RUNS = sorted(path.parent.name for path in FIXTURES.glob("*/run"))
@@ -86,29 +89,94 @@ def test_a_stored_model_recognises_the_data_of_its_sweep(fixture, said):
     assert said in evaluate.run(FIXTURES / fixture / "model", nodes, edges=edges).sentences[1]
 
 
-def test_an_unfinished_run_of_format_2_keeps_its_trial_and_goes_on(tmp_path):
+@pytest.fixture
+def no_report(monkeypatch):
+    monkeypatch.setattr("platform.reporting.build.build_report", lambda *_: None)
+
+
+def go_on_with_format_2(folder, **settings):
+    space = make.DEFAULTS | make.FIXTURES["unfinished_format2"][0]
+    block = {key: value for key, value in (space["methods"]["cicfm"] | settings).items() if value is not None}
+    space |= {"methods": {"cicfm": block}}
+    return sweep.run(space, swept_data("unfinished_format2")[0], out=folder, executor="local").results
+
+
+def test_an_unfinished_run_of_format_2_keeps_its_trial_though_the_defaults_have_changed(
+    tmp_path, monkeypatch, no_report
+):
+    class Changed(METHODS["cicfm"][1]):
+        warmup: float = 0.4
+        added: int = 1
+
+        def departures(self, shape):
+            return []
+
+    monkeypatch.setitem(METHODS, "cicfm", (METHODS["cicfm"][0], Changed))
+    monkeypatch.setitem(
+        migration.ABSENT_SETTINGS, 2, {"cicfm": migration.ABSENT_SETTINGS[2].get("cicfm", {}) | {"added": 0}}
+    )
     folder = copy_of("unfinished_format2", tmp_path) / "run"
     weights = folder / "trials/cicfm-0000/weights.safetensors"
     written, stored = weights.stat().st_mtime_ns, pd.read_parquet(folder / "results.parquet")
-    space = make.DEFAULTS | make.FIXTURES["unfinished_format2"][0]
-    results = sweep.run(space, swept_data("unfinished_format2")[0], out=folder, executor="local").results
-    assert sorted(set(results.query("method == 'cicfm' and status == 'ok'")["config.lam"])) == [0.1, 1, 10]
-    kept = results[results["trial"].isin(stored["trial"])].reset_index(drop=True)
-    pd.testing.assert_frame_equal(kept[stored.columns], stored)
+    for _ in range(2):  # the second time, the folder has today's format
+        results = go_on_with_format_2(folder)
+        kept = results[results["trial"].isin(stored["trial"])].reset_index(drop=True)
+        pd.testing.assert_frame_equal(kept[stored.columns], stored)
+        trials = [trial.settings for trial in Run.open(folder).trials.values() if trial.method == "cicfm"]
+        found = sorted((own["lam"], own["warmup"], own["added"]) for own in trials)
+        assert found == [(0.1, 0.4, 1), (1, 0.2, 0), (10, 0.4, 1)]
     assert weights.stat().st_mtime_ns == written
 
 
-def test_an_unfinished_run_of_format_1_ends_as_it_would_have(tmp_path):
+@pytest.mark.parametrize("change", [{"width": 6}, {"lr": None}, {"dropout": 0.1}])
+def test_an_old_trial_is_left_out_while_the_user_asks_for_other_settings(change, tmp_path, no_report):
+    folder = copy_of("unfinished_format2", tmp_path) / "run"
+    assert "cicfm-0000" not in set(go_on_with_format_2(folder, lam=1, **change)["trial"])
+    assert "cicfm-0000" in set(go_on_with_format_2(folder)["trial"])
+
+
+def test_an_unfinished_run_of_format_1_keeps_its_trials_and_split_and_goes_on(tmp_path, no_report):
     """The command is the one that began it, though the shipped space and many defaults have changed since."""
-    folder = copy_of("unfinished_format1", tmp_path)
-    weights = (folder / "run/trials/cicfm-0000/weights.safetensors").read_bytes()
+    folder = copy_of("unfinished_format1", tmp_path) / "run"
+    before, stored = Run.open(folder).info, pd.read_parquet(folder / "results.parquet")
+    weights = (folder / "trials/cicfm-0000/weights.safetensors").read_bytes()
     small = {"cicfm.width": 4, "cicfm.steps": 10, "plain.width": 4, "plain.steps": 10, "audit": False}
     graph = {"nodes": 200, "degree": 6, "min_group": 2}
-    for _ in range(2):  # the second time, the folder has today's format
-        done = sweep.run(
-            "cicfm_pareto", "gaussian_graph", trials=3, set=small, out=folder / "run", executor="local", **graph
-        )
-        expected = pd.read_parquet(folder / "finished_results.parquet").query("variant == ''").reset_index(drop=True)
-        found = done.results.query("variant == ''").reset_index(drop=True)[expected.columns]
-        pd.testing.assert_frame_equal(found, expected, atol=1e-4)
-    assert (folder / "run/trials/cicfm-0000/weights.safetensors").read_bytes() == weights
+    for _ in range(2):
+        done = sweep.run("cicfm_pareto", "gaussian_graph", trials=3, set=small, out=folder, executor="local", **graph)
+        kept = done.results[done.results["trial"].isin(stored["trial"])].reset_index(drop=True)
+        pd.testing.assert_frame_equal(kept[stored.columns].convert_dtypes(), stored.convert_dtypes())
+        run = Run.open(folder)
+        assert [t.format for t in run.trials.values() if t.searched and t.method == "cicfm"] == [1, 3, 3]
+        assert run.info.data.split_fingerprint == before.data.split_fingerprint
+    assert (folder / "trials/cicfm-0000/weights.safetensors").read_bytes() == weights
+
+
+def test_a_graph_run_goes_on_with_its_search_for_neighbours(tmp_path, no_report):
+    folder = copy_of("format2_hnsw", tmp_path) / "run"
+    space = make.DEFAULTS | make.FIXTURES["format2_hnsw"][0]
+    space["data"] = {key: value for key, value in space["data"].items() if key != "neighbour_search"}
+    for _ in range(2):
+        (folder / "fitted/recipe.json").unlink()
+        sweep.run(space, out=folder, executor="local")
+        assert json.loads((folder / "fitted/recipe.json").read_bytes())["neighbour_search"] == "hnsw"
+
+
+def test_a_stored_space_may_name_retired_settings(tmp_path):
+    folder = copy_of("format2_thresholds", tmp_path) / "run"
+    stored, expected = json.loads((folder / "run.json").read_bytes()), Run.open(folder).results()
+    stored["space"]["methods"]["lottery"] |= {"fit_unknown": False, "format": 1}
+    stored["methods"]["lottery"]["keys"].append("fit_unknown")
+    (folder / "run.json").write_text(json.dumps(stored))
+    run = Run.open(folder)
+    pd.testing.assert_frame_equal(run.results(), expected)
+    assert run.info.space.methods == make.FIXTURES["format2_thresholds"][0]["methods"]
+
+
+def test_old_settings_are_filled_in_and_renamed_in_a_base_too(monkeypatch):
+    monkeypatch.setitem(migration.ABSENT_SETTINGS, 2, {"ffvae": {"gamma": 7}})
+    monkeypatch.setitem(migration.RETIRED_SETTINGS, "ffvae", {"steady": None, "a": "alpha"})
+    stored = {"base": "ffvae", "base_settings": {"a": 3, "steady": False}}
+    assert migration.migrated_settings("postprocess", stored, 2)["base_settings"] == {"gamma": 7, "alpha": 3}
+    of_user = migration.migrated_settings("mine:Net", {"narrow": True, "steady": 1, "format": 1}, 2)
+    assert of_user == {"narrow": True, "steady": 1, "group_trees": False}

@@ -126,8 +126,6 @@ class MethodSettings(BaseModel):
 
     # Where it comes from
 
-    format1_values: ClassVar[dict[str, Any]] = {}  # how runs of format 1 behaved, where today's default differs
-
     def parent(self) -> tuple[str, dict[str, Any]] | None:
         """A method, with its settings, that is trained once per seed and shared among trials."""
         return None
@@ -212,7 +210,6 @@ class EncoderSettings(Settings):
     dropout: float = Field(0.0, ge=0, lt=1)
 
     step_multiplier: ClassVar[int] = 1  # more for methods that must learn a latent space first
-    format1_values: ClassVar[dict[str, Any]] = {"group_trees": False}
 
     @classmethod
     def dependent_defaults(cls, values: Mapping[str, Any], shape: Shape) -> dict[str, Any]:

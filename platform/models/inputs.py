@@ -8,7 +8,7 @@ import numpy as np
 from platform.models.records import Records
 from trainables.base.arrays import Array
 from trainables.base.errors import BadInput, unknown
-from trainables.data.checks.profile import MOST_OUTSIDE, ColumnCells, ColumnFinding, GroupProfile, NumberProfile
+from trainables.data.checks.profile import MOST_OUTSIDE, ColumnCells, ColumnFinding
 from trainables.data.cohort import per_record
 from trainables.data.dataset import World
 from trainables.data.given_scores import GivenScores
@@ -100,28 +100,26 @@ class ModelInputs:
         return column
 
     def _compare_columns(self) -> None:
-        features = {feature.name: feature for feature in self._recipe.features + self._recipe.channels}
+        profiles = self._recipe.profiles
         unreadable = {note.column for note in self.notes if note.finding.changed}
         for name, cells in self.cells():
-            if name in features and name not in unreadable:
-                self._add(name, self._recipe.profile(features[name]).compare(cells))
+            if name in profiles and name not in unreadable:
+                self._add(name, profiles[name].compare(cells))
 
     def _compare_groups(self) -> None:
         for attribute, groups in zip(self._recipe.attributes, self.groups.T, strict=True):
-            profile = self._recipe.group_profiles.get(attribute.name, GroupProfile(unknown=0.2))
+            profile = self._recipe.group_profiles[attribute.name]
             self._add(attribute.name, profile.compare(ColumnCells.one_each(Column("text", groups, attribute.groups))))
 
     def _compare_time(self) -> None:
         recipe = self._recipe
-        if not isinstance(self.series, Events) or recipe.grid is None or recipe.time is None:
+        if not isinstance(self.series, Events) or recipe.span_profile is None or recipe.time is None:
             return
         kind = self._records.source.table.numbers(recipe.time).kind
         if recipe.time_kind not in (None, kind):
             self._add(recipe.time, [ColumnFinding(f"holds {kind}s, and held {recipe.time_kind}s in training", True)])
             return
-        horizon = recipe.grid.steps * recipe.grid.width
-        profile = recipe.span_profile or NumberProfile(kind=None, limits=(0, 1.1 * horizon), typical=horizon / 4)
-        for finding in profile.compare(recipe.spans(self.series)):
+        for finding in recipe.span_profile.compare(recipe.spans(self.series)):
             self._add(recipe.time, [ColumnFinding(f"(as the length of each series) {finding.text}", finding.changed)])
 
     def _add(self, column: str, findings: list[ColumnFinding]) -> None:

@@ -15,6 +15,7 @@ from platform.models.output import identity_columns, prediction_frame
 from platform.models.records import Records
 from platform.models.saved import MODEL_TREES, SavedModel
 from platform.models.trust import require_trusted
+from platform.store.fitted import parse_trees
 from platform.store.migration import migrated_weights
 from trainables.base.arrays import Array
 from trainables.base.errors import BadInput
@@ -34,7 +35,6 @@ class ScoredRecords:
     """Some records, what the model read of them, and its scores."""
 
     records: Records
-    edges: EdgesGiven
     inputs: ModelInputs
     world: World
     scores: Scores
@@ -53,7 +53,7 @@ class LoadedModel:
         self._trees: Trees | None = None
         try:
             if self._needs.trees:
-                self._trees = Trees.model_validate_json(saved.read(folder, MODEL_TREES))
+                self._trees = parse_trees(saved.read(folder, MODEL_TREES))
                 _ = self._trees.estimators  # now, while the code at hand is this model's
             weights = migrated_weights(saved.method, weights_from_bytes(saved.read(folder, WEIGHTS)))
             backends = Backends(saved.shape)
@@ -122,7 +122,7 @@ class LoadedModel:
             world = self._trees.scored(world)
         found = [member.predict(world, np.arange(len(world.x))) for member in self._members]
         score, risk = _mean([own.score for own in found]), _mean([own.risk for own in found])
-        return ScoredRecords(records, edges, inputs, world, Scores(score, saved.decider(score, world.groups)), risk)
+        return ScoredRecords(records, inputs, world, Scores(score, saved.decider(score, world.groups)), risk)
 
     def predictions(self, scored: ScoredRecords, interval: float | None) -> pd.DataFrame:
         """The frame that `predict` returns."""
@@ -133,7 +133,7 @@ class LoadedModel:
             raise BadInput("--interval is a share, such as 0.9")
         ends = self.quantiles(scored.world, np.array([1 - interval, 1 + interval]) / 2)
         if ends is None:
-            raise BadInput("--interval needs a numeric label. Of models in format 1, only cicfm has intervals")
+            raise BadInput("--interval needs a numeric label, and a model that was stored with its quantiles")
         return frame.assign(low=ends[:, 0], high=ends[:, 1])
 
     def representations(self, scored: ScoredRecords) -> pd.DataFrame:
@@ -145,7 +145,7 @@ class LoadedModel:
         return pd.DataFrame(identity_columns(scored.records) | columns)
 
     def with_quantiles(self, scored: ScoredRecords) -> ScoredRecords:
-        """The same, with the quantiles by which a numeric label's predicted distribution is judged."""
+        """The same, with the quantiles by which a numeric label's predicted distribution is evaluated."""
         return replace(scored, scores=replace(scored.scores, quantiles=self.quantiles(scored.world, LEVELS)))
 
     def quantiles(self, world: World, levels: Array) -> Array | None:

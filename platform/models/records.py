@@ -56,7 +56,7 @@ class Records:
 
     def for_recipe(self, recipe: Recipe) -> "Records":
         """As a model with this preprocessing reads them. For a model of series, a table is in long form."""
-        table = self.source.table.read_as(recipe.notations or {})
+        table = self.source.table.read_as(recipe.notations)
         table = table.with_missing(recipe.missing, (self.id_column, recipe.id, recipe.time), strict=False)
         own_id = recipe.id if recipe.id and recipe.id in table else None
         records = replace(self, source=replace(self.source, table=table), id_column=self.id_column or own_id)

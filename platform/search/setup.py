@@ -27,7 +27,6 @@ from trainables.data.recipe import Recipe
 from trainables.data.source import origin
 from trainables.data.split import FoldChoice
 from trainables.jobs.job import PREDICTIONS
-from trainables.methods.registry import FORMAT_1
 from trainables.scoring.scorer import Scorer
 from trainables.trees.shared import with_trees
 
@@ -86,7 +85,7 @@ def _described(
             method=entry.method.name,
             source=entry.method.source,
             networks={network.name: network.source for network in entry.method.networks},
-            keys=[setting for setting in entry.keys if setting not in FORMAT_1],
+            keys=entry.keys,
             searched=list(entry.ranges),
             unconstrained=entry.method.settings_class.unconstrained,
             budget=int(min(space.file.trials, entry.size(space.file.sampler))),

@@ -8,18 +8,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from platform.store.records import FORMAT, RunFile, RunInfo, Trial
+from platform.store.migration import is_outdated, under_its_own_defaults
+from platform.store.records import RunFile, RunInfo, Trial
 from search_spaces.schema import CONSTANT, MethodSpace, Space, slug
 from trainables.base.errors import BadInput
 from trainables.data.catalog import data_spec
 
-RETIRED_KEYS = ("format1_roles",)  # of the `data` block in format 2. The names of default folders are made with them
-
 
 def data_identity(info: RunInfo) -> dict[str, Any]:
     """What must be the same for trials on a data set to be comparable: all but the places of its files."""
-    stored = {key: value for key, value in info.space.data.items() if key not in RETIRED_KEYS}
-    block = data_spec(stored).model_dump(mode="json", exclude={"path", "edges"}) | dict.fromkeys(RETIRED_KEYS)
+    block = data_spec(info.space.data).model_dump(mode="json", exclude={"path", "edges"})
     return {
         "the data": info.data.fingerprint,
         "the split": (info.data.split_fingerprint, info.space.folds),
@@ -72,7 +70,7 @@ def _unused_prefix(info: RunInfo, taken: set[str]) -> str:
     return f"{name}-{fold}"
 
 
-def fitting(trials: dict[str, Trial], folds: list[RunInfo], space: Space) -> list[Trial]:
+def fitting(trials: dict[str, Trial], folds: list[RunInfo], space: Space, earlier: RunFile) -> list[Trial]:
     """The trials that the space could have chosen itself, with the ablations of them that it asks for."""
     infos = {info.key: info for info in folds}
     kept: dict[str, Trial] = {}
@@ -80,16 +78,16 @@ def fitting(trials: dict[str, Trial], folds: list[RunInfo], space: Space) -> lis
         info = infos.get((trial.dataset, trial.fold))
         if info is None or (trial.method != CONSTANT and trial.method not in info.methods):
             continue
-        if trial.method == CONSTANT or _fits(trial, kept.get(trial.base), space.methods[trial.method], info):
+        if trial.method == CONSTANT or _fits(trial, kept.get(trial.base), space.methods[trial.method], info, earlier):
             kept[trial.name] = trial
     return list(kept.values())
 
 
-def _fits(trial: Trial, base: Trial | None, entry: MethodSpace, info: RunInfo) -> bool:
+def _fits(trial: Trial, base: Trial | None, entry: MethodSpace, info: RunInfo, earlier: RunFile) -> bool:
     method = entry.method
     if (trial.implementation, trial.code) != (method.name, method.code_digest(trial.settings)):
         return False
-    if info.shape.given_scores and trial.format < FORMAT:  # it went by the scores' scale, and not by their order
+    if is_outdated(trial, info):
         return False
     if trial.variant and (base is None or trial.variant not in entry.ablations):
         return False
@@ -98,7 +96,10 @@ def _fits(trial: Trial, base: Trial | None, entry: MethodSpace, info: RunInfo) -
         params = {key: chosen[key] for key in entry.ranges}
         if not all(span.holds(params[key]) for key, span in entry.ranges.items()):
             return False
-        wanted = entry.fixed | params | entry.ablations.get(trial.variant, {})
-        return method.settings(wanted, info.shape) == method.settings(trial.settings)
+        named, own = entry.fixed | params | entry.ablations.get(trial.variant, {}), method.settings(trial.settings)
+        if method.settings(named, info.shape) == own:
+            return True
+        as_it_was = under_its_own_defaults(trial, named, entry, info, earlier)
+        return as_it_was is not None and method.settings(as_it_was) == own
     except BadInput:  # its settings are no longer valid
         return False

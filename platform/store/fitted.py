@@ -5,7 +5,7 @@ from pathlib import Path
 
 import safetensors
 
-from platform.store.migration import migrated_recipe
+from platform.store.migration import migrated_recipe, migrated_trees
 from trainables.base.errors import BadInput
 from trainables.data.recipe import Recipe
 from trainables.trees.shared import Trees
@@ -16,6 +16,11 @@ RECIPE, TREES = "recipe.json", "trees.json"
 def read_recipe(path: Path) -> Recipe:
     """A fold's preprocessing, of any format."""
     return Recipe(**migrated_recipe(json.loads(path.read_bytes())))
+
+
+def parse_trees(content: bytes) -> Trees:
+    """A fold's or a model's shared trees, of any format."""
+    return Trees(**migrated_trees(json.loads(content)))
 
 
 def require_whole(path: Path) -> Path:
@@ -35,7 +40,7 @@ def is_damaged(path: Path) -> bool:
         elif path.name.endswith(RECIPE):
             read_recipe(path)
         elif path.name.endswith(TREES):
-            Trees.model_validate_json(path.read_bytes())
+            parse_trees(path.read_bytes())
     except (ValueError, KeyError, TypeError, safetensors.SafetensorError):
         return True
     return False

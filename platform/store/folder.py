@@ -50,7 +50,7 @@ def read_run_file(folder: Path) -> RunFile:
     """The folder's `run.json`, of any format."""
     content = read_versioned(folder / RUN, "run")
     try:
-        return RunFile(**(migrated_run(content) if content["format"] == 1 else content))
+        return RunFile(**migrated_run(content))
     except (ValueError, KeyError, TypeError):
         raise BadInput(f"{folder / RUN} is damaged") from None
 

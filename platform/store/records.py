@@ -94,7 +94,6 @@ class RunFile(RunInfo):
     """`run.json`: the first fold, and then whatever else the run holds."""
 
     format: int = FORMAT
-    began_in_format: int = FORMAT
     other_folds: list[RunInfo] = []
     folds_left_out: list[RunInfo] = []  # of data sets that an earlier space had, and the latest has not
     trials_left_out: list[str] = []  # of earlier spaces; they do not fit the latest, and are kept on disk

@@ -16,6 +16,7 @@ from platform.console import err
 from platform.store.continuing import fitting, placed
 from platform.store.fitted import is_damaged
 from platform.store.folder import AUDIT, RUN, TRIAL, Run, read_run_file, read_trials
+from platform.store.migration import rewrite_format_1
 from platform.store.records import FORMAT, RunFile, RunInfo, Trial
 from search_spaces.schema import Space
 from trainables.base.digest import digest
@@ -78,16 +79,12 @@ def _begin(path: Path, folds: list[RunInfo], space: Space) -> "Writer":
     if earlier:
         restore_replaced(path / "trials")
         stored, run.damaged = read_trials(path, earlier)
-        for trial in stored.values():
-            if not (run.folder(trial.name) / TRIAL).read_bytes().startswith(b'{"format"'):
-                # Format 1 left to run.json what a trial now says itself, and run.json is about to change.
-                write_whole(run.folder(trial.name) / TRIAL, trial.model_dump_json())
-        kept = fitting(stored, run.infos, space)
+        rewrite_format_1(path, stored)
+        kept = fitting(stored, run.infos, space, earlier)
         run.admit([trial.with_changes(status="stopped") if trial.worth_retrying else trial for trial in kept])
         for name in list(run.trials):
             run.verify(name)
         keys = {info.key for info in run.infos}
-        file.began_in_format = earlier.began_in_format
         file.folds_left_out = [info for info in [*earlier.folds, *earlier.folds_left_out] if info.key not in keys]
         file.trials_left_out = sorted(set(stored) - {trial.name for trial in kept})
     write_whole(path / RUN, file.model_dump_json(indent=1))

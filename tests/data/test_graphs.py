@@ -6,6 +6,7 @@ from scipy import stats
 from scipy.sparse.csgraph import shortest_path
 from scipy.spatial.distance import cdist
 
+from platform.store.fitted import read_recipe
 from tests.helpers import ROOT, cohort_of, table
 from trainables.base.errors import BadInput
 from trainables.data.graph import nearest, neighbours
@@ -123,6 +124,6 @@ def test_several_attributes_groups_and_classes_on_nearest_neighbours():
 
 
 def test_a_model_of_format_1_keeps_the_search_that_it_was_trained_with():
-    stored = Recipe.model_validate_json((ROOT / "tests/fixtures/format1/run/fitted/recipe.json").read_bytes())
+    stored = read_recipe(ROOT / "tests/fixtures/format1/run/fitted/recipe.json")
     assert stored.neighbour_search == "hnsw"
     assert Recipe.fit(cohort_of(table(), edges="knn")).neighbour_search == "trees"

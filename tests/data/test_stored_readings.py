@@ -10,6 +10,7 @@ from platform import pick, predict, sweep
 from platform.models.inputs import ModelInputs
 from platform.models.records import Records
 from platform.store.folder import Run
+from platform.store.migration import migrated_recipe
 from tests.helpers import ROLES, cohort_of, table
 from trainables.base.errors import BadInput
 from trainables.data.recipe import Recipe
@@ -27,7 +28,7 @@ def as_format_2(folder):
     stored = json.loads((folder / "run.json").read_text("utf-8"))
     del stored["shape"]["input_order"], stored["data"]["exact_fingerprint"]
     stored["space"]["data"]["keep"] = []
-    (folder / "run.json").write_text(json.dumps(stored | {"format": 2, "began_in_format": 2}))
+    (folder / "run.json").write_text(json.dumps(stored | {"format": 2}))
 
 
 def test_a_change_that_float32_would_round_away_is_other_data(run, tmp_path):
@@ -62,7 +63,7 @@ def test_a_model_of_format_1_reads_a_number_beside_a_category_with_a_comma(tmp_p
     today = Recipe.fit(cohort)
     stored = today.model_dump_json(include={"label", "attributes", "features"}).replace('"2.5"', '"2,5"')
     assert '"2,5"' in stored
-    recipe = Recipe.model_validate_json(stored)
+    recipe = Recipe(**migrated_recipe(json.loads(stored)))
     frame.head(1).assign(height=170, income=40_000, weight=75).to_csv(tmp_path / "one.csv")
     read = ModelInputs(Records.open(tmp_path / "one.csv").for_recipe(recipe), recipe, with_groups=False)
     assert read.features["lab"].values.tolist() == [1.081] and not read.notes

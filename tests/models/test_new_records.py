@@ -6,6 +6,7 @@ import pytest
 
 from platform.models.inputs import ModelInputs
 from platform.models.records import Records
+from platform.store.migration import migrated_recipe
 from tests.helpers import cohort_of, long_table, table
 from trainables.base.errors import BadInput
 from trainables.data.checks.learned import record_hashes
@@ -100,7 +101,7 @@ def test_a_few_odd_values_or_one_odd_record_get_a_note(recipe):
 
 
 def test_a_model_of_format_1_checks_what_it_can(recipe):
-    old = Recipe(**{key: getattr(recipe, key) for key in ("label", "attributes", "features")})
+    old = Recipe(**migrated_recipe(recipe.model_dump(include={"label", "attributes", "features"})))
     new = patients(300, 1)
     read(old, new)
     for change in ("words to numbers", "numbers to dates", "pounds", "cents of a skewed number", "blank"):

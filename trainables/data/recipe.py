@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 import numpy as np
-from pydantic import BaseModel, model_validator
+from pydantic import BaseModel
 
 from trainables.base.arrays import Array, one_hot
 from trainables.data.attributes import Attribute
@@ -13,7 +13,7 @@ from trainables.data.cohort import Cohort
 from trainables.data.given_scores import GivenScores
 from trainables.data.labels import Label
 from trainables.data.reading.notation import Notation
-from trainables.data.reading.table import Column, Table, column_key, value_key
+from trainables.data.reading.table import Column, Table, column_key
 from trainables.data.roles import CHECKED_FOR_CODES
 from trainables.data.series import Events, Grid, summarise
 from trainables.data.source import Hourly
@@ -86,14 +86,6 @@ class Feature(BaseModel):
         """For each input, whether its values have ranks that a counterfactual can shift."""
         return ([True] if self.scale else [False] * (len(self.levels) + self.pooled)) + [False] * self.flagged
 
-    def rough_profile(self, static: bool) -> Profile:
-        """What the preprocessing alone shows of the training column. A model of format 1 has nothing better."""
-        blank = 0.0 if static and not self.flagged else None
-        if self.scale is None:
-            return CategoryProfile(blank=blank, shares=dict.fromkeys(self.levels, 0), other=0.5 if self.pooled else 0)
-        limits = (self.scale.center - 4 * self.scale.spread, self.scale.center + 4 * self.scale.spread)
-        return NumberProfile(kind=None, blank=blank, limits=limits, outside=0.05)
-
 
 def input_cells(features: Mapping[str, Column], series: Hourly | Events | None) -> Iterator[tuple[str, ColumnCells]]:
     """Each input column by name: the static ones, then the variables of any series."""
@@ -121,9 +113,8 @@ class Recipe(BaseModel):
     id: str | None = None
     time: str | None = None
     knn: bool = False
-    # Format 1 has none of these.
-    neighbour_search: NeighbourSearch = "hnsw"
-    notations: dict[str, Notation] | None = None  # how each column was written
+    neighbour_search: NeighbourSearch = "trees"
+    notations: dict[str, Notation] = {}  # how each column was written
     profiles: dict[str, Profile] = {}  # of the features and the channels
     group_profiles: dict[str, GroupProfile] = {}
     time_kind: str | None = None  # "number" or "date"
@@ -132,14 +123,6 @@ class Recipe(BaseModel):
     given: GivenScores | None = None  # the `--scores` column
     missing: list[str] = []  # as `--missing` declared
     signed: list[str] = []  # the label and attributes whose negative values `--keep` declared to be real
-
-    @model_validator(mode="after")
-    def _in_todays_spelling(self) -> "Recipe":
-        """Format 1 could keep the category `2,5`, which is now always read as `2.5`."""
-        if self.notations is None:
-            for levels in [f.levels for f in self.features + self.channels] + [a.groups for a in self.attributes]:
-                levels[:] = [value_key(old) if "," in old and value_key(old) not in levels else old for old in levels]
-        return self
 
     @classmethod
     def fit(cls, cohort: Cohort) -> "Recipe":
@@ -153,8 +136,7 @@ class Recipe(BaseModel):
             time=cohort.spec.time,
             knn=cohort.knn,
             given=cohort.given.column if cohort.given else None,
-            neighbour_search=cohort.spec.neighbour_search,
-            notations={},
+            neighbour_search=cohort.spec.stored_search,
             missing=cohort.spec.missing,
             signed=[name for name in map(column_key, cohort.spec.keep) if cohort.roles.get(name) in CHECKED_FOR_CODES],
         )
@@ -197,10 +179,6 @@ class Recipe(BaseModel):
                 self.span_profile.limits = (0, limits[1])  # a stay may be scored before it has ended
         self.notations = dict(sorted(cohort.source.table.notations.items()))
         self.learned = LearnedRecords.fit(hashes, np.isin(cohort.split, (TRAIN, VAL)), cohort.split == TEST)
-
-    def profile(self, feature: Feature) -> Profile:
-        """What one of the `features` or `channels` was like in training."""
-        return self.profiles.get(feature.name) or feature.rough_profile(static=feature in self.features)
 
     def spans(self, series: Hourly | Events) -> ColumnCells:
         """The time of each record's last row, on the clock of the grid."""

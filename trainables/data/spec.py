@@ -46,15 +46,14 @@ class DataSpec(BaseModel):
     id: Text | None = None
     time: Text | None = None
     edges: str | None = None
-    neighbour_search: NeighbourSearch = Field("trees", description="How near nodes are found in a large graph.")
     protocol: Literal["literature"] | None = Field(None, description="A named graph's split and roles, as published.")
     split_seed: int = Field(0, ge=0)
     fractions: tuple[float, ...] = (0.8, 0.2)
     min_group: int = Field(10, ge=1)
     group_copies: bool = Field(True, description="Keep the copies of a record in one split.")
-    stored_columns: dict[str, dict[str, Any]] = Field(
-        {}, exclude=True, description="The roles and types in a run that an earlier release began. Not for users."
-    )
+    # Not for users: `platform.store.migration` sets these for a run that an earlier release began.
+    stored_columns: dict[str, dict[str, Any]] = Field({}, exclude=True)  # their roles and types
+    stored_search: NeighbourSearch = Field("trees", exclude_if=lambda search: search == "trees")
 
     @field_validator("fractions")
     @classmethod

@@ -28,8 +28,6 @@ from trainables.methods.sifair.settings import SifairPaperSettings, SifairSettin
 from trainables.settings import MethodSettings, Settings
 from trainables.shape import Shape
 
-FORMAT_1 = {"format": 1}  # among stored settings, it says that those left out are as format 1 had them
-
 METHODS: dict[str, tuple[str, type[MethodSettings]]] = {
     "cicfm": ("cicfm.method:Cicfm", CicfmSettings),
     "cicfm_paper": ("cicfm.method:CicfmPaper", CicfmPaperSettings),
@@ -152,11 +150,6 @@ class MethodRef:
 
     def settings(self, values: Mapping[str, Any], shape: Shape | None = None) -> MethodSettings:
         """With the data's shape, defaults that depend on it are filled in too."""
-        if FORMAT_1.items() <= values.items():
-            old: dict[str, Any] = {}
-            for base in reversed(self.settings_class.__mro__):
-                old |= vars(base).get("format1_values", {})
-            values = old | {key: value for key, value in values.items() if key not in FORMAT_1}
         defaults = self.settings_class.dependent_defaults(values, shape) if shape else {}
         provide_networks(self.networks)
         settings = validated(self.settings_class, {**defaults, **values})

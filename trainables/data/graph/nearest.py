@@ -32,6 +32,7 @@ def _exactly(points: Array, count: int) -> Array:
 
 
 def _by_hnsw(points: Array, count: int) -> Array:
+    """Only for stored runs and models that were built on it, whose scores depend on the neighbours that it finds."""
     from usearch.index import Index
 
     own = np.arange(len(points))

@@ -36,7 +36,7 @@ class Ffvae(Method[FfvaeSettings]):
         self.decoder = mlp(size + groups, width, shape.features)
         self.discriminator = mlp(size + groups, width, 1)
         self.classifier = mlp(size, width, shape.outputs)
-        self.learning_rate_factors = {"discriminator": ADVERSARY_SPEED if settings.steady else 1}
+        self.learning_rate_factors = {"discriminator": ADVERSARY_SPEED}
 
     @property
     def replayable(self) -> bool:
@@ -51,9 +51,7 @@ class Ffvae(Method[FfvaeSettings]):
         joint = torch.cat([z, b.sigmoid()], 1)
         elbo = 0.5 * (self.decoder(joint) - batch.x).square().sum(1).mean() + q.kl().mean()
         predictiveness = bce(b, batch.attribute).mean()
-        total_correlation = frozen(self.discriminator, joint).mean()
-        if settings.steady:
-            total_correlation = total_correlation.relu()
+        total_correlation = frozen(self.discriminator, joint).mean().relu()
         shuffled = torch.cat([z, b.sigmoid()[batch.noise.uniform(len(b)).argsort()]], 1)
         adversary = (
             bce(self.discriminator(joint.detach()), 1).mean() + bce(self.discriminator(shuffled.detach()), 0).mean()

@@ -1,6 +1,6 @@
 """The baselines' settings."""
 
-from typing import Any, ClassVar
+from typing import Any
 
 from pydantic import Field
 
@@ -21,10 +21,9 @@ class ThresholdsSettings(EncoderSettings):
     """The settings of `thresholds`: those of its `plain` model, and the gap allowed."""
 
     gap: float = Field(0.05, ge=0, le=1, description="The largest TPR or FPR gap allowed on validation.")
-    by_lot: bool = Field(False, description="Let a lot choose among several thresholds for each group.")
+    by_lot: bool = Field(False, description="Randomise among several thresholds for each group.")
 
     fairer_when_lower = ("gap",)
-    format1_values: ClassVar[dict[str, Any]] = {"by_lot": True}
 
     @property
     def reads_attribute(self) -> bool:
@@ -62,9 +61,7 @@ class FfvaeSettings(EncoderSettings):
     alpha: float = Field(100.0, ge=0, description="Weight of predicting the attribute from `b`.")
     gamma: float = Field(10.0, ge=0, description="Weight of the total correlation.")
     label_weight: float = Field(100.0, gt=0, description="Weight of the label loss.")
-    steady: bool = Field(True, description="The discriminator learns faster, and fooling it earns nothing.")
 
-    format1_values: ClassVar[dict[str, Any]] = {"steady": False}
     step_multiplier = 4
     fairer_when_higher = ("gamma", "alpha")
 
