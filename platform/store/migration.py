@@ -234,7 +234,7 @@ def migrated_recipe(stored: dict[str, Any]) -> dict[str, Any]:
 
 def _recipe_of_format_1(stored: dict[str, Any]) -> dict[str, Any]:
     """It has no profiles of its columns, and could keep the category `2,5`, which is now always read as `2.5`."""
-    content = copy.deepcopy(stored) | {"notations": {}, "neighbour_search": "hnsw"}
+    content: dict[str, Any] = copy.deepcopy(stored) | {"notations": {}, "neighbour_search": "hnsw"}
     static, attributes = content["features"], content["attributes"]
     features = static + content.get("channels", [])
     for levels in [feature["levels"] for feature in features] + [attribute["groups"] for attribute in attributes]:

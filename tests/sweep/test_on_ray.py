@@ -63,7 +63,7 @@ def test_a_sweep_resumes_and_extends_in_any_folder(small, tmp_path):
     stored = results.query("trial == 'cicfm-0001' and seed == 1 and split == 'test'")["auroc"].item()
     assert stored == pytest.approx(roc_auc_score(source["outcome"] == "yes", rows["score"]))
 
-    assert json.loads((folder / "run.json").read_text())["format"] == 2
+    assert json.loads((folder / "run.json").read_text())["format"] == 3
     assert not [path for path in [folder, *folder.rglob("*")] if path.stat().st_mode & 0o077]
     assert not [path for path in folder.rglob("*") if path.suffix in (".pkl", ".pt", ".pickle")]
     on_ray = [trial for trial in Run.open(folder).trials.values() if "node" in trial.worker]
