@@ -7,8 +7,8 @@ from torch import Tensor, nn
 
 from trainables.layers import Averaged
 from trainables.method import Loss
-from trainables.methods.graph_baselines.neighbourhood import NeighbourhoodFields, neighbourhood
 from trainables.methods.graph_baselines.settings import BridgeSettings
+from trainables.methods.sifair.neighbourhood import NeighbourhoodFields, neighbourhood
 from trainables.methods.sifair.pipeline import Pipeline
 from trainables.methods.sifair.schedule import Schedule
 from trainables.methods.sifair.target import OBSERVED, Coupling, draw_coupling, random_world

@@ -5,8 +5,8 @@ from typing import Any
 
 from torch import Tensor
 
-from trainables.methods.graph_baselines.neighbourhood import NeighbourhoodFlow
 from trainables.methods.sifair.endpoint import EndpointFlow, LinearTransport
+from trainables.methods.sifair.neighbourhood import NeighbourhoodFlow
 from trainables.methods.sifair.paper import PaperFlow
 from trainables.methods.sifair.pipeline import Pipeline
 from trainables.methods.sifair.settings import SifairPaperSettings, SifairSettings
