@@ -81,7 +81,7 @@ class EndpointFields(nn.Module):
         return at
 
 
-class EndpointFlow(Flow):
+class EndpointTransport(Flow):
     """The flow ends at a node's mean over its counterfactual selves. Smoothing is computed afterwards."""
 
     fields: EndpointFields
@@ -139,7 +139,7 @@ class EndpointFlow(Flow):
         return self.follow(self.fields.given(context, self.spread, self.schedule), x0, nodes, noise)
 
 
-class LinearTransport(EndpointFlow):
+class LinearTransport(EndpointTransport):
     """No flow: nodes go straight to m, and there is no network to train."""
 
     def __init__(self, settings: SifairSettings, shape: Shape) -> None:

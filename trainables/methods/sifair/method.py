@@ -5,9 +5,9 @@ from typing import Any
 
 from torch import Tensor
 
-from trainables.methods.sifair.endpoint import EndpointFlow, LinearTransport
-from trainables.methods.sifair.neighbourhood import NeighbourhoodFlow
-from trainables.methods.sifair.paper import PaperFlow
+from trainables.methods.sifair.endpoint import EndpointTransport, LinearTransport
+from trainables.methods.sifair.neighbourhood import NeighbourhoodTransport
+from trainables.methods.sifair.paper import PaperTransport
 from trainables.methods.sifair.pipeline import Pipeline
 from trainables.methods.sifair.settings import SifairPaperSettings, SifairSettings
 from trainables.rows import Rows
@@ -33,9 +33,9 @@ class NoTransport(Pipeline):
 
 
 FORMS: dict[str, type[Pipeline]] = {
-    "endpoint": EndpointFlow,
-    "paper": PaperFlow,
-    "neighbourhood": NeighbourhoodFlow,
+    "endpoint": EndpointTransport,
+    "paper": PaperTransport,
+    "neighbourhood": NeighbourhoodTransport,
     "target": LinearTransport,
     "none": NoTransport,
 }

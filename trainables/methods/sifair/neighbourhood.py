@@ -57,7 +57,7 @@ def neighbourhood(model: Pipeline, rows: Rows, nodes: Tensor) -> Tensor:
     return torch.cat([near, rows.attribute[nodes]], 1) if model.layout.attribute else near
 
 
-class NeighbourhoodFlow(Flow):
+class NeighbourhoodTransport(Flow):
     """It scores with stored weights, and cannot be trained."""
 
     def __init__(self, settings: SifairSettings, shape: Shape) -> None:

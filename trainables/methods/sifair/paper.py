@@ -36,7 +36,7 @@ class PaperFields(nn.Module):
         return structural + sensitive, score
 
 
-class PaperFlow(Flow):
+class PaperTransport(Flow):
     """The fields learn the whole way to the target, smoothing included."""
 
     fields: PaperFields
