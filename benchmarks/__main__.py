@@ -6,6 +6,8 @@ from importlib import import_module
 NAMES = (
     "price",
     "decisions",
+    "shipping",
+    "predicting",
     "search",
     "graph_fronts",
     "picking",
