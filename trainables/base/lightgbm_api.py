@@ -19,6 +19,7 @@ import numpy as np
 
 from trainables.base.arrays import Array
 from trainables.base.errors import Failure
+from trainables.base.process import threads_for
 
 FLOAT32, FLOAT64, ROW_MAJOR, RAW_SCORE, SPLIT_IMPORTANCE = 0, 1, 1, 1, 0  # from LightGBM's c_api.h
 # One thread each, since several sets of trees grow side by side.
@@ -137,9 +138,9 @@ class Booster:
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self._text,)
 
-    def raw_scores(self, x: Array, first_round: int = 0, rounds: int = -1, threads: int = 1) -> Array:
-        """[rows, outputs]: the sum of these rounds, or of all. With 0 `threads`, OpenMP decides how many."""
-        scores, settings = np.empty((len(x), self.outputs)), f"num_threads={threads} verbose=-1".encode()
+    def raw_scores(self, x: Array, first_round: int = 0, rounds: int = -1) -> Array:
+        """[rows, outputs]: the sum of these rounds, or of all."""
+        scores, settings = np.empty((len(x), self.outputs)), f"num_threads={threads_for(len(x))} verbose=-1".encode()
         what = (RAW_SCORE, first_round, rounds, settings)
         _call("BoosterPredictForMat", self._handle, *_matrix(x), *what, byref(c_int64()), _pointer(scores))
         return scores

@@ -4,6 +4,7 @@ import ctypes
 import gc
 import os
 import sys
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -15,6 +16,7 @@ Done = TypeVar("Done")
 RARELY = 100_000  # new objects between two garbage collections. At Python's 700 they take a quarter of an import
 FEWEST_ROWS_FOR_THREADS = 5000  # on shorter arrays NumPy holds the GIL for most of its time
 MOST_THREADS = 6  # each holds its own copies of arrays
+SIDE_BY_SIDE = "side-by-side"  # starts the names of those threads
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
 
 
@@ -51,5 +53,13 @@ def one_torch_thread() -> Iterator[None]:
 
 def side_by_side(work: Callable[[Item], Done], items: Iterable[Item]) -> list[Done]:
     """The work on each item, in threads. It is for work that releases the GIL, as LightGBM does."""
-    with ThreadPoolExecutor(min(MOST_THREADS, os.cpu_count() or 1)) as pool:
+    items = list(items)
+    if len(items) == 1:
+        return [work(items[0])]
+    with ThreadPoolExecutor(min(MOST_THREADS, os.cpu_count() or 1), SIDE_BY_SIDE) as pool:
         return list(pool.map(work, items))
+
+
+def threads_for(rows: int) -> int:
+    """For LightGBM: 1 for few rows or beside other work, and otherwise 0, which leaves the number to OpenMP."""
+    return int(rows < FEWEST_ROWS_FOR_THREADS or threading.current_thread().name.startswith(SIDE_BY_SIDE))

@@ -78,6 +78,9 @@ class Feature(BaseModel):
 
     def encode(self, column: Column) -> Array:
         """[rows, inputs] with 0 where the cell is missing, and then the flag that says so."""
+        if self.scale is None and len(column.values) > len(column.levels) + 1:  # each category is worked out once
+            distinct = Column("text", np.r_[np.arange(len(column.levels)), -1], column.levels)
+            return self.encode(distinct).take(column.values, 0)
         inputs = np.nan_to_num(self.values(column), copy=False)
         return np.hstack([inputs, column.missing[:, None]], dtype=np.float32) if self.flagged else inputs
 

@@ -22,7 +22,7 @@ class Adjusters:
     """Gives each trial of an adjuster its `Policy`, in a sweep and under a later rule alike."""
 
     def __init__(self) -> None:
-        self._built: dict[tuple[str, str, int], Adjuster[Any]] = {}
+        self._built: dict[str, Adjuster[Any]] = {}
 
     def policy(self, method: MethodRef, settings: AdjusterSettings, shape: Shape, reads_attribute: bool) -> Policy:
         """How a trial with these settings decides."""
@@ -39,7 +39,7 @@ class Adjusters:
         val: Panel,
     ) -> Solution:
         for_all_bounds = settings.model_dump_json(exclude={"share", "gap"})
-        key = (method.name, for_all_bounds, zlib.crc32(evidence.logit.tobytes()))
+        key = f"{method.name} with {for_all_bounds} on {zlib.crc32(evidence.logit.tobytes())}"
         with threadpool_limits(1, "blas"):  # so that sums round alike wherever this runs
             if key not in self._built:
                 if len(self._built) >= MOST_KEPT:

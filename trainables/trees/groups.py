@@ -7,8 +7,9 @@ from pydantic import BaseModel
 
 from trainables.base.arrays import Array
 from trainables.base.lightgbm_api import REPEATABLE, BinnedRows, Booster, grow
-from trainables.trees.label import BY_ROW, LARGE_ROWS, MOST_ROWS, sample
+from trainables.trees.label import LARGE_ROWS, MOST_ROWS, sample
 
+BY_ROW = {"force_col_wise": False, "force_row_wise": True}  # quicker on long tables
 GROUP_ROUNDS = 25
 
 
@@ -48,17 +49,14 @@ class GroupTrees(BaseModel):
     def _boosters(self) -> list[Booster]:
         return [Booster(text) for text in self.models]
 
-    def probabilities(self, x: Array, threads: int = 1) -> Array:
-        """[rows, 2, groups]: under the label 0 and then 1, the probability of each group of each attribute.
-
-        With 0 `threads`, all cores are used.
-        """
+    def probabilities(self, x: Array) -> Array:
+        """[rows, 2, groups]: under the label 0 and then 1, the probability of each group of each attribute."""
         found = np.empty((len(x), 2, sum(self.sizes)), np.float32)
         supposed = np.column_stack([x, np.zeros(len(x), x.dtype)])
         for trees, size, end in zip(self._boosters, self.sizes, np.cumsum(self.sizes), strict=True):
             for label in (0, 1):
                 supposed[:, -1] = label
-                logits = trees.raw_scores(supposed, threads=threads).T
+                logits = trees.raw_scores(supposed).T
                 logits = np.vstack([np.zeros(len(x)), logits]) if size == 2 else logits
                 odds = np.exp(logits - logits.max(0))
                 found[:, label, end - size : end] = (odds / odds.sum(0)).T

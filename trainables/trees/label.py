@@ -7,10 +7,10 @@ import numpy as np
 
 from trainables.base.arrays import Array
 from trainables.base.lightgbm_api import REPEATABLE, BinnedRows, Booster, grow
+from trainables.base.process import threads_for
 from trainables.shape import Shape, Task
 
-BY_ROW = {"force_col_wise": False, "force_row_wise": True}  # quicker on long tables
-LARGE_ROWS = 10_000
+LARGE_ROWS, VERY_LARGE_ROWS = 10_000, 100_000
 MOST_ROUNDS = 400
 MOST_LABEL_ROWS = 200_000  # for one part's trees; the parts' samples differ
 MOST_ROWS = 50_000  # for the groups, the bins and stopping, where more cost time and change little
@@ -65,8 +65,10 @@ def _tree_settings(shape: Shape) -> dict[str, Any]:
     rows = min(shape.train_rows, MOST_LABEL_ROWS)
     settings = label_settings(shape.task, shape.outputs, rows, shape.features)
     if rows > LARGE_ROWS:  # a third of the time, for about the same accuracy
-        settings |= BY_ROW | {"learning_rate": 0.25, "lambda_l2": 5.0, "bin_construct_sample_cnt": MOST_ROWS}
-    return settings
+        settings |= {"learning_rate": 0.25, "lambda_l2": 5.0, "bin_construct_sample_cnt": MOST_ROWS}
+    if rows > VERY_LARGE_ROWS:  # and half of that
+        settings |= {"learning_rate": 0.3, "num_leaves": 48}
+    return settings | {"num_threads": threads_for(rows)}  # by columns, the trees do not depend on it
 
 
 def _binned(x: Array, y: Array, settings: dict[str, Any]) -> BinnedRows:

@@ -30,13 +30,13 @@ class GroupProbes(BaseModel):
 
     def __call__(self, x: Array) -> Array:
         """[rows, shape.group_probes]."""
-        return (_probabilities(self.trees, x, threads=0) - self.centre) / self.spread
+        return (_probabilities(self.trees, x) - self.centre) / self.spread
 
 
-def _probabilities(trees: GroupTrees, x: Array, threads: int = 1) -> Array:
+def _probabilities(trees: GroupTrees, x: Array) -> Array:
     """Of two groups, the first one's probability follows from the other's, and is left out."""
     kept = np.concatenate([np.arange(size) >= int(size == 2) for size in trees.sizes])
-    return trees.probabilities(x, threads)[..., kept].reshape(len(x), 2 * kept.sum())
+    return trees.probabilities(x)[..., kept].reshape(len(x), 2 * kept.sum())
 
 
 def linear_probes(data: Dataset, train: Array, fold: Array, left_out: list[int]) -> list[list[list[float]]]:

@@ -144,7 +144,7 @@ class Trees(BaseModel):
             for part, member in sorted(uses, key=lambda use: use[1].rounds or 0):  # so no round is computed twice
                 rounds = min(member.rounds or MOST_ROUNDS, boosters[model].rounds) if boosters else 0
                 if rounds > rounds_done:
-                    more = boosters[model].raw_scores(x, rounds_done, rounds - rounds_done, threads=0)
+                    more = boosters[model].raw_scores(x, rounds_done, rounds - rounds_done)
                     score, rounds_done = score + more, rounds
                 weights = np.array(member.probes, np.float32)
                 share = np.where(fold[rows] == member.fold, 1, 1 / len(self.parts[part]))

@@ -40,8 +40,8 @@ class Column:
 
     def codes(self, levels: Sequence[str], other: int = -1) -> Array:
         """Text as positions in `levels`: `other` if it is not there, −1 if it is missing."""
-        found = pd.Index(levels, dtype=str).get_indexer(pd.Index(self.levels, dtype=str))
-        return np.append(np.where(found < 0, other, found), -1)[self.values]
+        places = {level: place for place, level in enumerate(levels)}
+        return np.array([*(places.get(level, other) for level in self.levels), -1])[self.values]
 
 
 class MixedColumn(BadInput):
