@@ -35,6 +35,5 @@ def main() -> None:
             sides = partial(model.predict, some), partial(rival.predict_proba, some)
             with warnings.catch_warnings(action="ignore"):
                 ours, theirs = np.median([list(map(seconds, sides)) for _ in range(repeats)], 0)
-            print(
-                f"{name}, {rows:,} rows: {1000 * ours:.1f} ms, and LightGBM {1000 * theirs:.1f} ms ({ours / theirs:.1f}×)"
-            )
+            times = f"{1000 * ours:.1f} ms, and LightGBM {1000 * theirs:.1f} ms"
+            print(f"{name}, {rows:,} rows: {times} ({ours / theirs:.1f} times as long)", flush=True)
