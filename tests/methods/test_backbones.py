@@ -6,12 +6,14 @@ import numpy as np
 import pytest
 import torch
 from torch import nn
-from torch_geometric.nn import GATConv, GCNConv, GINConv, SAGEConv
+from torch_geometric.nn import GATConv, GCNConv, GINConv, GraphSAGE, SAGEConv
 
+from platform import pick, predict, sweep
 from search_spaces.loading import load_space
-from tests.helpers import ROOT
+from tests.helpers import ROOT, table
 from trainables.base.errors import BadInput
 from trainables.contract import Contract
+from trainables.encoders.backbones import graph_network
 from trainables.encoders.gat import SparseGATConv
 from trainables.encoders.message_passing import GcnLayer, GinLayer, SageLayer
 from trainables.jobs.job import PREDICTIONS, WEIGHTS
@@ -19,6 +21,8 @@ from trainables.methods.registry import METHODS, MethodRef
 from trainables.methods.shared.graph_settings import BACKBONES
 from trainables.tensors.links import Links
 from trainables.trial import Runner
+
+PYG = "torch_geometric.nn:"
 
 
 def gat_pair(width):
@@ -87,7 +91,7 @@ GRAPH_METHODS = [
 def test_every_graph_method_takes_every_backbone(method, graph_data, device, monkeypatch):
     monkeypatch.chdir(ROOT / "examples")
     runner, short = Runner(graph_data, device), METHODS[method][1].shortened(2)
-    outcomes = [runner.train(method, backbone=name, **short) for name in (*BACKBONES, "my_backbone:Net")]
+    outcomes = [runner.train(method, backbone=name, **short) for name in (*BACKBONES, "my_backbone:Net", PYG + "GIN")]
     assert not any(outcome.error for outcome in outcomes)
     assert len({outcome.files[PREDICTIONS] for outcome in outcomes}) == len(outcomes)
 
@@ -141,6 +145,54 @@ def test_a_faulty_backbone_is_explained(source, cause, graph_data, tmp_path, mon
     monkeypatch.chdir(tmp_path)
     with pytest.raises((BadInput, RuntimeError), match=cause):
         Runner(graph_data, "cpu").train("gat", backbone="net:Net", steps=1)
+
+
+def test_a_model_class_of_pygs_gets_our_sizes_and_its_own_settings():
+    own = {"aggr": "max", "jk": "cat"}
+    ours, theirs = graph_network("torch_geometric.nn.GraphSAGE", 5, 6, 3, 0, own=own), GraphSAGE(5, 6, 3, 6, **own)
+    theirs.load_state_dict(ours.network.state_dict())
+    links, x = Links(torch.tensor([[0, 0, 1], [1, 2, 3]]), 4), torch.randn(4, 5)
+    assert torch.equal(ours(x, links), theirs(x, links.edge_index))
+
+
+@pytest.mark.parametrize(
+    ("name", "own"),
+    [
+        *((name, {}) for name in ("GCN", "EdgeCNN", "PMLP", "SGFormer", "Polynormer", "GATv2Conv")),
+        ("GAT", {"heads": 2, "norm": "batch_norm"}),
+        ("PNA", {"aggregators": ["mean"], "scalers": ["amplification"], "deg": [0, 3, 4]}),
+    ],
+)
+def test_pygs_classes_train(name, own, graph_data):
+    outcome = Runner(graph_data, "cpu").train("gat", backbone=PYG + name, network_settings=own, width=4, steps=2)
+    assert outcome.error is None and np.isfinite(outcome.results.mean("val", "auroc"))
+
+
+@pytest.mark.parametrize(
+    ("backbone", "own", "cause"),
+    [
+        (PYG + "MLP", {}, r"forward\(x, edge_index\) 'MLP'"),
+        (PYG + "GAT", {"hedas": 2}, "hedas"),
+        (PYG + "GCN", {"cached": True}, "every new graph"),
+        (PYG + "NeuralFingerprint", {}, "an embedding of"),
+        ("gcn", {"heads": 2}, "the backbone is gcn"),
+    ],
+)
+def test_a_class_of_pygs_that_cannot_run_is_refused_before_training(backbone, own, cause, graph_data):
+    for method in ("gat", "sifair"):
+        with pytest.raises(BadInput, match=cause):
+            MethodRef(method).settings({"backbone": backbone, "network_settings": own}).check(graph_data.shape)
+
+
+def test_another_user_scores_with_a_backbone_of_pygs_without_trusting_code(tmp_path, monkeypatch):
+    gat = {"backbone": PYG + "GAT", "network_settings": {"heads": 2}, "width": 4, "steps": 30}
+    data, records = {"label": "outcome", "sensitive": ["sex"], "edges": "knn", "min_group": 5}, table(300)
+    run = sweep.run(
+        {"data": data, "seeds": 1, "methods": {"gat": gat}}, records, out=tmp_path / "run", executor="local"
+    )
+    pick.run(run.folder, trial="gat-0000", out=tmp_path / "model")
+    monkeypatch.setattr("platform.models.trust.cache_folder", lambda: tmp_path)  # where nothing is trusted
+    assert predict.run(tmp_path / "model", records)["score"].std() > 0
 
 
 def test_uncalibrated_scores_are_the_networks_own(graph_data):

@@ -6,6 +6,7 @@ import pytest
 
 from tests.helpers import cohort_of
 from trainables.data.prepare import prepare
+from trainables.methods.registry import METHODS
 from trainables.trial import Runner
 
 
@@ -55,3 +56,10 @@ def test_fairgnn_keeps_its_adversary_from_guessing_the_attribute(runner):
     ignored, opposed = (runner.train("fairgnn", backbone="sign", steps=100, alpha=0, beta=beta) for beta in (0, 1))
     assert ignored.curves[-1]["adversary_loss"] < 0.5  # a coin has log 2, which is 0.69
     assert opposed.curves[-1]["adversary_loss"] > 0.65
+
+
+def test_every_graph_method_with_a_paper_states_departures_that_follow_its_backbone(graph_data):
+    for name in ("gat", "gat_smoothed", "fairgnn", "nifty", "causalgnn", "bridge"):
+        on_gat, on_gcn = (METHODS[name][1](backbone=each).departures(graph_data.shape) for each in ("gat", "gcn"))
+        assert on_gat[:-1] == on_gcn and "GAT has one head" in on_gat[-1]
+        assert bool(on_gcn) == (not name.startswith("gat"))

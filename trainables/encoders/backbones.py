@@ -1,5 +1,8 @@
 """The network that a graph method's `backbone` setting names. Each is called as `network(x, links, noise)`."""
 
+from collections.abc import Callable, Mapping
+from typing import Any
+
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -36,13 +39,15 @@ class Sign(nn.Module):
 
 
 class UserBackbone(nn.Module):
-    """A user's network, built as `Net(inputs, width)` and called as `net(x, edge_index)`."""
+    """A user's network or PyTorch Geometric's, which `build` makes for some inputs. It gets `x` and `edge_index`."""
 
-    def __init__(self, name: str, inputs: int, width: int, shape: Shape | None) -> None:
+    def __init__(
+        self, name: str, build: Callable[[int], nn.Module], inputs: int, width: int, shape: Shape | None
+    ) -> None:
         super().__init__()
         self.name, self.width = name, width
         self.arrange = InFileOrder(shape, inputs)
-        self.network = built_user_network(name, self.arrange.size, width)
+        self.network = build(self.arrange.size)
 
     def forward(self, x: Tensor, links: Links, noise: Noise | None = None) -> Tensor:
         """[nodes, inputs] to [nodes, width]."""
@@ -56,11 +61,23 @@ class UserBackbone(nn.Module):
 
 
 def graph_network(
-    name: str, inputs: int, width: int, layers: int, dropout: float, shape: Shape | None = None
+    name: str,
+    inputs: int,
+    width: int,
+    layers: int,
+    dropout: float,
+    shape: Shape | None = None,
+    own: Mapping[str, Any] = {},
 ) -> nn.Module:
-    """Build the backbone of this name. A user's own sets its layers and dropout itself, and needs the `shape`."""
+    """Build the backbone of this name. A class by name needs the `shape`, and PyTorch Geometric's take `own`."""
     if is_user_class(name):
-        return UserBackbone(name, inputs, width, shape)
+        return UserBackbone(name, lambda size: built_user_network(name, size, width), inputs, width, shape)
+    if "." in name:
+        from trainables.encoders.geometric import geometric_network  # takes seconds
+
+        return UserBackbone(
+            name, lambda size: geometric_network(name, size, width, layers, dropout, own), inputs, width, shape
+        )
     if name == "gat":
         return Gat(inputs, width, layers, dropout)
     if name == "sign":

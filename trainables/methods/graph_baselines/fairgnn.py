@@ -14,9 +14,6 @@ class Fairgnn(Backbone):
     """Dai and Wang, "Say no to the discrimination", WSDM 2021.
 
     The task loss + α·|cov(attribute, prediction)| − β·(a linear adversary's loss on the embedding).
-
-    Our reading: attributes are known here, so the original's estimator of missing ones is left out, and both
-    penalties are measured on the training nodes, where the original takes every node.
     """
 
     Settings = FairgnnSettings

@@ -18,9 +18,6 @@ class Nifty(Backbone):
 
     A noised view and a view with the attribute flipped must agree (negative cosine, one side detached), and
     every layer's weights have spectral norm 1.
-
-    Our reading: the noise is on features only, and the views must agree on every node. The original also drops one
-    edge in a thousand, compares the training nodes only, and limits the norm of its classifier too.
     """
 
     Settings = NiftySettings

@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import Field
 
-from trainables.methods.shared.graph_settings import BackboneSettings
+from trainables.methods.shared.graph_settings import BACKBONE_DEPARTURES, BackboneSettings
 from trainables.methods.sifair.settings import TransportSettings
 from trainables.settings import Needs, require_classes
 from trainables.shape import Shape
@@ -44,6 +44,10 @@ class MlpSettings(BackboneSettings):
         """Refuse a numeric label. A table will do."""
         require_classes(shape)
 
+    def departures(self, shape: Shape) -> list[str]:
+        """It follows no paper, and has no graph network."""
+        return []
+
 
 class FairgnnSettings(BackboneSettings):
     """FairGNN, which by default predicts without the attribute."""
@@ -54,6 +58,15 @@ class FairgnnSettings(BackboneSettings):
 
     fairer_when_higher = ("alpha",)
 
+    def departures(self, shape: Shape) -> list[str]:
+        """From Dai and Wang's method."""
+        return [
+            "no network estimates missing attributes: the penalties read the attribute itself",
+            "the penalties are measured on the training nodes, not on every node",
+            "the weights kept are those with the lowest penalised validation loss",
+            *super().departures(shape),
+        ]
+
 
 class NiftySettings(BackboneSettings):
     """NIFTY."""
@@ -63,6 +76,15 @@ class NiftySettings(BackboneSettings):
 
     fairer_when_higher = ("agreement",)
 
+    def departures(self, shape: Shape) -> list[str]:
+        """From Agarwal, Lakkaraju and Zitnik's method."""
+        return [
+            "the noised view changes features only, and drops no edge",
+            "the views must agree on every node, not on the training nodes alone",
+            "the classifier's weights are not scaled to a spectral norm of 1",
+            *super().departures(shape),
+        ]
+
 
 class CausalgnnSettings(BackboneSettings):
     """Direct penalties on CPD and SND."""
@@ -71,6 +93,11 @@ class CausalgnnSettings(BackboneSettings):
     smoothing: float = Field(0.0, ge=0, description="Weight of the difference over similar pairs.")
 
     fairer_when_higher = ("counterfactual_weight", "smoothing")
+
+    def departures(self, shape: Shape) -> list[str]:
+        """The SI-Fair paper gives this baseline only a name and a citation."""
+        own = "it is not the cited CausalGNN, which forecasts epidemics, but a graph network with direct penalties"
+        return [own, *super().departures(shape)]
 
 
 class BridgeSettings(TransportSettings):
@@ -87,3 +114,12 @@ class BridgeSettings(TransportSettings):
     def warmup_share(self) -> float:
         """Only weights of the last round of bridge matching may be kept."""
         return 1 - 1 / self.iterations
+
+    def departures(self, shape: Shape) -> list[str]:
+        """From the iterated bridge matching of Shi et al. The SI-Fair paper does not describe its bridges."""
+        return [
+            "the first round pairs each node with its own target, not with an independent draw",
+            "one network learns both directions at once; it sees a node's neighbourhood, and starts as a Gaussian's",
+            f"{self.iterations} rounds, with no test of convergence",
+            *BACKBONE_DEPARTURES.get(self.backbone, []),
+        ]

@@ -7,11 +7,10 @@ import torch
 from torch import Tensor, nn
 from torch.func import functional_call
 
-from trainables.base.user_code import is_user_class
 from trainables.encoders.backbones import graph_network
 from trainables.layers import content
 from trainables.method import Loss, Method
-from trainables.methods.shared.graph_settings import ON_BATCHES, BackboneSettings
+from trainables.methods.shared.graph_settings import BACKBONES, ON_BATCHES, BackboneSettings
 from trainables.rows import Batch, Rows
 from trainables.shape import Shape
 from trainables.tensors.noise import Noise
@@ -37,8 +36,16 @@ class Backbone(Method[Any]):
     def __init__(self, settings: BackboneSettings, shape: Shape) -> None:
         super().__init__(settings, shape)
         inputs = shape.features + (sum(shape.groups) if settings.read_attribute else 0)
-        network = graph_network(settings.backbone, inputs, settings.width, settings.layers, settings.dropout, shape)
-        self.network_name = "user" if is_user_class(settings.backbone) else settings.backbone
+        network = graph_network(
+            settings.backbone,
+            inputs,
+            settings.width,
+            settings.layers,
+            settings.dropout,
+            shape,
+            settings.network_settings,
+        )
+        self.network_name = settings.backbone if settings.backbone in BACKBONES else "user"
         self.add_module(self.network_name, network)
         self.head = nn.Linear(settings.width, shape.outputs)
         self.on_batches = settings.backbone == ON_BATCHES

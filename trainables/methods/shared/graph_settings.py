@@ -11,21 +11,30 @@ from trainables.settings import Settings, require_classes
 from trainables.shape import Shape
 
 BACKBONES = ("gat", "gcn", "sage", "gin", "sign")
+GEOMETRIC = "torch_geometric.nn"
 ON_BATCHES = "sign"  # the one backbone whose steps do not pass over the whole graph
 MOST_NODES, MOST_EDGES = 100_000, 2_000_000  # for which the default backbone is `gat`
 EVERY_NODE = 10**9  # as a batch size
+BACKBONE_DEPARTURES = {
+    "gat": ["the GAT has one head, and each layer adds a linear map of the node itself"],
+    "gin": ["the GIN normalises each node, and not the batch"],
+    "sign": ["the SIGN has one network for the means over all hops, and not one for each"],
+}
 
 
 def _known_backbone(name: str) -> str:
+    """A class of PyTorch Geometric's is kept under its dotted name, since `module:Class` means a user's own code."""
+    if name.startswith(GEOMETRIC):
+        return f"{GEOMETRIC}.{name.replace(':', '.').rpartition('.')[2]}"
     if name not in BACKBONES and not is_user_class(name):
-        raise unknown("backbone", name, [*BACKBONES, "my_module:Net"])
+        raise unknown("backbone", name, [*BACKBONES, f"{GEOMETRIC}:GraphSAGE", "my_module:Net"])
     return name
 
 
 BackboneName = Annotated[
     str,
     AfterValidator(_known_backbone),
-    Field(description="gat, gcn, sage, gin, sign or my_module:Net. By default gat, and sign on a large graph."),
+    Field(description="gat, gcn, sage, gin, sign or module:Class. By default gat, and sign on a large graph."),
 ]
 
 
@@ -45,6 +54,7 @@ class GraphSettings(Settings):
     """What every graph method has."""
 
     backbone: BackboneName = "gat"
+    network_settings: dict[str, Any] = Field({}, description="Arguments of a class of PyTorch Geometric's.")
     calibrate: bool = Field(True, description="If false, scores are the model's own, as most graph papers have them.")
 
     on_graphs = True
@@ -53,6 +63,15 @@ class GraphSettings(Settings):
     def calibrated(self) -> bool:
         """Whether scores are calibrated on validation."""
         return self.calibrate
+
+    def check_backbone(self, layers: int, width: int) -> None:
+        """Refuse `network_settings` that no network reads, and a class of PyTorch Geometric's that cannot run."""
+        if self.backbone.startswith(GEOMETRIC):
+            from trainables.encoders.geometric import try_out  # imports torch
+
+            try_out(self.backbone, width, layers, self.network_settings)
+        elif self.network_settings:
+            raise BadInput(f"network_settings are for a class of {GEOMETRIC}, and the backbone is {self.backbone}")
 
 
 class BackboneSettings(GraphSettings):
@@ -85,6 +104,11 @@ class BackboneSettings(GraphSettings):
     def check(self, shape: Shape) -> None:
         """Refuse data that is not a graph with classes."""
         require_graph(shape)
+        self.check_backbone(self.layers, self.width)
+
+    def departures(self, shape: Shape) -> list[str]:
+        """How the network differs from its paper's."""
+        return list(BACKBONE_DEPARTURES.get(self.backbone, []))
 
 
 class OnBackboneSettings(GraphSettings):
@@ -112,6 +136,7 @@ class OnBackboneSettings(GraphSettings):
         """The backbone, with the same settings as a `gat` trial's, so that the two share it."""
         settings = BackboneSettings(
             backbone=self.backbone,
+            network_settings=self.network_settings,
             layers=self.backbone_layers,
             width=self.backbone_width,
             steps=self.backbone_steps,

@@ -8,7 +8,7 @@ from trainables.shape import Shape
 
 # For each setting that the paper fixes, what another value means. `{used}` and `{paper}` are the two values.
 PHRASES = {
-    "backbone": "a {used} backbone, not a GAT",
+    "backbone": "the backbone is {used}, not a GAT",
     "backbone_layers": "a backbone of {used} layers, not {paper}",
     "backbone_width": "a backbone of width {used}, not {paper}",
     "read_attribute": "the attribute is not read to predict",

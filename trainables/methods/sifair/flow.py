@@ -52,7 +52,7 @@ class Flow(Pipeline):
 
     def losses(self, batch: Batch) -> FieldLosses:
         """The fields' errors along the interpolant x_t = (1 − t)·x0 + t·x1 + γ(t)·z."""
-        raise NotImplementedError
+        raise NotImplementedError(f"{self.settings.form} fields cannot be trained")
 
     def loss(self, batch: Batch) -> Loss:
         """The fields' losses, with Adam's weight decay."""

@@ -73,6 +73,7 @@ class TransportSettings(OnBackboneSettings):
     def check(self, shape: Shape) -> None:
         """Refuse data that is not a graph with classes, or that lacks the counterfactual to train on."""
         require_graph(shape, self.counterfactual)
+        self.check_backbone(self.backbone_layers, self.backbone_width)
 
 
 class SifairSettings(TransportSettings):
