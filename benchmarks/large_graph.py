@@ -6,6 +6,11 @@ from benchmarks.common import command, scratch
 from platform.store.folder import Run
 
 NODES, DEGREE = 1_600_000, 37  # the generator keeps a little over half of its draws, which gives 30 million edges
+SPACE = """
+data: {name: gaussian_graph, effect: 1}
+objectives: [auroc, snd, cpd, sakl]
+methods: {sifair: {lipschitz: 2, counterfactual_weight: 0.85, parity: 0.5}, gat: {}}
+"""
 
 
 def main() -> None:
@@ -17,7 +22,9 @@ def main() -> None:
             settings = [f"data.nodes={nodes}", f"data.degree={DEGREE}", "*.backbone=sign", "audit=false"]
             options = ["--trials", 1, "--seeds", 1, "--executor", "local", "--out", folder / "run"]
             overrides = [word for setting in settings for word in ("--set", setting)]
-            timings.append(command("sweep", "--space", "sifair_pareto", *options, *overrides))
+            space = folder / "space.yaml"
+            space.write_text(SPACE)
+            timings.append(command("sweep", "--space", space, *options, *overrides))
             run = Run.open(folder / "run")
             print(f"{nodes:,} nodes and {run.info.shape.edges:,} edges: {timings[-1]}")
             for trial in run.trials.values():

@@ -61,6 +61,7 @@ class MethodSpace:
     ranges: dict[str, Range]
     ablations: dict[str, dict[str, Any]]
     optional: bool = False  # left out, and not refused, on data that it cannot run on
+    most_trials: float = math.inf  # its own `trials`, which holds where the space's is larger
 
     @property
     def keys(self) -> list[str]:
@@ -245,6 +246,9 @@ def _entry(name: str, file: SpaceFile, beside: Path | None) -> MethodSpace:
         if issubclass(method.settings_class, AdjusterSettings):
             block |= _base_from_entry(name, file, beside)
         optional, fixed, ranges = block.pop("optional", False) is True, {}, {}
+        most_trials = block.pop("trials") if "trials" in block and "trials" not in fields else math.inf
+        if most_trials != math.inf and (type(most_trials) is not int or most_trials < 1):
+            raise BadInput(f"trials: give a whole number from 1 up, not {most_trials!r}")
         for key, value in block.items():
             with within(key):
                 if isinstance(value, list):
@@ -256,7 +260,7 @@ def _entry(name: str, file: SpaceFile, beside: Path | None) -> MethodSpace:
                     fixed[key] = value
         choices = [{key: value} for key, span in ranges.items() for value in span.values]
         method = method.with_networks([fixed, *choices, *ablations.values()], beside)
-        entry = MethodSpace(name, method, fixed, ranges, ablations, optional)
+        entry = MethodSpace(name, method, fixed, ranges, ablations, optional, most_trials)
         list(entry.corners())
         first = fixed | {key: span.values[0] for key, span in ranges.items()}
         for key, span in ranges.items():

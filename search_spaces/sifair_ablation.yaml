@@ -15,11 +15,11 @@ methods:
 ablations:
   sifair:
     no flow, the linear endpoint alone: {transport: target}
-    no transport: {transport: none}
+    no transport and no smoothing: {transport: none}
     no transport, a classifier with direct penalties: {transport: none, invariance: 5}
     a classifier with direct penalties: {invariance: 5}
     blind: {read_attribute: false}
-    the paper's fields: {fields: paper}
+    the paper's fields, which lack both penalties: {fields: paper}
     the whole embedding: {components: 64}
     features in the state: {keep_features: true}
     S^b removed: {disentangle: true}
@@ -29,7 +29,9 @@ ablations:
     the paper's optimiser:
       {batch_size: 128, lr: 0.001, lr_schedule: constant, l2: 0.0005, weight_decay: 0, checks: 1, epochs: 20}
     the paper's drift: {drift: printed}
-    the paper's SDE: {eps0: 0.1, transport_steps: 100, diffusion: constant, paths: single}
+    # Our score grows as 1/γ², and the cosine σ makes that too steep for a constant ε. So these two share another σ.
+    constant σ: {sigma: constant}
+    constant σ and the paper's SDE: {sigma: constant, eps0: 0.1, transport_steps: 100, diffusion: constant, paths: single}
     one jump: {sampler: jump, transport_steps: 1}
   sifair_paper:
     no disentanglement: {disentangle: false}
@@ -43,9 +45,9 @@ ablations:
     05 our short training: &step5
       {<<: *step4, epochs: null, batch_size: 256, lr: 0.03, lr_schedule: cosine, l2: 0, weight_decay: 0.01, checks: 2,
        width: 32}
-    07 endpoint fields: &step7 {<<: *step5, fields: endpoint}
-    08 the ODE in two steps: &step8 {<<: *step7, eps0: 0, transport_steps: 2, sigma: cosine}
-    09 no removal of S^b: &step9 {<<: *step8, disentangle: false}
-    10 a narrow state: &step10 {<<: *step9, components: 16, whitening: 0.5, keep_features: false}
-    11 the consistency penalty, which gives sifair: &step11 {<<: *step10, consistency: 16}
-    12 the Lipschitz penalty, which its spaces search: {<<: *step11, lipschitz: 2}
+    06 endpoint fields: &step6 {<<: *step5, fields: endpoint}
+    07 the ODE in two steps: &step7 {<<: *step6, eps0: 0, transport_steps: 2, sigma: cosine}
+    08 no removal of S^b: &step8 {<<: *step7, disentangle: false}
+    09 a narrow state: &step9 {<<: *step8, components: 16, whitening: 0.5, keep_features: false}
+    10 the consistency penalty, which gives sifair: &step10 {<<: *step9, consistency: 16}
+    11 the Lipschitz penalty, which its spaces search: {<<: *step10, lipschitz: 2}

@@ -88,7 +88,7 @@ def _described(
             keys=entry.keys,
             searched=list(entry.ranges),
             unconstrained=entry.method.settings_class.unconstrained,
-            budget=int(min(space.file.trials, entry.size(space.file.sampler))),
+            budget=int(min(space.file.trials, entry.most_trials, entry.size(space.file.sampler))),
         )
         for key, entry in space.methods.items()
     }
@@ -113,6 +113,8 @@ def default_folder(folds: list[RunInfo]) -> Path:
     """The same for the same command with any budget, and another for any other command."""
     first, names = folds[0], list(dict.fromkeys(info.data_name for info in folds))
     space = first.space.model_dump(mode="json", exclude={"trials", "audit", "data"})
+    for block in filter(None, space["methods"].values()):
+        block.pop("trials", None)
     code = [(method.source, method.networks) for method in first.methods.values()]
     key = digest([space, code, [data_identity(info) for info in folds]])
     return Path("runs", f"{slug(first.name)}-{slug('-'.join(names))}-{key[:6]}")

@@ -1,5 +1,7 @@
 """SI-Fair's parts against closed forms, what each setting buys, and the paper's own form."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,12 +9,16 @@ import torch
 from sklearn.linear_model import LogisticRegression, Ridge
 
 from platform.fronts.reference import unlike_settings
+from platform.search import setup
 from platform.store.records import Trial
 from search_spaces.loading import load_space
+from tests.helpers import TINY_GRAPH
+from trainables.base.errors import BadInput
 from trainables.contract import scores
 from trainables.data.catalog import data_spec
 from trainables.data.cohort import load_cohort
 from trainables.data.prepare import prepare
+from trainables.jobs.job import WEIGHTS, AuditJob
 from trainables.methods.registry import MethodRef
 from trainables.methods.sifair import endpoint
 from trainables.methods.sifair.classifier import Classifier
@@ -158,6 +164,8 @@ def test_the_papers_settings_depart_only_where_they_are_lowered(graph_data):
     assert SifairPaperSettings().departures(graph_data.shape) == []
     lowered = SifairPaperSettings(epochs=20, transport_steps=10).departures(graph_data.shape)
     assert lowered == ["transport steps: 10, not 100", "epochs of training: 20, not 200"]
+    large = replace(graph_data.shape, train_rows=10_000)
+    assert SifairPaperSettings().departures(large) == ["the fields are trained on 8,192 of the training nodes"]
     assert "no transport" in SifairSettings(transport="none").departures(graph_data.shape)[0]
 
 
@@ -171,6 +179,46 @@ def test_the_ablation_has_a_row_for_every_departure_and_a_way_from_the_paper_to_
     assert departing(SifairSettings(parity=1, lipschitz=1)) <= undone
     reached = [SifairPaperSettings(**changes).model_dump() for changes in entries["sifair_paper"].ablations.values()]
     assert SifairSettings().model_dump() in reached
+
+
+def test_the_default_space_searches_the_papers_noise_and_ablates_it_one_setting_at_a_time(graph_data):
+    entries = load_space("sifair_pareto").methods
+    assert set(entries["sifair_paper"].ranges) == {"eps0", "sigma"}
+    for settings in entries["sifair_paper"].corners():
+        assert settings.departures(graph_data.shape) == [
+            "training draws no time within 0.01 of either end",
+            "transport steps: 10, not 100",
+            "epochs of training: 10, not 200",
+        ]
+    for name in ("sifair", "sifair_paper"):
+        assert {tuple(changes) for changes in entries[name].ablations.values()} == {("eps0",), ("sigma",)}
+
+
+def test_an_entrys_own_trials_cap_its_budget_and_leave_the_default_folder_alone():
+    def planned(overrides):
+        (fold,) = setup.load(load_space("sifair_pareto", overrides={"data": TINY_GRAPH} | overrides), None)[1]
+        return [method.budget for method in fold.info.methods.values()], setup.default_folder([fold.info])
+
+    budgets, folders = zip(*map(planned, [{}, {"trials": 3}, {"sifair_paper.trials": 12}]), strict=True)
+    assert budgets == ([24, 8, 1], [3, 3, 1], [24, 12, 1]) and len(set(folders)) == 1
+    for wrong in (0, 2.5, True, "many"):
+        with pytest.raises(BadInput, match="trials: give a whole number"):
+            planned({"sifair.trials": wrong})
+
+
+def test_along_the_transport_only_the_flow_changes_snd(graph_data):
+    """With `counterfactual_weight: 0`, a blind flow moves nothing, so the curve must be flat."""
+    runner = Runner(graph_data, "cpu")
+    job = runner.job(MethodRef("sifair"), SHORT | {"counterfactual_weight": 0, "read_attribute": False}, [0])
+    weights = runner.advance(job).files[WEIGHTS]
+    audit = AuditJob(name="audit", method=job.method, settings=job.settings, seeds=job.seeds, weights=weights)
+    curve = [point["snd"] for point in runner.advance(audit).audit["transport"]]
+    assert curve == pytest.approx([curve[0]] * 5) and curve[0] > 0
+
+
+def test_neighbourhood_fields_are_refused_for_training(graph_data):
+    with pytest.raises(BadInput, match="only scores stored models"):
+        SifairSettings(fields="neighbourhood").check(graph_data.shape)
 
 
 def test_a_report_compares_the_backbones_training_with_gats_and_not_the_flows():
