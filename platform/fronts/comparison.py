@@ -1,106 +1,77 @@
-"""One model beside the model that it is to improve on, and what a report's answer is made from."""
+"""The change from one model to another, with its one interval and its one verdict."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TypeVar
 
-from platform.fronts.disparities import Disparities
 from platform.fronts.groups import GroupFigure
-from platform.fronts.intervals import ALPHA, Estimate, difference
-from platform.fronts.privacy import Sharing
+from platform.fronts.intervals import ALPHA, Estimate, Interval, difference
 from trainables.base.arrays import Array
-from trainables.metrics.names import is_metric, metric, sign
-from trainables.scoring.rule import Rule
+from trainables.metrics.names import metric, sign
 
 Key = TypeVar("Key")
 
 GROUP_HARMS = ("sensitivity", "specificity", "auroc", "rmse")  # of a group's own figures, those that can harm it
 OTHER_HARMS = ("accuracy", "tpr_gap", "fpr_gap", "eo_joint", "eo_ks", "dp", "sakl", "snd", "cpd", "eddi_cont")
+FEW_DEGREES = 5  # of freedom. With fewer, the seeds or folds are too few to rule a large change out
 
 
 @dataclass(frozen=True)
 class Change:
-    """A figure of the reference model, the same of the other model, and their paired difference."""
+    """A metric of one model, the same of another, and their paired difference."""
 
+    metric: str
     before: float
     after: float
     difference: Estimate
-    chosen_among: int = 1  # methods, if the rows that measure the change also helped to choose the method
-    real_on_these_rows: bool = False  # by the bootstrap of a study's people, whatever its folds say
+
+    @property
+    def interval(self) -> Interval:
+        """The difference with its 95% limits, which stay within what the metric's range allows."""
+        return self.difference.of_metric(self.metric).interval
 
     @property
     def real(self) -> bool:
-        """Whether the change is beyond noise, taken alone."""
-        return self.difference.p * self.chosen_among < ALPHA
+        """Whether the interval excludes zero."""
+        return self.difference.p < ALPHA
+
+    @property
+    def unsure(self) -> bool:
+        """Whether the change is beyond the noise of the rows, and only too few seeds or folds leave it open."""
+        found = self.difference
+        return not self.real and found.freedom < FEW_DEGREES and abs(found.value) > max(2 * found.row_error, 1e-9)
+
+    @property
+    def is_loss(self) -> bool:
+        """Whether it is for the worse, and either real or unsure."""
+        return (self.real or self.unsure) and sign(self.metric) * self.difference.value > 0
+
+    @property
+    def verdict(self) -> str:
+        """As the tables and the page word it."""
+        direction = "worse" if self.is_loss else "better"
+        return direction if self.real else f"may be {direction}" if self.unsure else "not distinguishable"
 
 
-def changes(before: Mapping[Key, Array], after: Mapping[Key, Array]) -> dict[Key, Change]:
-    """Of every figure that both models have, from their samples on the same bootstrap."""
+def changes(before: Mapping[GroupFigure, Array], after: Mapping[GroupFigure, Array]) -> dict[GroupFigure, Change]:
+    """Of every group's figure that both models have, from their samples on the same bootstrap."""
     return {
-        key: Change(float(before[key][:, 0].mean()), float(samples[:, 0].mean()), difference(samples, before[key]))
-        for key, samples in after.items()
+        key: Change(key.metric, float(before[key][:, 0].mean()), float(own[:, 0].mean()), difference(own, before[key]))
+        for key, own in after.items()
         if key in before
     }
 
 
-@dataclass(frozen=True)
-class Harm:
-    """A figure that got worse: a gap, the accuracy, or one group's own rate."""
-
-    figure: str | GroupFigure
-    change: Change
-    certain: bool  # beyond noise even when the number of such figures is allowed for
-
-
-@dataclass(frozen=True)
-class Comparison:
-    """Every change from the reference model to another, on the same test rows and seeds."""
-
-    overall: dict[str, Change]
-    groups: dict[GroupFigure, Change]
-
-    def harms(self, besides: list[str]) -> list[Harm]:
-        """What got worse beyond noise, other than the metrics `besides`: gaps, then groups, the largest first."""
-        names = [name for name in self.overall if is_metric(name) and name.partition(".")[0] in OTHER_HARMS]
-        by_attribute = {name.partition(".")[0] for name in names if "." in name}
-        if "eo_ks" in names:
-            names = [name for name in names if metric(name).kind != "dependence"]  # `eo_ks` says the same
-        overall = {n: self.overall[n] for n in names if n not in by_attribute and n not in besides}
-        groups = {figure: change for figure, change in self.groups.items() if figure.metric in GROUP_HARMS}
-        return _worse(overall) + _worse(groups)
+def other_harms(found: Mapping[str, Change], besides: list[str]) -> dict[str, Change]:
+    """Of the changes in all the metrics, those to look through for a harm. A gap is taken for each attribute."""
+    names = [name for name in found if name.partition(".")[0] in OTHER_HARMS]
+    by_attribute = {name.partition(".")[0] for name in names if "." in name}
+    if "eo_ks" in names:
+        names = [name for name in names if metric(name).kind != "dependence"]  # `eo_ks` says the same
+    return {name: found[name] for name in names if name not in by_attribute and name not in besides}
 
 
-def _worse(found: Mapping[str, Change] | Mapping[GroupFigure, Change]) -> list[Harm]:
-    harms = []
-    for figure, change in found.items():
-        name = figure if isinstance(figure, str) else figure.metric
-        if change.real and sign(name) * change.difference.value > 0:
-            harms.append(Harm(figure, change, certain=change.difference.p / 2 * len(found) < ALPHA))
-    return sorted(harms, key=lambda harm: -abs(harm.change.difference.value))
-
-
-@dataclass(frozen=True)
-class Outline:
-    """Which two models a headline compares, on which data and by which standards."""
-
-    data_name: str
-    objectives: list[str]
-    rule: Rule
-    classes: list[str]
-    reference: str  # the model that the leader is compared with
-    is_unconstrained: bool  # whether the reference ignores fairness; if not, it is only the most accurate trial
-    leader: str | None  # None if there is no fairer model to set beside the reference
-    reads_attribute: bool  # of the leader
-    moves_threshold: bool  # whether the leader's threshold is fitted to a bound on the gap
-    unlike: list[str]  # the settings, besides the penalty, in which the two differ
-    unranked: list[str]  # methods that mixed objectives cannot judge
-
-
-@dataclass(frozen=True)
-class Finding(Outline):
-    """What one data set shows. Its figures are test figures, of models that validation chose."""
-
-    figures: dict[str, float]  # of the reference
-    disparities: Disparities  # of the reference
-    comparison: Comparison | None  # None without a leader
-    sharing: Sharing
+def losses(found: Mapping[Key, Change], certain: bool) -> dict[Key, Change]:
+    """Either the losses that stand when the number of changes is allowed for, or the others."""
+    lost = {key: change for key, change in found.items() if change.is_loss}
+    return {key: c for key, c in lost.items() if (c.real and c.difference.p / 2 * len(found) < ALPHA) == certain}

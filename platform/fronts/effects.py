@@ -29,11 +29,11 @@ def sorted_values(values: Sequence[Any]) -> list[Any]:
     return sorted(set(values), key=lambda value: (0, value) if isinstance(value, int | float) else (1, str(value)))
 
 
-def varying_only(trials: Sequence[Trial], key: str, keys: Sequence[str], like: Trial) -> list[Trial]:
+def varying_only(trials: Sequence[Trial], key: str, keys: Sequence[str], like: Trial) -> dict[Any, Trial]:
     """A trial for each value of `key`, among those whose other `keys` are all as in `like`."""
     others = [other for other in keys if other != key]
     alike = {t.settings[key]: t for t in trials if all(t.settings[other] == like.settings[other] for other in others)}
-    return [alike[value] for value in sorted_values(list(alike))]
+    return {value: alike[value] for value in sorted_values(list(alike))}
 
 
 def is_balanced(trials: Sequence[Trial], key: str, keys: Sequence[str]) -> bool:
@@ -48,17 +48,21 @@ def setting_effects(trials: Sequence[Trial], keys: Sequence[str], name: str) -> 
     """Each setting's effect on the metric `name` on validation, from one additive fit of all the settings.
 
     A search moves settings together, so a setting taken alone gets the credit for others; the joint fit does not.
+    Each fold has its own level, and useless trials are left out.
     The error has two parts: the trials' scatter about the fit, and how much the effect varies over seeds.
     The list is empty if the trials are too few, or cannot tell the settings apart.
     """
     trials = [trial for trial in trials if np.isfinite([trial.mean("val", name), trial.mean("test", name)]).all()]
+    trials = [trial for trial in trials if not trial.useless]
     moves: list[tuple[str, Any, Any]] = []
-    columns = [np.ones(len(trials))]
+    folds = np.array([trial.fold for trial in trials])
+    columns = [(folds == fold).astype(float) for fold in np.unique(folds)]
+    first = len(columns)
     for key in keys if trials else ():
         start, ends = _columns([trial.settings[key] for trial in trials])
         moves += [(key, start, end) for end in ends]
         columns += ends.values()
-    design, spare = np.stack(columns, 1), len(trials) - len(columns)
+    design, spare = np.transpose(columns), len(trials) - len(columns)
     if spare < SPARE_TRIALS or np.linalg.matrix_rank(design) < len(columns):
         return []
     solver, values = np.linalg.pinv(design), _drawn_in(np.array([trial.mean("val", name) for trial in trials]))
@@ -68,8 +72,8 @@ def setting_effects(trials: Sequence[Trial], keys: Sequence[str], name: str) -> 
     by_seed = solver @ _drawn_in(np.array([trial.values("test", name)[:seeds] for trial in trials]))
     errors = np.sqrt(scatter + (by_seed.var(1, ddof=1) / seeds if seeds > 1 else 0))
     return [
-        SettingEffect(*move, Estimate(float(effect), float(error), spare))
-        for move, effect, error in zip(moves, effects[1:], errors[1:], strict=True)
+        SettingEffect(*move, Estimate(float(effect), float(error), spare).of_metric(name))
+        for move, effect, error in zip(moves, effects[first:], errors[first:], strict=True)
     ]
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from platform.fronts.intervals import Bootstrap
+from platform.fronts.intervals import Bootstrap, each_seed
 from platform.fronts.privacy import panel_counts
 from trainables.base.arrays import Array, mean_defined
 from trainables.metrics.panel import Panel, Scores
@@ -58,7 +58,7 @@ def group_performance(panel: Panel, seeds: Sequence[Scores], names: GroupNames) 
 
     A figure that would rest on too few rows is NaN.
     """
-    found = [panel.group_metrics(scores) for scores in seeds]
+    found = each_seed(panel.group_metrics, seeds)
     metrics, records = _metric_names(panel, found[0][0]), []
     for shown in _shown_groups(panel, names, metrics):
         attribute, group = shown.place
@@ -71,8 +71,8 @@ def group_performance(panel: Panel, seeds: Sequence[Scores], names: GroupNames) 
 
 def group_samples(bootstrap: Bootstrap, seeds: Sequence[Scores], names: GroupNames) -> dict[GroupFigure, Array]:
     """[seeds, 1 + replicates] for each figure that `group_performance` shows, for intervals and differences."""
-    exact = [bootstrap.panel.group_metrics(scores) for scores in seeds]
-    resampled = [bootstrap.resampled.group_metrics(scores) for scores in seeds]
+    exact = each_seed(bootstrap.panel.group_metrics, seeds)
+    resampled = each_seed(bootstrap.resampled.group_metrics, seeds)
     samples = {}
     for shown in _shown_groups(bootstrap.panel, names, _metric_names(bootstrap.panel, exact[0][0])):
         attribute, group = shown.place

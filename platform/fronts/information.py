@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import xlogy
 
-from platform.fronts.intervals import Bootstrap, Interval, gap_interval
+from platform.fronts.intervals import Bootstrap, Interval, each_seed, gap_interval
 from trainables.base.arrays import Array, intersect, quantile_bins
 from trainables.metrics.dependence import LABEL_BINS
 from trainables.metrics.floor import shuffle_within_labels
@@ -25,12 +25,15 @@ def conditional_information(bootstrap: Bootstrap, seeds: Sequence[Scores]) -> In
     panel, rng = bootstrap.panel, np.random.default_rng(0)
     stratum = panel.y if panel.classes else quantile_bins(panel.y, LABEL_BINS)
     group = intersect(panel.groups)
-    bins = [_score_bins(scores.score, stratum) for scores in seeds]
+    bins = each_seed(lambda scores: _score_bins(scores.score, stratum), seeds)
     chance = []
     for turn in range(PERMUTATIONS):
         permuted = group[shuffle_within_labels(panel.y, panel.classes, rng)]
         chance.append(_information(Tally(), stratum, permuted, bins[turn % len(bins)]))
-    samples = np.array([_information(bootstrap.resampled.tally, stratum, group, own) for own in bins])
+    tally = bootstrap.resampled.tally
+    samples = np.array(
+        each_seed(lambda own: _information(tally, stratum, group, _score_bins(own.score, stratum)), seeds)
+    )
     _, low, high = gap_interval(np.sqrt(samples))  # the root of an information behaves as a gap does
     floor = float(np.mean(chance))
     value = max(float(samples[:, 0].mean()) - floor, 0)

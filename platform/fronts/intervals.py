@@ -4,8 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from scipy.special import expit, logit, stdtr, stdtrit
@@ -14,10 +13,12 @@ from trainables.base.arrays import Array, mean_defined
 from trainables.metrics.names import is_metric, metric
 from trainables.metrics.panel import Panel, Scores
 from trainables.metrics.tally import Tally
+from trainables.scoring.splits import once_each
 
 REPLICATES = 200
 ALPHA = 0.05  # the share of chance differences that may be called real
 
+Value = TypeVar("Value")
 Samples = dict[str, Array]  # for each metric, [seeds, 1 + replicates]: its value, then its value on each replicate
 
 
@@ -28,11 +29,6 @@ class Interval(NamedTuple):
     low: float
     high: float
 
-    @property
-    def excludes_zero(self) -> bool:
-        """Whether both limits lie on one side of zero."""
-        return self.low > 0 or self.high < 0
-
 
 class Estimate(NamedTuple):
     """A value with its standard error, and the degrees of freedom of Student's t for it."""
@@ -40,6 +36,12 @@ class Estimate(NamedTuple):
     value: float
     error: float
     freedom: float
+    row_error: float = math.nan  # the part of the error that comes from the people, and not from seeds or folds
+    largest: float = math.inf  # the size that the value cannot pass
+
+    def of_metric(self, name: str) -> "Estimate":
+        """As a change in this metric, which cannot be larger than the metric's range."""
+        return self._replace(largest=1) if metric(name).bounded else self
 
     @property
     def quantile(self) -> float:
@@ -48,9 +50,9 @@ class Estimate(NamedTuple):
 
     @property
     def interval(self) -> Interval:
-        """The symmetric 95% interval."""
+        """The 95% interval."""
         reach = self.quantile * self.error
-        return Interval(self.value, self.value - reach, self.value + reach)
+        return Interval(self.value, max(self.value - reach, -self.largest), min(self.value + reach, self.largest))
 
     @property
     def p(self) -> float:
@@ -78,6 +80,11 @@ def person_weights(person: Array, seed: int = 0) -> Array:
     counts = 2 * np.unpackbits(random_bytes, axis=1, count=1 + REPLICATES)
     counts[:, 0] = 1
     return counts[index].astype(np.float32)
+
+
+def each_seed(work: Callable[[Scores], Value], seeds: Sequence[Scores]) -> list[Value]:
+    """The work on each seed's scores. The seeds of a refit share theirs, and it is done once for them."""
+    return list(once_each(lambda place: work(seeds[place]), dict(enumerate(seeds))).values())
 
 
 class Bootstrap:
@@ -116,13 +123,16 @@ class Bootstrap:
         """
         seeds = list(seeds)
         if not exact:
-            exact = [{n: float(v[0]) for n, v in self.panel.measure(scores, dependence).items()} for scores in seeds]
-        found = [self.resampled.measure(seeds[0], dependence)]
-        for before, own in pairwise(seeds):  # the seeds of a refit share their scores
-            same = own is before
-            found.append(
-                found[-1] if same else found[0] | self.resampled.measure(own, dependence and not rough_dependence)
+            exact = each_seed(
+                lambda own: {n: float(v[0]) for n, v in self.panel.measure(own, dependence).items()}, seeds
             )
+        first_seed = self.resampled.measure(seeds[0], dependence)
+
+        def resample(own: Scores) -> dict[str, Array]:
+            again = dependence and not rough_dependence
+            return first_seed if own is seeds[0] else first_seed | self.resampled.measure(own, again)
+
+        found = each_seed(resample, seeds)
         samples = {}
         for name in found[0]:
             rough = np.array([values[name] for values in found], float)  # from binned scores
@@ -146,12 +156,7 @@ def estimate(samples: Array, statistic: Callable[[Array], Array] = lambda mean: 
         by_seeds = (seeds - 1) * float(left_out.var())
     variance = by_rows + by_seeds
     freedom = variance**2 / (by_rows**2 / REPLICATES + by_seeds**2 / max(seeds - 1, 1)) if variance > 1e-30 else 1
-    return Estimate(float(values[0]), math.sqrt(variance), freedom)
-
-
-def interval(samples: Array, statistic: Callable[[Array], Array] = lambda mean: mean) -> Interval:
-    """The symmetric 95% interval of `estimate`."""
-    return estimate(samples, statistic).interval
+    return Estimate(float(values[0]), math.sqrt(variance), freedom, math.sqrt(by_rows))
 
 
 def metric_interval(name: str, samples: Array) -> Interval:
@@ -159,7 +164,7 @@ def metric_interval(name: str, samples: Array) -> Interval:
     if is_metric(name) and (metric(name).kind in ("group", "dependence") or name == "ece"):
         value, low, high = _ks_interval(samples) if name.startswith("eo_ks") else gap_interval(samples)
         return Interval(value, low, min(high, 1) if metric(name).bounded else high)
-    value, low, high = interval(samples)
+    value, low, high = estimate(samples).interval
     bounded = metric(name).bounded if is_metric(name) else value <= 1
     if bounded and 1e-6 < value < 1 - 1e-6:  # near an end of its range, a share varies less towards that end
         reach = (high - value) / (value * (1 - value))
@@ -186,7 +191,7 @@ def gap_interval(samples: Array) -> Interval:
 
 def _ks_interval(samples: Array) -> Interval:
     """`eo_ks` is a maximum along a curve, so noise inflates even a large one. Resampling shows about half of that."""
-    value, low, high = interval(samples)
+    value, low, high = estimate(samples).interval
     bias = 2 * max(float(mean_defined(samples.mean(0)[1:])) - value, 0)
     return Interval(value, min(max(low - bias, 0), gap_interval(samples).low), high)
 
@@ -195,8 +200,3 @@ def difference(a: Array, b: Array) -> Estimate:
     """a − b, on the same replicates and the seeds that both have."""
     seeds = min(len(a), len(b))
     return estimate(a[:seeds] - b[:seeds])._replace(value=float(a[:, 0].mean() - b[:, 0].mean()))
-
-
-def paired(a: Array, b: Array) -> Interval:
-    """The 95% interval of `difference`."""
-    return difference(a, b).interval

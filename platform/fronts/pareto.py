@@ -37,26 +37,38 @@ def gains_unseen(trial: Trial, objectives: Sequence[str]) -> bool:
 def front(trials: Iterable[Trial], objectives: Sequence[str]) -> list[Trial]:
     """Chosen on validation, and ordered from the most accurate.
 
-    Under mixed objectives, trials that move their threshold are passed over if there are others.
+    No useless trial is on it. Under mixed objectives, those that move their threshold count only if all do.
     """
-    trials = sorted((trial for trial in trials if trial.searched), key=lambda trial: trial.name)
+    trials = sorted((trial for trial in trials if trial.searched and not trial.useless), key=lambda trial: trial.name)
     trials = [trial for trial in trials if not gains_unseen(trial, objectives)] or trials
     points = costs(trials, objectives)
     kept = np.flatnonzero(non_dominated(points))
     return [trials[place] for place in kept[np.argsort(points[kept, 0], kind="stable")]]
 
 
+def drawbacks(trial: Trial) -> tuple[bool, bool]:
+    """A key to sort by: to decide by lot is the worst, and to read the attribute the next."""
+    return trial.decides_by_lot, trial.reads_attribute
+
+
+def most_accurate(trials: Iterable[Trial], objectives: Sequence[str]) -> Trial | None:
+    """On validation, useful or not. It stands in for the knee of a method that has no front."""
+    searched = sorted((trial for trial in trials if trial.searched), key=lambda trial: trial.name)
+    accuracy = np.nan_to_num(costs(searched, objectives)[:, 0], nan=np.inf)
+    return searched[int(accuracy.argmin())] if searched else None
+
+
 def knee(trials: Iterable[Trial], objectives: Sequence[str]) -> Trial | None:
     """The front's point with the lowest sum of costs, each scaled to the front's range.
 
     Accuracy weighs as much as all the fairness objectives together, and a tie goes to the fairer point.
-    Trials that only predict the majority are passed over if there are others. So is the front's tail, where the gap
-    has all but stopped falling: how far a search strays there would otherwise set the scale of accuracy.
+    Only the points with the least `drawbacks` count. The front's tail is passed over, where the gap has all but
+    stopped falling: how far a search strays there would otherwise set the scale of accuracy.
     """
-    points = front(trials, objectives)
-    points = [trial for trial in points if not trial.majority] or points
-    if not points:
+    if not (points := front(trials, objectives)):
         return None
+    least = min(map(drawbacks, points))
+    points = [trial for trial in points if drawbacks(trial) == least]
     values = costs(points, objectives)
     others = _scaled(values[:, 1:]).mean(1)
     end = int(np.argmax(others <= others.min() + TAIL * np.ptp(others))) + 1
@@ -76,18 +88,16 @@ class Box:
 
     @classmethod
     def between(cls, constant: Trial, unconstrained: Trial, objectives: Sequence[str]) -> "Box":
-        """From the two trials' validation figures."""
+        """The reference has the constant predictor's accuracy, and the unconstrained model's gaps on validation."""
         worst, unfair = costs([constant, unconstrained], objectives)
-        return cls.from_costs(worst, unfair, objectives)
-
-    @classmethod
-    def from_costs(cls, constant: Array, unconstrained: Array, objectives: Sequence[str]) -> "Box":
-        """The reference has the constant predictor's accuracy, and SLACK times the unconstrained model's gaps."""
-        accuracy = np.array([metric(name).kind == "accuracy" for name in objectives])
         ideal = np.array([-1.0 if metric(name).maximise else 0.0 for name in objectives])
         # A constant predictor has no precision, and is perfect in one of sensitivity, specificity and alert rate.
-        worst = np.where(constant > ideal, constant, ideal + 1)
-        return cls(np.where(accuracy, worst, SLACK * unconstrained), ideal)
+        return cls(np.where(worst > ideal, worst, ideal + 1), ideal).with_gaps(unfair, objectives)
+
+    def with_gaps(self, gaps: Array, objectives: Sequence[str]) -> "Box":
+        """With SLACK times these values as the reference, where they are defined and the objective is a gap."""
+        is_gap = np.array([metric(name).kind != "accuracy" for name in objectives]) & ~np.isnan(gaps)
+        return Box(np.where(is_gap, SLACK * gaps, self.reference), self.ideal)
 
     def best_points(self, points: Array, count: int) -> list[int]:
         """The places of `count` of the points, each added where it adds most to the volume."""
@@ -103,11 +113,3 @@ class Box:
         if not len(inside) or not (self.reference > self.ideal).all():
             return 0.0
         return float(moocore.hypervolume(inside, self.reference) / np.prod(self.reference - self.ideal))
-
-
-def attainment(points: Array) -> tuple[Array, Array]:
-    """From [seeds, trials, 2]: the staircases that the best seed, and that every seed, attains."""
-    sets = np.repeat(np.arange(1, len(points) + 1), points.shape[1])
-    defined = np.isfinite(flat := points.reshape(-1, 2)).all(1)
-    surfaces = moocore.eaf(flat[defined], sets[defined])
-    return surfaces[surfaces[:, 2] == surfaces[:, 2].min(), :2], surfaces[surfaces[:, 2] == surfaces[:, 2].max(), :2]

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from platform.fronts.intervals import Bootstrap, Estimate, Samples, difference
+from platform.fronts.intervals import Bootstrap, Estimate, Samples, difference, each_seed
 from trainables.base.arrays import Array, mean_defined
 from trainables.metrics.names import is_metric, metric
 from trainables.metrics.panel import Panel, Scores
@@ -53,7 +53,9 @@ class FoldPool:
             groups=np.concatenate([own.groups for own in panels]),
             covariates=np.concatenate([own.covariates for own in panels]),
         )
-        self.bootstrap = Bootstrap.with_weights(panel, np.concatenate([each.weights for each in bootstraps]))
+        self.bootstrap = bootstraps[0]
+        if self.folds > 1:
+            self.bootstrap = Bootstrap.with_weights(panel, np.concatenate([each.weights for each in bootstraps]))
         fold = np.repeat(np.arange(self.folds), [len(own.y) for own in panels])
         kept = fold[:, None] != np.arange(-1, self.folds)  # all the rows, and then all but each fold's
         self._leaving_out = replace(panel, tally=Tally(kept.astype(np.float32)))
@@ -66,37 +68,45 @@ class FoldPool:
     @staticmethod
     def scores(splits: Sequence[Split]) -> list[Scores]:
         """For each seed, its output on all the test rows, from each fold's test split."""
-        return [
-            Scores(
-                np.concatenate([own.score for own in seed]),
-                np.concatenate([own.decision for own in seed]),
-                quantiles=None if seed[0].quantiles is None else np.concatenate([own.quantiles for own in seed]),
-            )
-            for seed in zip(*(split.seeds.values() for split in splits), strict=False)
-        ]
+        each = list(zip(*(split.seeds.values() for split in splits), strict=False))
+        joined = {tuple(map(id, seed)): seed for seed in each}  # seeds that share their scores still do so when pooled
+        pooled = {key: _joined(seed) for key, seed in joined.items()}
+        return [pooled[tuple(map(id, seed))] for seed in each]
 
-    def pool(self, splits: Sequence[Split], samples: Sequence[Samples], dependence: bool = True) -> Pooled:
-        """From each fold's test split, and its own samples of it. `dependence` is as in `Panel.measure`."""
+    def pool(self, seeds: Sequence[Scores], samples: Sequence[Samples], dependence: bool = True) -> Pooled:
+        """From the `scores` and each fold's own samples. Without scores, every metric is a mean over the folds."""
         by_fold = {name: np.array([own[name][:, 0].mean() for own in samples]) for name in samples[0]}
         if self.folds == 1:
-            return Pooled(samples[0], by_fold, {})
-        seeds = self.scores(splits)
-        pooled = self.bootstrap.samples(seeds, dependence=dependence)
-        measured = [self._leaving_out.measure(scores, dependence) for scores in seeds]
+            return Pooled(samples[0], by_fold, by_fold)
+        pooled = self.bootstrap.samples(seeds, dependence=dependence) if seeds else {}
+        measured = each_seed(lambda scores: self._leaving_out.measure(scores, dependence), seeds)
         without_fold = {name: np.mean([found[name][1:] for found in measured], 0) for name in pooled}
-        for name in filter(is_mean_over_folds, by_fold):
-            pooled[name] = mean_defined([own[name][: len(seeds)] for own in samples])
+        for name in filter(is_mean_over_folds, by_fold) if seeds else by_fold:
+            pooled[name] = mean_defined([own[name][: len(seeds) or 1] for own in samples])
             without_fold[name] = (by_fold[name].sum() - by_fold[name]) / (self.folds - 1)
         return Pooled(pooled, by_fold, without_fold)
 
     def difference(self, a: Pooled, b: Pooled, name: str) -> Estimate:
-        """a − b, with the error of Nadeau and Bengio's corrected t-test; or the bootstrap's, with one fold.
+        """a − b in one metric."""
+        found = difference(a.samples[name], b.samples[name])
+        return self.across_folds(found, a.without_fold[name] - b.without_fold[name])
+
+    def across_folds(self, found: Estimate, without_fold: Array) -> Estimate:
+        """A difference with the error of Nadeau and Bengio's corrected t-test. With one fold, it keeps its own.
 
         Folds share training rows, so the variance of their mean is not 1/k of theirs, but about 1/k + test/train of
         it. What a fold adds to a pooled figure is its jackknife pseudo-value, which for a mean is its own value.
         """
         if self.folds == 1:
-            return difference(a.samples[name], b.samples[name])
-        pseudo_spread = (self.folds - 1) * (a.without_fold[name] - b.without_fold[name]).std(ddof=1)
+            return found
+        pseudo_spread = (self.folds - 1) * without_fold.std(ddof=1)
         factor = 1 / self.folds + self.test_share / (1 - self.test_share)
-        return Estimate(a.value(name) - b.value(name), float(pseudo_spread * math.sqrt(factor)), self.folds - 1)
+        return found._replace(error=float(pseudo_spread * math.sqrt(factor)), freedom=self.folds - 1)
+
+
+def _joined(folds: Sequence[Scores]) -> Scores:
+    return Scores(
+        np.concatenate([own.score for own in folds]),
+        np.concatenate([own.decision for own in folds]),
+        quantiles=None if folds[0].quantiles is None else np.concatenate([own.quantiles for own in folds]),
+    )

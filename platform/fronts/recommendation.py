@@ -1,16 +1,28 @@
 """The one model that a run recommends: the report's answer names it, and `pick` exports it."""
 
-from platform.fronts.analysis import Analysis
-from platform.fronts.disparities import find_disparities
-from platform.store.folder import Run
-from platform.store.records import Trial
+from collections.abc import Sequence
+
+from platform.fronts.fold import FoldFronts, Point
+from trainables.metrics.names import metric
 
 
-def recommended(fold: Run) -> tuple[Trial, str]:
-    """The leading method's knee; or the unconstrained model, if that has no disparity. Only validation has a say."""
-    analysis, objectives = Analysis([fold]), fold.info.objectives
-    reference = analysis.headline_reference
-    found = find_disparities([fold.split(reference.trial.name, "val")], fold.info.data.attributes, objectives)
-    if reference.entry.unconstrained and not found.real and not fold.info.shape.graph:
-        return reference.trial, "the unconstrained model, which shows no disparity on validation"
-    return analysis.leader.knee, f"the knee of {' and '.join(objectives)}"
+def untested_gaps(objectives: Sequence[str]) -> list[str]:
+    """Those that the tests for disparities do not cover: a graph's, and those of a numeric label's intervals."""
+    gaps = [name for name in objectives if metric(name).kind != "accuracy"]
+    return [name for name in gaps if metric(name).kind == "graph" or metric(name).needs == "regression"]
+
+
+def recommended(fold: FoldFronts) -> tuple[Point, str]:
+    """The leading method's knee, or its reference if that has nothing to cure; and the reason, in words.
+
+    Only validation has a say. The fold must have a useful trial.
+    """
+    reference = fold.leaders_reference
+    if not (reference.trial.useless or untested_gaps(fold.objectives) or fold.disparities.real):
+        return reference, "which shows no disparity on validation"
+    useful = [entry for entry in [*fold.ranking, fold.baseline.entry, *fold.entries] if entry.front]
+    entry = min(useful, key=lambda entry: entry.knee.decides_by_lot)
+    reason = f"{entry.name}'s knee of {' and '.join(fold.objectives)}"
+    if entry is not useful[0]:
+        reason += f", since {useful[0].name} decides by lot and is taken only by name"
+    return Point(entry, entry.knee), reason

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from platform.fronts import pareto
+from platform.fronts.fold import FoldFronts
 from platform.fronts.recommendation import recommended
 from platform.models.candidates import Candidate, CandidateFamily, threshold_grid
 from platform.models.request import Request
@@ -63,9 +64,9 @@ def choose(run: Run, trials: Sequence[Trial], request: Request) -> Choice:
     if all(trial.useless for trial in trials):
         raise BadInput(f"{run.path} has no useful model. {run.why_none_is_useful(trials)}")
     if request.method is None:
-        trial, reason = recommended(run)
+        (_, trial), reason = recommended(FoldFronts([run]))
     else:
-        trial = pareto.knee([t for t in trials if not t.useless], run.info.objectives) or trials[0]
+        trial = pareto.knee(trials, run.info.objectives) or trials[0]
         reason = f"{request.method}'s knee of {' and '.join(run.info.objectives)}"
     return Choice(_families(run, [trial], request)[0].own, reason)
 

@@ -1,80 +1,106 @@
 """The sentences that a report opens with."""
 
+from collections.abc import Iterator
+
 from platform.fronts.analysis import Analysis
-from platform.fronts.comparison import Finding
-from platform.fronts.intervals import ALPHA, holm
+from platform.fronts.fold import FoldFronts
+from platform.fronts.study import StudyAnalysis
 from platform.reporting.departures import departures_sentences
-from platform.reporting.headline import and_list, headline, measure_name, spoken
+from platform.reporting.headline import disparity_rows, headline, model_names
 from platform.reporting.table import Number, digits_for
+from platform.reporting.tables import hypervolume_leads
+from platform.reporting.words import and_list, measure_name, repeats, spoken
 from trainables.metrics.names import is_mixed, metric
 
+PARAGRAPH = "\n\n"
+TOO_FEW_DEGREES = 2.5  # of freedom: with fewer, an interval is nearly twice as wide as its error alone would make it
 
-def answer(analysis: Analysis) -> list[str]:
-    """First the headline, which the terminal shows too; then where its figures come from, and how far they hold."""
-    finding = analysis.finding
-    sentences = [headline(finding), *evidence(finding)]
-    if finding.leader:
-        sentences.append(f"{finding.leader} is taken at the knee of its validation front, {analysis.leader.knee.name}.")
+
+def answer(study: StudyAnalysis) -> list[str]:
+    """First what the terminal shows too, with a PARAGRAPH for each data set; then how far that holds."""
+    missing = [sentence for folds in study.by_dataset.values() for sentence in _missing(folds)]
+    paragraphs = [*map(headline, study.datasets), " ".join(missing)]
+    sentences = [PARAGRAPH.join(filter(None, paragraphs)) or "No method has a useful trial in every fold."]
+    if any(analysis.has_folds for analysis in study.datasets):
+        sentences.append(
+            "Each fold chooses its leading method and its knee on its own validation rows. Gaps are taken from the "
+            "summed test counts of the folds, and changes are tested by Nadeau and Bengio's corrected t-test."
+        )
+    for analysis in study.datasets:
+        first, *rest = [*_evidence(analysis), *_rivals(analysis)]
+        sentences += [first if study.is_single else f"On {analysis.name}: {first}", *rest]
+    return [*sentences, *departures_sentences(study.folds)]
+
+
+def _missing(folds: list[FoldFronts]) -> Iterator[str]:
+    """What one data set lacks: results, or a useful trial of some method."""
+    name, begun = folds[0].info.data_name, [fold for fold in folds if fold.finished]
+    if not begun:
+        yield f"No trial has finished on {name}."
+    elif len(begun) < len(folds):
+        yield f"The study is incomplete: {name} has {len(begun)} of its {len(folds)} folds."
+    entries = [entry for fold in begun for entry in fold.finished]
+    methods = {entry.name: [own for own in entries if own.name == entry.name] for entry in entries}
+    if unfinished := [method for method, own in methods.items() if len(own) < len(begun)]:
+        yield f"On {name}, some folds lack {and_list(unfinished)}."
+    if useless := [entry for entry in entries if not entry.front]:
+        names = list(dict.fromkeys(entry.name for entry in useless))
+        where = f" in {sum(len(f.entries) < len(f.finished) for f in begun)} of {len(begun)} folds" if begun[1:] else ""
+        first = useless[0].run
+        cause = first.why_none_is_useful([trial for entry in useless if entry.run is first for trial in entry.trials])
+        yield f"On {name}, {and_list(names)} {'have' if names[1:] else 'has'} no useful trial{where}. {cause}."
+
+
+def _evidence(analysis: Analysis) -> Iterator[str]:
+    rows = disparity_rows(analysis)
+    yield f"Disparities are judged on {rows}, each against its own noise, allowing for their number."
+    contrasts, classes = analysis.disparities.contrasts, analysis.info.data.classes
+    if rates := [contrast for contrast in contrasts if contrast.is_rate and contrast.error and not contrast.real]:
+        widest = max(rates, key=lambda contrast: contrast.detectable)
+        yield (
+            f"A gap in {measure_name(widest, classes)} by {widest.attribute} of up to "
+            f"{Number(min(widest.detectable, 1), digits=2)} could have gone unseen."
+        )
+    if analysis.changes:
+        yield from _changes(analysis)
     for name in analysis.objectives:
         if floor := analysis.floor.get(name):
             shown = Number(floor, digits=digits_for([floor]))
-            sentences.append(f"On this many test rows, a perfectly fair model's {spoken(name)} would be about {shown}.")
-    if finding.comparison and finding.classes and analysis.constant:
-        change, constant = finding.comparison.overall["accuracy"], analysis.constant.knee.mean("test", "accuracy")
-        decided = f"Under the threshold rule {finding.rule}" if len(finding.classes) == 2 else "By the likeliest class"
-        sentences.append(
-            f"{decided}, accuracy is {Number(change.before)} for {finding.reference}, "
-            f"{Number(change.after)} for {finding.leader} and {Number(constant)} for a constant."
-        )
-    return [*sentences, *_rivals(analysis), *departures_sentences([analysis])]
-
-
-def evidence(finding: Finding) -> list[str]:
-    """The sentences after a headline that one split and a whole study share."""
-    disparities = finding.disparities
-    sentences = [
-        f"Disparities are judged on {disparities.rows:,} held-out rows, each against its own noise, allowing for "
-        "their number."
-    ]
-    if rates := [
-        contrast for contrast in disparities.contrasts if contrast.is_rate and contrast.error and not contrast.real
-    ]:
-        widest = max(rates, key=lambda contrast: contrast.detectable)
-        sentences.append(
-            f"A gap in {measure_name(widest, finding.classes)} by {widest.attribute} of up to "
-            f"{Number(min(widest.detectable, 1), digits=2)} could have gone unseen."
-        )
-    if finding.comparison:
-        overall = finding.comparison.overall
-        changes = {n: finding.sharing.interval(n, overall[n].difference.interval) for n in finding.objectives}
-        listed = [f"{spoken(n)} {Number(*c, digits=digits_for(c), signed=True)}" for n, c in changes.items()]
-        sentences.append(f"The paired changes, with 95% intervals, are {and_list(listed)}.")
-    if is_mixed(finding.objectives):
+            yield f"On this many test rows, a perfectly fair model's {spoken(name)} would be about {shown}."
+    if is_mixed(analysis.objectives):
         of_scores, of_decisions = (
-            and_list([spoken(name) for name in finding.objectives if metric(name).judges == judged])
+            and_list([spoken(name) for name in analysis.objectives if metric(name).judges == judged])
             for judged in ("scores", "decisions")
         )
-        sentences.append(f"The objectives are mixed: {of_scores} for scores, and {of_decisions} for decisions.")
-    return sentences
+        yield f"The objectives are mixed: {of_scores} for scores, and {of_decisions} for decisions."
 
 
-def _rivals(analysis: Analysis) -> list[str]:
-    """The leader against the next method of its kind; and the best of those that read the group, if it does not."""
-    if not analysis.ranking:
-        return []
-    leader, sentences = analysis.leader, []
-    rivals = [entry for entry in analysis.ranking[1:] if entry.knee.reads_attribute == leader.knee.reads_attribute]
-    if rivals:
-        leads = [analysis.lead(leader, rival) for rival in rivals]
-        verdict = "cannot be told from"
-        if holm([lead.p for lead in leads])[0] < ALPHA:
-            verdict = "is ahead of" if leads[0].value > 0 else "is behind"
-        sentences.append(f"By test hypervolume {leader.name} {verdict} its nearest rival, {rivals[0].name}.")
-    if readers := [entry for entry in analysis.ranking[1:] if entry not in rivals]:
-        best = readers[0]
-        values = analysis.sharing.figures({name: best.knee.mean("test", name) for name in analysis.objectives})
-        figures = [f"{spoken(name)} {Number(value)}" for name, value in values.items()]
-        sentences.append(
-            f"Methods that read the group to predict are ranked apart: the best, {best.name}, has {and_list(figures)}."
+def _changes(analysis: Analysis) -> Iterator[str]:
+    found, classes = [analysis.changes[name] for name in analysis.objectives], analysis.info.shape.classes
+    shown = {change.metric: analysis.sharing.interval(change.metric, change.interval) for change in found}
+    listed = [f"{spoken(name)} {Number(*own, digits=digits_for(own), signed=True)}" for name, own in shown.items()]
+    yield f"The paired changes, with 95% intervals, are {and_list(listed)}."
+    if any(change.difference.error and change.difference.freedom < TOO_FEW_DEGREES for change in found):
+        yield f"With so few {repeats(analysis)}, intervals are too wide to show any but a large change: run more."
+    if classes and analysis.constants:
+        change, (reference, leader) = analysis.changes["accuracy"], model_names(analysis)
+        decided = f"Under the threshold rule {analysis.info.rule}" if classes == 2 else "By the likeliest class"
+        yield (
+            f"{decided}, accuracy is {Number(change.before)} for {reference}, {Number(change.after)} for {leader} "
+            f"and {Number(analysis.value(analysis.constants[0].knee, 'accuracy'))} for a constant."
         )
-    return sentences
+
+
+def _rivals(analysis: Analysis) -> Iterator[str]:
+    """The first method against the next of its kind; and the best of those that read the group, if it does not."""
+    if not analysis.ranking:
+        return
+    first, *others = analysis.ranking
+    if rivals := [method for method in others if method.reads_attribute == first.reads_attribute]:
+        _, verdict = hypervolume_leads(analysis)[rivals[0]]
+        words = {"behind": "is ahead of", "ahead": "is behind"}.get(verdict, "cannot be told from")
+        yield f"By test hypervolume {first.name} {words} its nearest rival, {rivals[0].name}."
+    if readers := [method for method in others if method not in rivals]:
+        best = readers[0]
+        figures = and_list([f"{spoken(n)} {Number(analysis.value(best.knee, n))}" for n in analysis.objectives])
+        yield f"Methods that read the group to predict are ranked apart: the best, {best.name}, has {figures}."

@@ -14,6 +14,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from platform.fronts.analysis import Analysis
+
 
 class Marker(NamedTuple):
     """One shape, as each place that draws it spells it."""
@@ -85,6 +87,12 @@ class Picture:
     def files(self) -> dict[str, bytes]:
         """The contents of its files, by name."""
         return {f"{self.name}.pdf": self.pdf, f"{self.name}.png": self.png}
+
+
+def method_places(datasets: Sequence[Analysis]) -> dict[str, int]:
+    """A number for each method, which gives it the same colour and marker in every figure and on the page."""
+    names = dict.fromkeys(method.name for analysis in datasets for method in analysis.methods)
+    return {name: place for place, name in enumerate(names)}
 
 
 def colour(place: int) -> str:

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from platform.fronts.comparison import Change
+from platform.fronts.privacy import Sharing
 from platform.reporting.table import BOLD, Cell, Number, ReportTable, digits_for
 from platform.store.records import RunInfo
 from trainables.base.arrays import Array
@@ -12,7 +14,7 @@ from trainables.metrics.names import metric, title
 
 MARKS = {
     "*": "* Reads the attribute at prediction time, and is ranked only among such methods.",
-    "†": "† Only predicts the majority.",
+    "†": "† Useless on validation: no better than a constant prediction.",
     "‡": "‡ Moves its threshold at a cost that these mixed objectives cannot show, so it is not ranked.",
 }
 
@@ -24,12 +26,7 @@ def headline_metrics(info: RunInfo) -> list[str]:
         usual = ["auroc", "accuracy", "macro_f1", "snd", "cpd", "sakl"]
     elif info.shape.task == "regression":
         usual = ["rmse", "mae", "eddi_cont", "partial_corr", "hsic"]
-    return accuracy_first(usual + info.objectives)
-
-
-def accuracy_first(names: Sequence[str]) -> list[str]:
-    """The distinct metrics, with those of accuracy before the gaps."""
-    return sorted(dict.fromkeys(names), key=lambda name: metric(name).kind != "accuracy")
+    return sorted(dict.fromkeys(usual + info.objectives), key=lambda name: metric(name).kind != "accuracy")
 
 
 def heads(names: Sequence[str]) -> list[str]:
@@ -66,9 +63,10 @@ def emphasis(costs: Array, reads_attribute: Sequence[bool]) -> Array:
     return np.where((from_best < 3) & (from_worst > 1), np.floor(from_best), 0).astype(int)
 
 
-def change_cell(value: float, low: float, high: float, real: bool) -> Number:
+def change_cell(change: Change, sharing: Sharing, of_group: bool = False) -> Number:
     """A paired difference, in bold if it is beyond noise."""
-    return Number(value, low, high, signed=True, place=BOLD if real else 0)
+    value, low, high = sharing.interval(change.metric, change.interval, of_group)
+    return Number(value, low, high, signed=True, place=BOLD if change.real else 0)
 
 
 @dataclass(frozen=True)
@@ -81,8 +79,3 @@ class PValue(Number):
     def text(self) -> str:
         """Four decimals, or a ceiling."""
         return "<0.0001" if self.value < 0.0001 else super().text
-
-
-def rule_words(info: RunInfo) -> str:
-    """The end of a caption, which names the threshold rule if the label has two classes."""
-    return f" Thresholds follow the rule {info.rule}." if info.shape.task == "binary" else ""

@@ -2,35 +2,35 @@
 
 from collections.abc import Iterator, Sequence
 
-from platform.fronts.analysis import Analysis
-from platform.reporting.headline import and_list
+from platform.fronts.fold import FoldFronts
 from platform.reporting.table import ReportTable
+from platform.reporting.words import and_list
 
 
-def departures(analyses: Sequence[Analysis]) -> dict[str, list[str]]:
+def departures(folds: Sequence[FoldFronts]) -> dict[str, list[str]]:
     """For each method that has any, the departures of its knees."""
     found: dict[str, dict[str, None]] = {}
-    for entry in (entry for analysis in analyses for entry in analysis.entries if entry.knee.departures):
+    for entry in (entry for fold in folds for entry in fold.entries if entry.knee.departures):
         found.setdefault(entry.name, {}).update(dict.fromkeys(entry.knee.departures))
     return {name: list(phrases) for name, phrases in found.items()}
 
 
-def departures_note(analyses: Sequence[Analysis]) -> str:
+def departures_note(folds: Sequence[FoldFronts]) -> str:
     """All of them, for the caption of a table that is read by itself."""
-    found = departures(analyses)
+    found = departures(folds)
     return " ".join(f"{name} differs from its paper: {'; '.join(phrases)}." for name, phrases in found.items())
 
 
-def departures_sentences(analyses: Sequence[Analysis]) -> list[str]:
+def departures_sentences(folds: Sequence[FoldFronts]) -> list[str]:
     """A sentence that points to `departures_tables`, if there is one."""
-    if names := list(departures(analyses)):
+    if names := list(departures(folds)):
         return [f"The published form of {and_list(names)} is not what ran: see Departures from the papers."]
     return []
 
 
-def departures_tables(analyses: Sequence[Analysis]) -> Iterator[ReportTable]:
+def departures_tables(folds: Sequence[FoldFronts]) -> Iterator[ReportTable]:
     """A table of them, if there are any."""
-    if found := departures(analyses):
+    if found := departures(folds):
         rows = [[name, phrase] for name, phrases in found.items() for phrase in phrases]
         caption = "How each method, with the settings at its knee, differs from its paper. Say so when you cite it."
         yield ReportTable("departures", "Departures from the papers", caption, ["Method", "Departure"], rows)

@@ -1,67 +1,69 @@
 """Which figures a report has, and those about the search and about SI-Fair's transport."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from platform.fronts import pareto
-from platform.fronts.analysis import Analysis, MethodFront
+from platform.fronts.analysis import Analysis
 from platform.fronts.effects import is_balanced, setting_effects
-from platform.reporting.canvas import LETTER, Canvas, Picture, colour, look, styled
-from platform.reporting.fronts_view import FrontsView, method_places
+from platform.fronts.fold import FoldFronts, MethodFront
+from platform.fronts.study import StudyAnalysis
+from platform.reporting.canvas import LETTER, Canvas, Picture, colour, look, method_places, styled
 from platform.reporting.glossary import spelled_out
 from platform.reporting.group_figures import by_attribute, group_changes, radar
 from platform.reporting.table import setting_text
 from platform.reporting.tradeoff import tradeoff
 from search_spaces.schema import slug
-from trainables.metrics.names import title
+from trainables.metrics.names import metric, title
 
 
-def split_figures(view: FrontsView, full: bool) -> list[Picture]:
-    """The trade-off, the gaps by attribute and each group's change; and then the figures of the methods' papers.
+def all_figures(study: StudyAnalysis, full: bool) -> list[Picture]:
+    """A trade-off for each gap among the objectives, and then each data set's own figures.
 
-    `full` adds a trade-off for every other fairness metric, and the figures about the search.
+    `full` adds a trade-off for every other fairness metric, and the figures about the search. A study has its data
+    sets' own figures only then.
     """
-    (analysis,), places = view.folds, method_places([view])
+    datasets, places = study.datasets, method_places(study.datasets)
+    gaps = {analysis: analysis.gaps for analysis in datasets}
+    for analysis in datasets if full else ():
+        gaps[analysis] = analysis.gaps + [n for n in analysis.plotted if "." not in n and metric(n).kind != "accuracy"]
     with styled():
-        pictures = [tradeoff([view], gap, places) for gap in view.objective_gaps]
-        pictures += [*by_attribute(view, places), *group_changes(analysis.finding), *radar(view, places)]
-        for entry in analysis.entries:
-            pictures += [*by_sigma(analysis, entry), *along_transport(entry)]
-        if full:
-            others = [gap for gap in analysis.fairness_metrics if gap not in view.objective_gaps]
-            pictures += [tradeoff([view], gap, places) for gap in others if gap in view.metrics]
-            pictures += [picture for entry in analysis.entries for picture in settings_that_matter(analysis, entry)]
-            pictures.append(volume_over_time(analysis))
+        every = dict.fromkeys(gap for own in gaps.values() for gap in own)
+        pictures = [tradeoff([a for a in datasets if gap in gaps[a]], gap, places, study.is_single) for gap in every]
+        for analysis in datasets if full or study.is_single else ():
+            for picture in _figures_of(analysis, places, full):
+                named = replace(picture, name=f"{picture.name}_{slug(analysis.name)}", is_main=False)
+                pictures.append(picture if study.is_single else named)
     return pictures
 
 
-def study_figures(views: list[FrontsView], full: bool) -> list[Picture]:
-    """The pooled fronts, for each gap among the objectives. `full` adds each data set's figures about its groups."""
-    places, pictures = method_places(views), []
-    with styled():
-        for gap in dict.fromkeys(gap for view in views for gap in view.objective_gaps):
-            pictures.append(tradeoff([view for view in views if gap in view.objective_gaps], gap, places))
-        for view in views:
-            if full and view.pooled:
-                suffix = f"_{slug(view.info.data_name)}"
-                pictures += [*by_attribute(view, places, suffix), *group_changes(view.pooled.finding, suffix, False)]
-    return pictures
+def _figures_of(analysis: Analysis, places: dict[str, int], full: bool) -> Iterator[Picture]:
+    yield from [*by_attribute(analysis, places), *group_changes(analysis), *radar(analysis, places)]
+    if analysis.info.space.folds:  # the others show the trials of one search
+        return
+    (fold,) = analysis.folds
+    for entry in fold.entries:
+        yield from [*by_sigma(fold, entry), *along_transport(entry)]
+        yield from settings_that_matter(entry, analysis.gaps[0]) if full else ()
+    if full:
+        yield volume_over_time(fold)
 
 
-def by_sigma(analysis: Analysis, entry: MethodFront) -> Iterator[Picture]:
+def by_sigma(fold: FoldFronts, entry: MethodFront) -> Iterator[Picture]:
     """SND against CPD for each schedule σ(t), as in SI-Fair's paper, if the search tried them all alike."""
-    if "sigma" not in entry.searched or not analysis.info.shape.graph:
+    if "sigma" not in entry.searched or not fold.info.shape.graph:
         return
     if not is_balanced(entry.trials, "sigma", entry.searched):  # σ would get the credit for other settings
         return
     schedules = sorted({trial.settings["sigma"] for trial in entry.trials})
-    canvas = Canvas([*(f"σ {name}" for name in schedules), analysis.baseline[0].name, "constant"])
+    canvas = Canvas([*(f"σ {name}" for name in schedules), fold.baseline.entry.name, "constant"])
     for place, name in enumerate(schedules):
-        front = pareto.front((trial for trial in entry.trials if trial.settings["sigma"] == name), analysis.objectives)
+        front = pareto.front((trial for trial in entry.trials if trial.settings["sigma"] == name), fold.objectives)
         front.sort(key=lambda trial: trial.mean("test", "snd"))
         canvas.handles += canvas.axes.plot(*pareto.costs(front, ["snd", "cpd"], "test").T, **look(place))
-    canvas.handles += canvas.axes.plot(*pareto.costs([analysis.baseline[1]], ["snd", "cpd"], "test").T, "k*", ms=7)
+    canvas.handles += canvas.axes.plot(*pareto.costs([fold.baseline.trial], ["snd", "cpd"], "test").T, "k*", ms=7)
     canvas.handles += canvas.axes.plot(0, 0, "X", color="0.3", mfc="w", ms=6)
     canvas.axes.set(xlabel=f"{spelled_out('snd')} (test)", ylabel="CPD (test)")
     caption = (
@@ -83,9 +85,8 @@ def along_transport(entry: MethodFront) -> Iterator[Picture]:
         yield canvas.picture(f"transport_{slug(entry.name)}", caption, is_main=False)
 
 
-def settings_that_matter(analysis: Analysis, entry: MethodFront) -> Iterator[Picture]:
-    """Each setting's largest effect on the first gap, if the trials can tell the settings apart."""
-    gap = analysis.fairness_metrics[0]
+def settings_that_matter(entry: MethodFront, gap: str) -> Iterator[Picture]:
+    """Each setting's largest effect on a gap, if the trials can tell the settings apart."""
     effects = sorted(setting_effects(entry.trials, entry.searched, gap), key=lambda effect: abs(effect.change.value))
     largest = sorted({effect.key: effect for effect in effects}.values(), key=effects.index)
     if len(largest) < 2:
@@ -93,8 +94,8 @@ def settings_that_matter(analysis: Analysis, entry: MethodFront) -> Iterator[Pic
     labels = [f"{effect.key}\n{setting_text(effect.start)} to {setting_text(effect.end)}" for effect in largest]
     longest = max(len(line) for label in labels for line in label.splitlines())
     canvas = Canvas([], 0.3 + 0.35 * len(largest), 0.2 + LETTER * longest)
-    value, low, _ = np.transpose([effect.change.interval for effect in largest])
-    canvas.axes.errorbar(value, range(len(largest)), xerr=value - low, fmt="o", color=colour(0))
+    value, low, high = np.transpose([effect.change.interval for effect in largest])
+    canvas.axes.errorbar(value, range(len(largest)), xerr=[value - low, high - value], fmt="o", color=colour(0))
     canvas.axes.axvline(0, color="0.6", lw=0.5)
     canvas.axes.set_yticks(range(len(largest)), labels)
     canvas.axes.set(xlabel=f"Change in {title(gap)} (validation)", ymargin=0.15)
@@ -102,15 +103,15 @@ def settings_that_matter(analysis: Analysis, entry: MethodFront) -> Iterator[Pic
     yield canvas.picture(f"importance_{slug(entry.name)}", caption, is_main=False)
 
 
-def volume_over_time(analysis: Analysis) -> Picture:
+def volume_over_time(fold: FoldFronts) -> Picture:
     """Each method's validation hypervolume as the sweep went on."""
-    canvas = Canvas([entry.label() for entry in analysis.entries])
-    end = max(trial.clock for entry in analysis.entries for trial in entry.trials)
-    for place, entry in enumerate(analysis.entries):
-        trials = sorted(entry.trials, key=lambda trial: trial.clock)
-        costs = pareto.costs(trials, analysis.objectives)
+    canvas = Canvas([entry.name for entry in fold.entries])
+    end = max(trial.clock for entry in fold.entries for trial in entry.trials)
+    for place, entry in enumerate(fold.entries):
+        trials = sorted((trial for trial in entry.trials if not trial.useless), key=lambda trial: trial.clock)
+        costs = pareto.costs(trials, fold.objectives)
         counts = np.unique(np.geomspace(1, len(trials), 100).round().astype(int))
-        volumes = [analysis.box.volume(costs[:count]) for count in counts]
+        volumes = [fold.box.volume(costs[:count]) for count in counts]
         times = [*(trials[count - 1].clock for count in counts), end]
         canvas.handles += canvas.axes.step(
             times, [*volumes, volumes[-1]], where="post", markevery=[0, -1], **look(place)

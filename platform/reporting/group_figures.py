@@ -7,12 +7,13 @@ import numpy as np
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from platform.fronts.comparison import GROUP_HARMS, Finding
+from platform.fronts.analysis import Analysis
+from platform.fronts.comparison import GROUP_HARMS
 from platform.fronts.groups import GroupFigure
 from platform.reporting import canvas as looks
 from platform.reporting.canvas import LETTER, Canvas, Picture, look, shortened
-from platform.reporting.fronts_view import FrontsView
 from platform.reporting.glossary import spelled_out
+from platform.reporting.headline import model_names
 from trainables.metrics.names import title
 
 LINE_HEIGHT = 0.07  # inches
@@ -20,52 +21,52 @@ MOST_GROUPS = 24
 LONGEST_NAME = 24
 
 
-def _gap_by_attribute(view: FrontsView) -> str:
+def _gap_by_attribute(analysis: Analysis) -> str:
     """The first objective that is also measured for each attribute; or else a gap that is."""
-    first = next(iter(view.info.data.attributes))
-    bases = [*(name.partition(".")[0] for name in view.objective_gaps), "eo", "eddi_cont"]
-    return next(base for base in bases if f"{base}.{first}" in view.metrics)
+    first = next(iter(analysis.info.data.attributes))
+    bases = [*(name.partition(".")[0] for name in analysis.gaps), "eo", "eddi_cont"]
+    return next(base for base in bases if f"{base}.{first}" in analysis.plotted)
 
 
-def by_attribute(view: FrontsView, places: dict[str, int], suffix: str = "") -> Iterator[Picture]:
-    """Each attribute's gap under each method, if there are several attributes. `suffix` ends the file's name."""
-    attributes = list(view.info.data.attributes)
+def by_attribute(analysis: Analysis, places: dict[str, int]) -> Iterator[Picture]:
+    """Each attribute's gap under each method, if there are several attributes."""
+    attributes = list(analysis.info.data.attributes)
     if len(attributes) < 2:
         return
-    base, count = _gap_by_attribute(view), len(view.methods)
-    canvas = Canvas([*(method.label for method in view.methods), "noise floor"], 1.7)
+    base, count = _gap_by_attribute(analysis), len(analysis.methods)
+    canvas = Canvas([*(method.label for method in analysis.methods), "noise floor"], 1.7)
     axes, centres = canvas.axes, np.arange(len(attributes))
-    for number, method in enumerate(view.methods):
+    for number, method in enumerate(analysis.methods):
         style: dict[str, Any] = look(places[method.name]) | {"ls": "none", "ms": 4.5}
-        value, low, high = np.transpose([method.knee.intervals[f"{base}.{name}"] for name in attributes])
+        value, low, high = np.transpose([analysis.interval(method.knee, f"{base}.{name}") for name in attributes])
         x = centres + 0.8 * ((number + 0.5) / count - 0.5)
         axes.vlines(x, low, high, color=style["color"], lw=0.7)
         canvas.handles += axes.plot(x, value, **style)
-    floors = [view.floor.get(f"{base}.{name}", np.nan) for name in attributes]
+    floors = [analysis.floor.get(f"{base}.{name}", np.nan) for name in attributes]
     axes.bar(centres, floors, 0.9, color=looks.FLOOR_COLOUR, zorder=0)
     canvas.handles.append(Patch(color=looks.FLOOR_COLOUR))
     axes.set_xticks(centres, [shortened(name, 48 // len(attributes)) for name in attributes])
     axes.set(xlabel="Sensitive attribute", ylabel=f"{title(base)} (test)", ylim=(0, None))
     caption = (
-        f"{spelled_out(base)} for each attribute of {view.info.data_name}, with each method at its knee: test values "
+        f"{spelled_out(base)} for each attribute of {analysis.name}, with each method at its knee: test values "
         "with 95% intervals. The noise floor is what a perfectly fair model would show."
     )
-    yield canvas.picture(f"by_attribute{suffix}", caption, is_main=not view.pooled)
+    yield canvas.picture("by_attribute", caption)
 
 
-def radar(view: FrontsView, places: dict[str, int]) -> Iterator[Picture]:
+def radar(analysis: Analysis, places: dict[str, int]) -> Iterator[Picture]:
     """The same gaps as a polygon for each method, as in CI-CFM's paper. A polygon needs three attributes."""
-    attributes = list(view.info.data.attributes)
+    attributes = list(analysis.info.data.attributes)
     if len(attributes) < 3:
         return
-    base = _gap_by_attribute(view)
-    canvas = Canvas([*(method.label for method in view.methods), "noise floor"], 2.1, 0.65, polar=True)
+    base = _gap_by_attribute(analysis)
+    canvas = Canvas([*(method.label for method in analysis.methods), "noise floor"], 2.1, 0.65, polar=True)
     axes, names = canvas.axes, [f"{base}.{name}" for name in [*attributes, attributes[0]]]
     angles = np.linspace(0, 2 * np.pi, len(names))
-    for method in view.methods:
-        values = [method.knee.value("test", name) for name in names]
+    for method in analysis.methods:
+        values = [analysis.value(method.knee, name) for name in names]
         canvas.handles += axes.plot(angles, values, **look(places[method.name]))
-    canvas.handles += axes.plot(angles, [view.floor[name] for name in names], color="0.8", lw=3, zorder=1)
+    canvas.handles += axes.plot(angles, [analysis.floor[name] for name in names], color="0.8", lw=3, zorder=1)
     axes.set_xticks(angles[:-1], [shortened(name, LONGEST_NAME) for name in attributes])
     axes.set(theta_offset=np.pi / 2, rlabel_position=180 / len(attributes), ylim=(0, None))
     axes.grid(color="0.85", lw=0.5)
@@ -74,17 +75,14 @@ def radar(view: FrontsView, places: dict[str, int]) -> Iterator[Picture]:
     yield canvas.picture("radar", caption, is_main=False)
 
 
-def group_changes(finding: Finding, suffix: str = "", is_main: bool = True) -> Iterator[Picture]:
-    """What the leader changes in each group's own accuracy, if there is a leader. `suffix` ends the file's name."""
-    if not finding.comparison:
-        return
-    changes = {figure: change for figure, change in finding.comparison.groups.items() if figure.metric in GROUP_HARMS}
+def group_changes(analysis: Analysis) -> Iterator[Picture]:
+    """What the leader changes in each group's own accuracy, if there is a leader."""
+    changes = {figure: change for figure, change in analysis.group_changes.items() if figure.metric in GROUP_HARMS}
     if not changes:
         return
-    worse = {harm.figure for harm in finding.comparison.harms([])}
     names = [name for name in GROUP_HARMS if any(figure.metric == name for figure in changes)]
     every = list(dict.fromkeys((figure.attribute, figure.group) for figure in changes))
-    losers = {(figure.attribute, figure.group) for figure in changes if figure in worse}
+    losers = {(figure.attribute, figure.group) for figure, change in changes.items() if change.is_loss}
     groups = sorted(sorted(every, key=lambda group: group not in losers)[:MOST_GROUPS], key=every.index)
     labels = [shortened(f"{attribute}: {group}", LONGEST_NAME) for attribute, group in groups]
     height = max(LINE_HEIGHT * (1 + len(names)) * len(groups), 1.7)
@@ -97,8 +95,8 @@ def group_changes(finding: Finding, suffix: str = "", is_main: bool = True) -> I
             figure, y = GroupFigure(*group, name), row + (place + 1) / (len(names) + 1)
             if figure in changes:
                 # A PDF holds its points' coordinates, so rates are rounded as the tables round them.
-                value, low, high = finding.sharing.interval(name, changes[figure].difference.interval, of_group=True)
-                filling = style["color"] if figure in worse else "w"
+                value, low, high = analysis.sharing.interval(name, changes[figure].interval, of_group=True)
+                filling = style["color"] if changes[figure].verdict == "worse" else "w"
                 axes.plot([low, value, high], [y] * 3, markevery=[1], mfc=filling, **style)
     axes.axvline(0, color="0.4", lw=0.5, zorder=1)
     for row in range(0, len(groups), 2):
@@ -107,10 +105,10 @@ def group_changes(finding: Finding, suffix: str = "", is_main: bool = True) -> I
     axes.tick_params("y", length=0)
     axes.set(xlabel="Change (test); filled if clearly worse", ylim=(len(groups), 0))
     caption = (
-        f"What changes for each group of {finding.data_name}, from {finding.reference} to {finding.leader}. These are "
+        f"What changes for each group of {analysis.name}, from {' to '.join(model_names(analysis))}. These are "
         "paired changes on the test rows, with 95% intervals. A point is filled if it is worse beyond noise, taken "
         "alone. Figures that would rest on too few rows are left out."
     )
     if len(groups) < len(every):
         caption += f" {len(groups)} of {len(every)} groups are shown, with those that lost taken first."
-    yield canvas.picture(f"group_changes{suffix}", caption, is_main)
+    yield canvas.picture("group_changes", caption)

@@ -3,132 +3,114 @@
 No change that is within noise is called a cut, a cost or a gain.
 """
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Any
 
-from platform.fronts.comparison import Change, Finding, Harm
+from platform.fronts.analysis import Analysis
+from platform.fronts.comparison import GROUP_HARMS, Change, losses, other_harms
 from platform.fronts.disparities import GroupContrast
+from platform.fronts.fold import Point, unlike
 from platform.fronts.groups import GroupFigure
+from platform.fronts.methods import Choice, why_useless
 from platform.fronts.privacy import Sharing
+from platform.fronts.recommendation import recommended, untested_gaps
+from platform.fronts.reference import is_twin
 from platform.reporting.table import Number, digits_for
-from platform.store.records import MAJORITY
-from trainables.metrics.names import metric, sign, title
+from platform.reporting.words import and_list, measure_name, repeats, spoken
+from trainables.metrics.names import metric
 
 MOST_NAMED = 4  # disparities, or harms, that are given with their figures
-NEARLY_ALL, NEAR_CHANCE = 0.95, 0.6  # one decision for this share is nearly everyone, if balanced accuracy is this low
-CHANCE_AUROC = 0.53  # scores that rank no better than this are of no use
-RATE_NAMES = {"tpr": "true-positive rate", "fpr": "false-positive rate", "alert_rate": "alert rate"}
 DECISION_PAIR = "--objectives balanced_accuracy,eo_max"
 
 
-def headline(finding: Finding) -> str:
+def headline(analysis: Analysis) -> str:
     """The answer for one data set, in a few sentences that are true without the rest of the report."""
-    sentences = [_opening(finding)]
-    gaps = _curable_gaps(finding)
-    if finding.leader and gaps:
-        sentences += [_trade(finding, gaps), *_cautions(finding, gaps)]
-    elif gaps and not finding.unranked:
-        missing = "fair method" if finding.is_unconstrained else "unconstrained model"
+    gaps, reference = _curable_gaps(analysis), model_names(analysis)[0]
+    sentences = [f"On {analysis.name}, {_disparities(analysis)}."]
+    if advice := _why_decisions_fail(analysis.reference):
+        sentences.append(f"The gaps in decisions of {reference} say little, since {advice}.")
+    unranked = [method.name for method in analysis.methods if not method.ranked]
+    if analysis.changes and gaps:
+        sentences += [_trade(analysis, gaps), *_harms(analysis, gaps), *_cautions(analysis, gaps)]
+    elif gaps and not unranked:
+        missing = "useful fair model" if _is_unconstrained(analysis) else "unconstrained model"
         sentences.append(f"This run has no {missing} to set beside it.")
-    if finding.unranked:
+    if unranked:
         sentences.append(
-            f"Not ranked, because {spoken(finding.objectives[0])} and {spoken(finding.objectives[-1])} cannot show "
-            f"what moving a threshold costs: {and_list(finding.unranked)} (report again with {DECISION_PAIR})."
+            f"Not ranked, because {spoken(analysis.objectives[0])} and {spoken(analysis.objectives[-1])} cannot show "
+            f"what moving a threshold costs: {and_list(unranked)} (report again with {DECISION_PAIR})."
         )
-    return " ".join(sentences)
+    (_, trial), reason = recommended(analysis.folds[0])
+    fold = f" from fold {analysis.info.fold}" if analysis.info.space.folds else ""
+    return " ".join([*sentences, f"The model to pick{fold} is {trial.name}, {reason}."])
 
 
-def spoken(name: str) -> str:
-    """A metric's title within a sentence."""
-    text = title(name)
-    return text[0].lower() + text[1:] if text[1].islower() and not text.startswith("Brier") else text
+def model_names(analysis: Analysis) -> list[str]:
+    """What the report calls the reference; and then the leader, if that is another model."""
+    references = set(map(_reference_name, analysis.reference, analysis.leader))
+    names = [references.pop() if len(references) == 1 else "each fold's reference"]
+    leaders = Counter(entry.name for entry, _ in analysis.leader)
+    shares = and_list([f"{name} in {count}" for name, count in leaders.most_common()])
+    leader = next(iter(leaders)) if len(leaders) == 1 else f"each fold's leader ({shares})"
+    return [*names, leader] if analysis.changes else names
 
 
-def and_list(items: Sequence[str], last: str = "and") -> str:
-    """As in "a, b and c"."""
-    return f"{', '.join(items[:-1])} {last} {items[-1]}" if len(items) > 1 else "".join(items)
+def _reference_name(reference: Point, leader: Point) -> str:
+    name = reference.entry.name
+    if reference.entry is not leader.entry or reference == leader:
+        return name
+    twin = is_twin(leader.entry.run.info, leader.trial, reference.trial)
+    return f"{name} without its penalty" if twin else f"{name}'s most accurate trial"
 
 
-def _decision_metric(finding: Finding) -> str | None:
-    """The metric in which the cost to decisions is given: an objective, or the threshold rule's own."""
-    if not finding.classes:
-        return None
-    stated = [n for n in finding.objectives if metric(n).kind == "accuracy" and metric(n).judges == "decisions"]
-    return [*stated, finding.rule.metric][0]
+def _is_unconstrained(analysis: Analysis) -> bool:
+    """Whether the reference ignores fairness. If not, it is only the most accurate trial."""
+    pairs = zip(analysis.reference, analysis.leader, strict=True)
+    return all(entry.unconstrained or is_twin(entry.run.info, leader.trial, trial) for (entry, trial), leader in pairs)
 
 
-def _is_one_sided(majority_share: float, balanced_accuracy: float) -> bool:
-    return majority_share >= MAJORITY or (majority_share >= NEARLY_ALL and balanced_accuracy < NEAR_CHANCE)
+def _why_decisions_fail(choice: Choice) -> str | None:
+    """If a model's scores are useful and its decisions are not, the words for that, with a remedy."""
+    for entry, trial in choice if choice[0].entry.run.info.shape.classes else ():
+        values = {name: trial.mean("val", name) for name in ("auroc", "balanced_accuracy")}
+        scores, decisions = (entry.run.why_useless(trial, values, [name]) for name in values)
+        if decisions and not scores:
+            return entry.run.why_decisions_fail
+    return None
 
 
-def _reference_is_one_sided(finding: Finding) -> bool:
-    figures = finding.figures
-    return bool(finding.classes) and _is_one_sided(figures["majority_share"], figures["balanced_accuracy"])
+def _curable_gaps(analysis: Analysis) -> list[str]:
+    """The objectives' gaps about which a claim may be made: there must be a disparity, if its tests cover the gap."""
+    if analysis.disparities.real or why_useless(analysis.reference):
+        return analysis.gaps
+    return untested_gaps(analysis.objectives)
 
 
-def _curable_gaps(finding: Finding) -> list[str]:
-    """The objectives' gaps about which a claim may be made.
-
-    There must be a disparity to cure, except for what its tests do not cover: graphs, and a numeric label's intervals.
-    """
-    gaps = [name for name in finding.objectives if metric(name).kind != "accuracy"]
-    if _reference_is_one_sided(finding):
-        gaps = [name for name in gaps if metric(name).judges == "scores"]
-    untested = [name for name in gaps if metric(name).kind == "graph" or metric(name).needs == "regression"]
-    return gaps if finding.disparities.real else untested
+def disparity_rows(analysis: Analysis) -> str:
+    """The rows on which the disparities are judged."""
+    rows = "validation rows" if analysis.disparities is analysis.folds[0].disparities else "test rows of all the folds"
+    return f"{analysis.disparities.rows:,} {rows}"
 
 
-def _share(value: float) -> str:
-    return f"{value:.1%}" if 0.99 < value < 1 else f"{value:.0%}"
-
-
-def _remedy(finding: Finding) -> str:
-    if len(finding.classes) > 2:
-        judges_scores = all(metric(name).judges == "scores" for name in finding.objectives)
-        return "go by the scores" if judges_scores else "report again with --objectives auroc,eo_ks"
-    if finding.rule.goal == "balanced_accuracy":
-        return "report again with a rule such as --threshold alert_rate:0.2"
-    return "report again with --threshold balanced_accuracy"
-
-
-def _opening(finding: Finding) -> str:
-    if not _reference_is_one_sided(finding):
-        return f"On {finding.data_name}, {_disparities(finding)}."
-    rule = f"the threshold rule {finding.rule}" if len(finding.classes) == 2 else "taking the likeliest class"
-    link = "Even so" if finding.disparities.real else "Under this rule"
-    return (
-        f"On {finding.data_name}, {rule} gives nearly everyone ({_share(finding.figures['majority_share'])}) the same "
-        f"decision, so its gaps in decisions say little: {_remedy(finding)}. {link}, {_disparities(finding)}."
-    )
-
-
-def _disparities(finding: Finding) -> str:
-    accuracy = finding.objectives[0]
-    model = f"{finding.reference} ({spoken(accuracy)} {Number(finding.figures[accuracy])})"
-    if real := finding.disparities.real:
+def _disparities(analysis: Analysis) -> str:
+    accuracy, classes = analysis.objectives[0], analysis.info.data.classes
+    model = f"{model_names(analysis)[0]} ({spoken(accuracy)} {Number(analysis.value(analysis.reference, accuracy))})"
+    if real := analysis.disparities.real:
         named, last = [], ""
         for contrast in real[:MOST_NAMED]:
-            measure = measure_name(contrast, finding.classes)
-            by_attribute = _by_attribute(contrast, finding.sharing)
+            measure, by_attribute = measure_name(contrast, classes), _by_attribute(contrast, analysis.sharing)
             named.append(by_attribute if measure == last else f"{measure} {by_attribute}")
             last = measure
         if rest := real[MOST_NAMED:]:
             attributes = and_list(list(dict.fromkeys(contrast.attribute for contrast in rest)))
             named.append(f"{len(rest)} more by {attributes}")
         return f"{model} has {'a disparity' if len(real) == 1 else 'disparities'} in {and_list(named)}"
-    attributes = and_list(list(dict.fromkeys(c.attribute for c in finding.disparities.contrasts)), "or")
+    attributes = and_list(list(dict.fromkeys(c.attribute for c in analysis.disparities.contrasts)), "or")
     if not attributes:
         return f"{model} has too few rows in its groups to show a disparity"
-    tested = "" if finding.classes else " in its predictions"
-    found = f"{model} shows no disparity{tested} by {attributes} beyond noise"
-    if _reference_is_one_sided(finding) or _curable_gaps(finding):
-        return found
-    return f"{found}, so this run can show no cure for one"
-
-
-def measure_name(contrast: GroupContrast, classes: Sequence[str]) -> str:
-    """What a contrast compares, as in "false-positive rate"."""
-    name = RATE_NAMES.get(contrast.measure, contrast.measure)
-    return name if contrast.label is None else f"{name} of class {classes[contrast.label]}"
+    found = f"{model} shows no disparity{'' if classes else ' in its predictions'} by {attributes} beyond noise"
+    return found if _curable_gaps(analysis) else f"{found}, so this run can show no cure for one"
 
 
 def contrast_figures(contrast: GroupContrast, sharing: Sharing) -> list[Number]:
@@ -146,94 +128,86 @@ def _by_attribute(contrast: GroupContrast, sharing: Sharing) -> str:
     return f"by {contrast.attribute} ({figures})"
 
 
-def _from_to(figure: str | GroupFigure, change: Change, sharing: Sharing) -> str:
-    name, of_group = (figure, False) if isinstance(figure, str) else (figure.metric, True)
-    before, after = (sharing.figure(name, value, of_group) for value in (change.before, change.after))
+def _from_to(analysis: Analysis, change: Change, of_group: bool = False) -> str:
+    before, after = (analysis.sharing.figure(change.metric, value, of_group) for value in (change.before, change.after))
     digits = digits_for([before, after])
-    return f"{Number(before, digits=digits)} to {Number(after, digits=digits)}"
+    doubt = f", with too few {'seeds' if of_group else repeats(analysis)} to be sure" if change.unsure else ""
+    return f"{Number(before, digits=digits)} to {Number(after, digits=digits)}{doubt}"
 
 
-def _gap_clause(name: str, change: Change, sharing: Sharing) -> str:
-    from_to = _from_to(name, change, sharing)
-    if change.real_on_these_rows and not change.real:
-        return f"has a lower {spoken(name)} ({from_to}, though the folds differ too much to be sure)"
-    if not change.real:
-        return f"makes no clear change to {spoken(name)} ({from_to})"
-    return f"{'cuts' if change.difference.value < 0 else 'raises'} {spoken(name)} from {from_to}"
+def _gap_clause(analysis: Analysis, change: Change) -> str:
+    name, from_to = spoken(change.metric), _from_to(analysis, change)
+    if change.real:
+        return f"{'raises' if change.is_loss else 'cuts'} {name} from {from_to}"
+    if change.unsure:
+        return f"has a {'higher' if change.is_loss else 'lower'} {name} ({from_to})"
+    return f"makes no clear change to {name} ({from_to})"
 
 
-def _price_clause(name: str, change: Change, sharing: Sharing) -> str:
-    from_to = _from_to(name, change, sharing)
-    if not change.real:
-        return f"with no clear change in {spoken(name)} ({from_to})"
+def _price_clause(analysis: Analysis, change: Change) -> str:
+    figures = f"in {spoken(change.metric)} ({_from_to(analysis, change)})"
+    if not (change.real or change.is_loss):
+        return f"with no clear change {figures}"
     size = abs(change.difference.value)
-    words = "at a cost of" if sign(name) * change.difference.value > 0 else "with a gain of"
-    shown = Number(size, digits=3 if size >= 0.0005 else digits_for([size]))
-    return f"{words} {shown} in {spoken(name)} ({from_to})"
+    words = "with a possible loss of" if change.unsure else "at a cost of" if change.is_loss else "with a gain of"
+    return f"{words} {Number(size, digits=3 if size >= 0.0005 else digits_for([size]))} {figures}"
 
 
-def _prices(finding: Finding) -> list[str]:
+def _prices(analysis: Analysis) -> list[str]:
     """The accuracy metrics that the headline gives: those of the objectives, one of scores and one of decisions."""
-    names = [name for name in finding.objectives if metric(name).kind == "accuracy"]
-    if not any(metric(name).judges == "scores" for name in names):
+    names = [name for name in analysis.objectives if name not in analysis.gaps]
+    judged = {metric(name).judges for name in names}
+    if "scores" not in judged:
         names.append("auroc")
-    if decided := _decision_metric(finding):
-        names.append(decided)
-    return list(dict.fromkeys(names))
+    if "decisions" not in judged and analysis.info.shape.classes:
+        names.append(analysis.info.rule.metric)
+    return names
 
 
-def _trade(finding: Finding, gaps: list[str]) -> str:
-    assert finding.comparison
-    overall = finding.comparison.overall
-    subject = f"{finding.leader}, which reads the group to predict," if finding.reads_attribute else finding.leader
-    effects = and_list([_gap_clause(name, overall[name], finding.sharing) for name in gaps])
-    prices = and_list([_price_clause(name, overall[name], finding.sharing) for name in _prices(finding)])
+def _trade(analysis: Analysis, gaps: list[str]) -> str:
+    subject = model_names(analysis)[1]
+    if any(trial.reads_attribute for _, trial in analysis.leader):
+        subject += ", which reads the group to predict,"
+    effects = and_list([_gap_clause(analysis, analysis.changes[name]) for name in gaps])
+    prices = and_list([_price_clause(analysis, analysis.changes[name]) for name in _prices(analysis)])
     return f"On the test rows, {subject} {effects}, {prices}."
 
 
-def _describe_harms(found: Sequence[Harm], sharing: Sharing) -> str:
-    """As in "TPR gap by sex (0.02 to 0.06) and sensitivity where age is ≥65 (0.81 to 0.74)"."""
+def _harms(analysis: Analysis, gaps: list[str]) -> Iterator[str]:
+    """What else got worse: gaps, and then groups."""
+    overall = other_harms(analysis.changes, besides=[*gaps, *_prices(analysis)])
+    groups = {figure: change for figure, change in analysis.group_changes.items() if figure.metric in GROUP_HARMS}
+    certain, possible = ({**losses(overall, sure), **losses(groups, sure)} for sure in (True, False))
+    if certain:
+        yield f"It worsens {_describe_harms(analysis, certain)}."
+    if possible:
+        yield f"It may {'also worsen' if certain else 'worsen'} {_describe_harms(analysis, possible)}."
+
+
+def _describe_harms(analysis: Analysis, found: Mapping[Any, Change]) -> str:
+    """As in "TPR gap by sex (0.02 to 0.06) and sensitivity where age is ≥65 (0.81 to 0.74)", the largest first."""
     named = []
-    for harm in found[:MOST_NAMED]:
-        if isinstance(harm.figure, str):
-            base, _, attribute = harm.figure.partition(".")
-            name = f"{spoken(base)} by {attribute}" if attribute else spoken(base)
+    for figure in sorted(found, key=lambda figure: -abs(found[figure].difference.value))[:MOST_NAMED]:
+        if isinstance(figure, GroupFigure):
+            name = f"{spoken(figure.metric)} where {figure.attribute} is {figure.group}"
         else:
-            name = f"{spoken(harm.figure.metric)} where {harm.figure.attribute} is {harm.figure.group}"
-        named.append(f"{name} ({_from_to(harm.figure, harm.change, sharing)})")
-    if rest := len(found[MOST_NAMED:]):
-        named.append(f"{rest} more in the tables")
+            base, _, attribute = figure.partition(".")
+            name = f"{spoken(base)} by {attribute}" if attribute else spoken(base)
+        named.append(f"{name} ({_from_to(analysis, found[figure], isinstance(figure, GroupFigure))})")
+    if len(found) > MOST_NAMED:
+        named.append(f"{len(found) - MOST_NAMED} more in the tables")
     return and_list(named)
 
 
-def _cautions(finding: Finding, gaps: list[str]) -> list[str]:
-    assert finding.comparison
-    overall, sentences = finding.comparison.overall, []
-    if finding.classes and overall["auroc"].after < CHANCE_AUROC < overall["auroc"].before:
-        sentences.append("But its scores are then hardly better than chance: take a less constrained point.")
-    elif finding.classes and not _reference_is_one_sided(finding):
-        share = overall["majority_share"].after
-        if _is_one_sided(share, overall["balanced_accuracy"].after):
-            other_rule = len(finding.classes) == 2 and finding.rule.goal != "balanced_accuracy"
-            remedy = f", or {_remedy(finding)}" if other_rule else ""
-            sentences.append(
-                f"But it gives nearly everyone ({_share(share)}) the same decision, which closes any gap in "
-                f"decisions: take a less constrained point{remedy}."
-            )
-    harms = finding.comparison.harms(besides=[*gaps, *_prices(finding)])
-    if certain := [harm for harm in harms if harm.certain]:
-        sentences.append(f"It worsens {_describe_harms(certain, finding.sharing)}.")
-    if possible := [harm for harm in harms if not harm.certain]:
-        sentences.append(
-            f"It may {'also worsen' if certain else 'worsen'} {_describe_harms(possible, finding.sharing)}."
+def _cautions(analysis: Analysis, gaps: list[str]) -> Iterator[str]:
+    if not _why_decisions_fail(analysis.reference) and (advice := _why_decisions_fail(analysis.leader)):
+        yield f"But {advice}."
+    if any(trial.bound for _, trial in analysis.leader) and all(metric(name).judges == "scores" for name in gaps):
+        yield f"These objectives cannot see its thresholds: report again with {DECISION_PAIR}."
+    if keys := [key for own in map(unlike, analysis.leader, analysis.reference) for key in own]:
+        yield (
+            f"The two also differ in {and_list(list(dict.fromkeys(keys)))}, so the changes are not the penalty's "
+            f"alone: give {model_names(analysis)[0]} the same settings."
         )
-    if finding.moves_threshold and all(metric(name).judges == "scores" for name in gaps):
-        sentences.append(f"These objectives cannot see its thresholds: report again with {DECISION_PAIR}.")
-    if finding.unlike:
-        sentences.append(
-            f"The two also differ in {and_list(finding.unlike)}, so the changes are not the penalty's alone: "
-            f"give {finding.reference} the same settings."
-        )
-    if not finding.is_unconstrained:
-        sentences.append("No model here is unconstrained, so the whole cost may be larger: add one to the space.")
-    return sentences
+    if not _is_unconstrained(analysis):
+        yield "No model here is unconstrained, so the whole cost may be larger: add one to the space."

@@ -77,7 +77,7 @@ function modelTitle(model) {
   const notes = [];
   if (model.is_knee && !model.name.endsWith("knee")) notes.push("knee");
   if (!model.on_front) notes.push("off the front");
-  if (model.majority) notes.push("only predicts the majority");
+  if (model.useless) notes.push(`useless: ${model.useless}`);
   return notes.length ? `${model.name} (${notes.join(", ")})` : model.name;
 }
 
@@ -361,7 +361,7 @@ function groupRow({ attribute, group, cells }) {
   const lost = cells.some((cell) => cell?.worse);
   const name = element("td", { className: lost ? "worse" : "" }, `${attribute}: ${group}`);
   const figures = cells.map((cell) => {
-    const made = numberCell(cell ? `${cell.worse ? "worse: " : ""}${cell.value}` : "–", cell?.change ?? "");
+    const made = numberCell(cell ? [cell.worse, cell.value].filter(Boolean).join(": ") : "–", cell?.change ?? "");
     made.classList.toggle("worse", Boolean(cell?.worse));
     return made;
   });
@@ -375,7 +375,7 @@ function groupsNote(model, table) {
   if (!table.rows.length) return "No group has enough rows.";
   const comparison = model.reference
     ? `Below each figure is its change from ${model.reference}, with a 95% interval. A change that is worse beyond ` +
-      "noise, taken alone, is marked."
+      "noise, taken alone, is marked, and so is a large loss that too few seeds leave open."
     : "This is the model that the others are compared with.";
   const dash = table.rows.some((row) => row.cells.includes(null)) ? " A dash means too few rows." : "";
   return `On the ${SPLIT_NAMES[view.split]} rows. ${comparison}${dash}`;

@@ -10,13 +10,14 @@ from typing import Any, NamedTuple
 import jinja2
 import yaml
 
-from platform.reporting.canvas import Picture
+from platform.fronts.study import StudyAnalysis
 from platform.reporting.data_tables import shared_warnings
-from platform.reporting.fronts_view import FrontsView
+from platform.reporting.figures import all_figures
 from platform.reporting.glossary import meaning, spelled_out
-from platform.reporting.headline import and_list, headline
 from platform.reporting.page_data import page_data
+from platform.reporting.study_tables import all_tables
 from platform.reporting.table import ReportTable
+from platform.reporting.words import and_list
 from platform.store.folder import Run
 
 HERE = Path(__file__).parent
@@ -56,51 +57,45 @@ def render(heading: str, sentences: Sequence[str], tables: Sequence[ReportTable]
     )
 
 
-def report_page(
-    runs: Sequence[Run],
-    views: list[FrontsView],
-    sentences: list[str],
-    tables: list[ReportTable],
-    pictures: list[Picture],
-    folder: Path,
-    full: bool = False,
-) -> str:
-    """The report on these runs, for writing to `folder`. `views` has each data set that has results."""
-    datasets = page_data(views, folder, full)  # first, since reading the trials may find a damaged one
-    metrics = dict.fromkeys(name.partition(".")[0] for view in views for name in view.metrics)
-    answer = sentences[0]
-    for opening in (headline(view.pooled.finding) for view in views[1:] if view.pooled):
-        answer = answer.replace(f" {opening}", f"\n\n{opening}")  # a paragraph for each data set
-    return render(
-        f"{and_list(list(dict.fromkeys(run.info.name for run in runs)))} on {and_list(list(runs[0].datasets))}",
-        [answer, *sentences[1:]],
+def report_files(
+    runs: Sequence[Run], study: StudyAnalysis, sentences: list[str], folder: Path, full: bool = False
+) -> dict[str, str | bytes]:
+    """The tables, the figures and the page that holds them all, by their names in `folder`."""
+    tables, pictures = all_tables(study), all_figures(study, full)
+    metrics = dict.fromkeys(name.partition(".")[0] for analysis in study.datasets for name in analysis.plotted)
+    files: dict[str, str | bytes] = {f"tables/{name}": text for own in tables for name, text in own.files().items()}
+    files |= {f"figures/{name}": image for picture in pictures for name, image in picture.files().items()}
+    files["report.html"] = render(
+        f"{and_list(list(dict.fromkeys(run.info.name for run in runs)))} on {and_list(list(study.by_dataset))}",
+        sentences,
         tables,
         open_tables=OPEN_TABLES,
-        datasets=datasets,
-        plotly=_plotly_source() if views else "",
+        datasets=page_data(study.datasets, folder, full),
+        plotly=_plotly_source() if study.datasets else "",
         pictures=pictures,
         glossary={spelled_out(name): meaning(name) for name in metrics if meaning(name)},
-        problems=_problems(runs, views),
+        problems=_problems(runs, study),
         pruned=sum(trial.status == "pruned" for run in runs for trial in run.trials.values()),
-        warnings=_warnings(runs[0], views),
+        warnings=_warnings(study),
         reproductions=[_reproduction(run) for run in runs],
     )
+    return files
 
 
-def _problems(runs: Sequence[Run], views: list[FrontsView]) -> list[Problem]:
+def _problems(runs: Sequence[Run], study: StudyAnalysis) -> list[Problem]:
     trials = [trial for run in runs for trial in run.trials.values() if trial.status in ("failed", "stopped")]
     problems = [Problem(trial.name, trial.status, trial.error or "") for trial in trials]
     problems += [Problem(name, "damaged", cause) for run in runs for name, cause in run.damaged.items()]
-    for entry in (entry for view in views for fold in view.folds for entry in fold.entries):
+    for entry in (entry for fold in study.folds for entry in fold.entries):
         if error := (entry.run.audit(entry.knee.name) or {}).get("error"):
             problems.append(Problem(entry.knee.name, "audit failed", error))
     return problems
 
 
-def _warnings(run: Run, views: list[FrontsView]) -> list[str]:
-    datasets = run.datasets
+def _warnings(study: StudyAnalysis) -> list[str]:
+    datasets = study.by_dataset
     found = [(name, warning) for name, folds in datasets.items() for warning in shared_warnings(folds[0].info.data)]
-    found += [(view.info.data_name, view.sharing.note.rstrip(".")) for view in views if view.sharing.rounds]
+    found += [(own.name, own.sharing.note.rstrip(".")) for own in study.datasets if own.sharing.rounds]
     return [f"on {name}, {warning}" if len(datasets) > 1 else warning for name, warning in found]
 
 

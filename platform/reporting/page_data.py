@@ -3,17 +3,18 @@
 import math
 import os
 import shlex
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from platform.fronts.study import same_trials
+from platform.fronts.analysis import Analysis
+from platform.fronts.methods import Choice, PooledMethod, why_useless
+from platform.fronts.recommendation import recommended
 from platform.reporting import canvas as looks
-from platform.reporting.canvas import Marker
-from platform.reporting.fronts_view import FrontsView, MethodView, ModelView, method_places
+from platform.reporting.canvas import Marker, method_places
 from platform.reporting.glossary import meaning, spelled_out
 from platform.reporting.page_groups import GroupTable, GroupTables
-from platform.store.folder import DamagedTrial
+from platform.reporting.table import setting_text
 from trainables.metrics.names import metric, title
 
 # Trials off the front get group figures unasked only if that costs little: when there are few, on few rows.
@@ -44,7 +45,7 @@ class PageModel:
     settings: list[str]
     on_front: bool
     is_knee: bool
-    majority: bool
+    useless: str | None  # why, if it is
     val: Figures
     test: Figures
     low: Figures | None  # the 95% limits of `test`, for a point on a front
@@ -76,65 +77,74 @@ class PageDataset:
     objectives: list[str]
     metrics: list[PageMetric]
     methods: list[PageMethod]
-    first_chosen: str  # the id of the leader's knee: the places of its method and of itself
+    first_chosen: str  # the id of the recommended model: the places of its method and of itself
 
 
-def page_data(views: list[FrontsView], folder: Path, full: bool) -> list[PageDataset]:
+def page_data(datasets: Sequence[Analysis], folder: Path, full: bool) -> list[PageDataset]:
     """For a page that is written to `folder`. `full` gives every trial its group figures, however long that takes."""
-    places = method_places(views)
-    return [_dataset(view, places, folder, full) for view in views]
+    return [_dataset(analysis, method_places(datasets), folder, full) for analysis in datasets]
 
 
-def _dataset(view: FrontsView, places: dict[str, int], folder: Path, full: bool) -> PageDataset:
-    names, tables = view.metrics, GroupTables(view)
-    off_front = sum(not model.on_front for method in view.methods for model in method.models)
-    rows = sum(view.info.data.splits.values())
+def _models(method: PooledMethod) -> dict[Choice, str]:
+    """A method's front, and then its other trials. Those of several folds cannot be paired."""
+    others = method.trials if len(method.entries) == 1 else []
+    return method.front | {method.choice([trial]): trial.name for trial in others}
+
+
+def _dataset(analysis: Analysis, places: dict[str, int], folder: Path, full: bool) -> PageDataset:
+    info, names, tables = analysis.info, analysis.plotted, GroupTables(analysis)
+    off_front = sum(len(_models(method)) - len(method.front) for method in analysis.methods)
+    rows = sum(info.data.splits.values())
     groups_for_all = full or (off_front <= MOST_TRIALS_OFF_FRONT and off_front * rows <= MOST_ROWS_OFF_FRONT)
 
-    def page_model(model: ModelView, is_constant: bool) -> PageModel:
-        (entry, trial), compared, groups = model.choice[0], None, {}
-        if not is_constant and (model.on_front or groups_for_all):
-            reference = view.reference(model)
-            if not same_trials(model.choice, reference):
-                compared = reference[0].trial.name if len(reference) == 1 else "each fold's reference model"
-            with suppress(DamagedTrial):  # the run has noted it, and the page names it
-                groups = tables.of(model.choice, reference)
-        intervals = [model.intervals[name] for name in names] if model.on_front else None
+    def page_model(method: PooledMethod, choice: Choice, name: str) -> PageModel:
+        (entry, trial), on_front, is_constant = choice[0], choice in method.front, method in analysis.constants
+        compared, groups = None, {}
+        if not is_constant and (on_front or groups_for_all):
+            reference = tuple(fold.reference(point) for fold, point in zip(analysis.folds, choice, strict=True))
+            if choice != reference:
+                compared = "each fold's reference model" if analysis.has_folds else reference[0].trial.name
+            groups = tables.of(choice, reference)
+        settings = [f"{key} = {setting_text(value)}" for key, value in entry.run.config(trial).items()]
+        if analysis.has_folds:
+            settings = [f"Trials: {', '.join(point.trial.name for point in choice)}"]
+        intervals = [analysis.interval(choice, name) for name in names if on_front]
         options = [shlex.join(["--trial", trial.name])]
-        if view.info.shape.task == "binary":
-            options.append(shlex.join(["--threshold", str(view.info.rule)]))  # it may not be the run's own
+        if info.shape.task == "binary":
+            options.append(shlex.join(["--threshold", str(info.rule)]))  # it may not be the run's own
         return PageModel(
-            name=model.name,
-            settings=[] if is_constant else model.settings,
-            on_front=model.on_front,
-            is_knee=model.is_knee and not is_constant,
-            majority=model.majority,
-            val=[_rounded(model.value("val", name)) for name in names],
-            test=[_rounded(model.value("test", name)) for name in names],
-            low=None if intervals is None else [_rounded(found.low) for found in intervals],
-            high=None if intervals is None else [_rounded(found.high) for found in intervals],
+            name=name,
+            settings=[] if is_constant else settings,
+            on_front=on_front,
+            is_knee=choice == method.knee and not is_constant,
+            useless=why_useless(choice),
+            val=[_rounded(analysis.value(choice, name, "val")) for name in names],
+            test=[_rounded(analysis.value(choice, name)) for name in names],
+            low=[_rounded(found.low) for found in intervals] or None,
+            high=[_rounded(found.high) for found in intervals] or None,
             reference=compared,
             groups=groups,
             run=Path(os.path.relpath(entry.run.path.resolve(), folder.resolve())).as_posix(),
             pick=None if is_constant else options,
         )
 
-    def page_method(method: MethodView, colour: str, marker: Marker) -> PageMethod:
-        is_constant = method is view.constant
-        models = [page_model(model, is_constant) for model in method.models]
-        return PageMethod(method.label, colour, marker.plotly, marker.character, is_constant, models)
+    def page_method(method: PooledMethod, colour: str, marker: Marker) -> PageMethod:
+        models = [page_model(method, *model) for model in _models(method).items()]
+        return PageMethod(method.label, colour, marker.plotly, marker.character, method in analysis.constants, models)
 
-    methods = [page_method(own, looks.colour(places[own.name]), looks.marker(places[own.name])) for own in view.methods]
-    if view.constant:
-        methods.append(page_method(view.constant, looks.CONSTANT_COLOUR, looks.CONSTANT_MARKER))
-    return PageDataset(
-        name=view.info.data_name,
-        folds=len(view.folds),
-        objectives=view.info.objectives,
-        metrics=[_metric(name, view.floor.get(name, math.nan)) for name in names],
-        methods=methods,
-        first_chosen=f"{view.methods.index(view.leader)}.{view.leader.models.index(view.leader.knee)}",
-    )
+    methods = [page_method(m, looks.colour(places[m.name]), looks.marker(places[m.name])) for m in analysis.methods]
+    methods += [page_method(method, looks.CONSTANT_COLOUR, looks.CONSTANT_MARKER) for method in analysis.constants]
+    metrics = [_metric(name, analysis.floor.get(name, math.nan)) for name in names]
+    return PageDataset(analysis.name, len(analysis.folds), info.objectives, metrics, methods, _first_chosen(analysis))
+
+
+def _first_chosen(analysis: Analysis) -> str:
+    point, _ = recommended(analysis.folds[0])
+    for place, method in enumerate(analysis.methods):
+        models = list(_models(method))
+        if own := [choice for choice in [method.knee, *models] if choice[0] == point]:
+            return f"{place}.{models.index(own[0])}"
+    return "0.0"
 
 
 def _metric(name: str, floor: float) -> PageMetric:

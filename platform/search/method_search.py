@@ -118,8 +118,9 @@ class MethodSearch:
         self.trials[self._places[trial.name]] = trial
 
     def knee(self) -> Trial | None:
-        """Of the front of its finished trials."""
-        return pareto.knee(self.trials.values(), self.info.objectives)
+        """Of the front of its finished trials; or, if they are all useless, the most accurate one."""
+        trials, objectives = self.trials.values(), self.info.objectives
+        return pareto.knee(trials, objectives) or pareto.most_accurate(trials, objectives)
 
     def ablations(self, knee: Trial) -> list[Trial]:
         """One trial for each of the space's changes to the knee, finished or not."""

@@ -17,7 +17,7 @@ from search_spaces.schema import CONSTANT, check_objectives
 from trainables.base.errors import BadInput, unknown, within
 from trainables.base.saving import UNFINISHED
 from trainables.jobs.job import PREDICTIONS
-from trainables.metrics.names import require_measurable, sign
+from trainables.metrics.names import metric, require_measurable, sign
 from trainables.scoring.predictions import read_split
 from trainables.scoring.results import HELD_OUT, HeldOut, Results
 from trainables.scoring.rule import Rule
@@ -142,13 +142,21 @@ class Run:
         """What is wrong with the best of these trials, and what may help."""
         skill = "auroc" if self.info.shape.classes else "rmse"
         best = min(trials, key=lambda trial: sign(skill) * trial.mean("val", skill))
-        if not self.why_useless(best, {skill: best.mean("val", skill)}, [skill]):
-            return (
-                f"{best.name} ranks the rows well, but under the rule {self.info.rule} its decisions are no better "
-                "than a guess. Try --threshold balanced_accuracy --objectives balanced_accuracy,eo_max"
-            )
-        cause = self.why_useless(best, {skill: best.mean("val", skill)}, [skill])
-        return f"The best is {best.name}, and {cause}. Check the label and the features, or train for longer"
+        if cause := self.why_useless(best, {skill: best.mean("val", skill)}, [skill]):
+            return f"The best is {best.name}, and {cause}. Check the label and the features, or train for longer"
+        if best.bound and self.info.rule.goal == "balanced_accuracy":
+            return f"{best.name} ranks the rows well, but meets its bound only by guessing. Sweep with a looser one"
+        return f"{best.name} ranks the rows well, but {self.why_decisions_fail}"
+
+    @property
+    def why_decisions_fail(self) -> str:
+        """The words, with a remedy, for a model whose scores are useful and whose decisions are not."""
+        rule, start = self.info.rule, "its decisions are no better than a guess"
+        if self.info.shape.classes > 2 or rule.goal == "balanced_accuracy":
+            return f"{start}. Go by the scores, with --objectives auroc,eo_ks"
+        judges_decisions = any(metric(name).judges == "decisions" for name in self.info.objectives)
+        objectives = " --objectives balanced_accuracy,eo_max" if judges_decisions else ""
+        return f"under the rule {rule} {start}. Try --threshold balanced_accuracy{objectives}"
 
     @property
     def info(self) -> RunInfo:

@@ -13,7 +13,6 @@ from trainables.scoring.rule import Bound, Rule
 from trainables.shape import Shape
 
 FORMAT = 3
-MAJORITY = 0.99  # a trial that gives this share of rows one decision only predicts the majority
 
 
 class MethodInfo(BaseModel):
@@ -182,8 +181,3 @@ class Trial(BaseModel):
     def mean(self, split: str, metric: str) -> float:
         """Over seeds; NaN if the trial has no results."""
         return self.results.mean(split, metric)
-
-    @property
-    def majority(self) -> bool:
-        """Whether it gives nearly every validation row one decision."""
-        return "majority_share" in self.metrics and self.mean("val", "majority_share") >= MAJORITY

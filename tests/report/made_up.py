@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from scipy.special import expit
 
+from platform.fronts.study import StudyAnalysis, paired_folds
 from platform.store.folder import Run
 from platform.store.records import MethodInfo, RunInfo, Trial
 from trainables.metrics.panel import Panel, Scores
@@ -26,6 +27,7 @@ class Law:
     settings: dict = field(default_factory=dict)
     bound: Bound | None = None
     reads_attribute: bool = False
+    decides_by_lot: bool = False
     variant: str = ""
     base: str = ""
     departures: list[str] = field(default_factory=list)
@@ -62,13 +64,21 @@ def made_up_run(
             }
             info = _info(methods, list(objectives), rule, folds, name, fold, panels)
             run.infos.append(info)
-            for method, laws in (methods | {"constant": [Law(strength=0)]}).items():
+            for method, laws in ({"constant": [Law(strength=0)]} | methods).items():
                 for number, law in enumerate(laws):
                     logit = law.strength * (y - 0.5) + (groups - 0.5) @ law.shifts + shared
                     logits = [logit + 0.2 * np.random.default_rng([seed, fold, s]).normal(size=rows) for s in range(2)]
                     scores = [expit(law.strength * own + np.log(positive / (1 - positive))) for own in logits]
                     _add(run, info, method, number, law, scores, index, panels)
     return run
+
+
+def study_of(*runs):
+    return StudyAnalysis(paired_folds(runs))
+
+
+def analysis_of(*runs):
+    return study_of(*runs).datasets[0]
 
 
 def _info(methods, objectives, rule, folds, name, fold, panels):
@@ -103,7 +113,7 @@ def _info(methods, objectives, rule, folds, name, fold, panels):
         objectives=objectives,
         methods=entries,
         data=data,
-        shape=Shape("binary", 1, 1, 0, 0, [2, 2], 0, [1, 1], [], 0, 1, 1, False, []),
+        shape=Shape("binary", 1, 1, 0, 0, [2, 2], 0, np.bincount(panels["val"].y).tolist(), [], 0, 1, 1, False, []),
         versions={},
     )
 
@@ -116,7 +126,7 @@ def _add(run, info, method, number, law, scores, index, panels):
     name = f"{info.prefix}{method}-{number}"
     decisions = fit_decisions(splits["val"], Policy(info.rule, law.bound))
     run.stored[name] = splits if method == "constant" else {s: decided(own, decisions) for s, own in splits.items()}
-    run.trials[name] = Trial(
+    trial = Trial(
         name=name,
         dataset=info.data_name,
         fold=info.fold,
@@ -127,4 +137,7 @@ def _add(run, info, method, number, law, scores, index, panels):
         results=measure(run.stored[name]),
         base=law.base and info.prefix + law.base,
         **{key: getattr(law, key) for key in ("settings", "bound", "reads_attribute", "variant", "departures")},
+        decides_by_lot=law.decides_by_lot,
+        decisions=decisions,
     )
+    run.add(trial)

@@ -3,11 +3,11 @@ import re
 import numpy as np
 import pytest
 
-from platform.fronts.analysis import Analysis
 from platform.reporting.answer import answer
 from platform.reporting.headline import headline
-from platform.reporting.tables import all_tables, hypervolume_table
-from tests.report.made_up import Law, made_up_run
+from platform.reporting.study_tables import all_tables
+from platform.reporting.tables import hypervolume_table
+from tests.report.made_up import Law, analysis_of, made_up_run, study_of
 from trainables.base.errors import BadInput
 from trainables.scoring.rule import Bound
 
@@ -17,12 +17,12 @@ DECISIONS = ["balanced_accuracy", "eo_max"]
 
 
 def first_words(methods, *objectives, **options):
-    return headline(Analysis([made_up_run(methods, *objectives, **options)]).finding)
+    return answer(study_of(made_up_run(methods, *objectives, **options)))[0]
 
 
 def test_it_names_the_disparity_the_cut_and_both_costs():
     run = made_up_run(UNFAIR | {"mmd": [Law(strength=1)]})
-    said, plain, mmd = headline(Analysis([run]).finding), run.trials["plain-0"], run.trials["mmd-0"]
+    said, plain, mmd = headline(analysis_of(run)), run.trials["plain-0"], run.trials["mmd-0"]
     assert re.search(r"false-positive rate by age \(0\.\d+ for old, 0\.\d+ for young\)", said) and "by sex" not in said
     assert f"cuts EO-KS distance from {plain.mean('test', 'eo_ks'):.3f} to {mmd.mean('test', 'eo_ks'):.3f}" in said
     for name, words in (("auroc", "AUROC"), ("balanced_accuracy", "balanced accuracy")):
@@ -45,33 +45,50 @@ def test_it_says_which_gap_and_which_group_got_worse():
     assert "cuts EO-KS distance (age)" in said and "gap by sex" in worse and "where age is" in worse
 
 
-def test_a_rule_that_says_yes_to_nearly_everyone_is_called_that_first():
+@pytest.mark.parametrize("objectives", [["f1", "eo_max"], ["auroc", "eo_ks"]])
+def test_a_rule_that_says_yes_to_nearly_everyone_gets_advice_that_works(objectives):
     methods = {"plain": [Law((0, 0.3), 0.5)], "mmd": [Law(strength=0.5)]}
-    said = first_words(methods, ["f1", "eo_max"], rule="f1", positive=0.9)
-    assert re.match(
-        r"On toy, the threshold rule f1 gives nearly everyone [^:]*: .*--threshold balanced_accuracy\.", said
-    )
-    assert not CLAIMS.search(said)
-    assert "nearly everyone" not in first_words(methods, DECISIONS, positive=0.9)
+    said = first_words(methods, objectives, rule="f1", positive=0.9)
+    assert "under the rule f1 its decisions are no better than a guess. Try --threshold balanced_accuracy" in said
+    assert ("no useful trial" in said) == ("--objectives" in said) == ("f1" in objectives)
+    assert "guess" not in first_words(methods, DECISIONS, positive=0.9)
 
 
-def test_a_gap_that_is_closed_by_predicting_nothing_is_called_that():
-    assert "hardly better than chance" in first_words(UNFAIR | {"mmd": [Law(strength=0)]}, rows=2000)
-    said = first_words(UNFAIR | {"mmd": [Law(strength=0.3)]}, DECISIONS, rule="0.5", rows=2000)
-    assert "But it gives nearly everyone" in said and "--threshold balanced_accuracy" in said
+def test_a_gap_that_is_closed_by_predicting_nothing_is_no_cure():
+    said = first_words(UNFAIR | {"mmd": [Law(strength=0)]}, rows=2000)
+    assert "mmd has no useful trial. The best is mmd-0, and its AUROC of 0.500 is not clearly above chance" in said
+    assert not CLAIMS.search(said) and "The model to pick is plain-0" in said
+    said = first_words(UNFAIR | {"mmd": [Law(strength=0.3)]}, rule="0.5", rows=2000)
+    assert "But under the rule 0.5 its decisions are no better than a guess" in said
+
+
+def test_a_useless_unconstrained_model_is_still_the_reference():
+    said = first_words({"plain": [Law((0, 0.5), 0.2)], "mmd": [Law()]}, DECISIONS, rule="0.5")
+    assert said.startswith("On toy, plain (") and "plain has no useful trial" in said and "pick is mmd-0" in said
+
+
+@pytest.mark.parametrize("folds", [0, 3])
+def test_a_collapsed_ablation_gives_its_reason_and_no_improvement(folds):
+    methods = UNFAIR | {"mmd": [Law((0, 0.5)), Law(strength=0, variant="collapsed", base="mmd-0")]}
+    tables = all_tables(study_of(made_up_run(methods, folds=folds, rows=1500)))
+    (table,) = [table for table in tables if table.name.startswith("ablation")]
+    label, *cells, note = table.rows[1]
+    assert label == "collapsed†" and "not clearly above chance" in note and "† Useless" in table.caption
+    assert cells[0].value < -0.2 and cells[-1] == "–"
+    assert all(cell == "–" or (cell.value < 0 and not cell.place) for cell in cells)
 
 
 def test_on_mixed_objectives_moving_the_threshold_cannot_lead():
-    moved = Law((0, 0.8), bound=Bound(0.001))
+    moved = Law((0, 0.8), bound=Bound(0.15))
     said = first_words(UNFAIR | {"cicfm": [moved]}, ["auroc", "eo"])
     assert "Not ranked" in said and "--objectives balanced_accuracy,eo_max" in said and not CLAIMS.search(said)
-    analysis = Analysis([made_up_run(UNFAIR | {"cicfm": [moved], "mmd": [Law((0, 0.4)), moved]}, ["auroc", "eo"])])
-    assert [(entry.name, [t.name for t in entry.front]) for entry in analysis.ranking] == [("mmd", ["mmd-0"])]
+    analysis = analysis_of(made_up_run(UNFAIR | {"cicfm": [moved], "mmd": [Law((0, 0.4)), moved]}, ["auroc", "eo"]))
+    assert [(method.name, list(method.front.values())) for method in analysis.ranking] == [("mmd", ["mmd-0"])]
 
 
 def test_a_method_that_reads_the_group_does_not_lead_one_that_does_not():
     methods = UNFAIR | {"thresholds": [Law(reads_attribute=True)], "mmd": [Law((0, 0.4))]}
-    sentences = answer(Analysis([made_up_run(methods, DECISIONS)]))
+    sentences = answer(study_of(made_up_run(methods, DECISIONS)))
     assert "mmd cuts" in sentences[0] and "thresholds" not in sentences[0]
     assert any("ranked apart: the best, thresholds" in sentence for sentence in sentences)
 
@@ -80,7 +97,7 @@ def test_it_compares_like_with_like():
     plain = [Law((0, 0.8), 2, {"encoder": "boosted"}), Law((0, 0.8), 1.5, {"encoder": "mlp"})]
     fair = Law(settings={"encoder": "mlp", "lam": 1})
     twin = Law((0, 0.8), settings={"encoder": "mlp", "lam": 0}, variant="off", base="mmd-0")
-    assert Analysis([made_up_run({"plain": plain, "mmd": [fair]})]).headline_reference.trial.name == "plain-1"
+    assert analysis_of(made_up_run({"plain": plain, "mmd": [fair]})).reference[0].trial.name == "plain-1"
     assert "mmd without its penalty" in first_words({"plain": plain[:1], "mmd": [fair, twin]})
     assert "also differ in encoder" in first_words({"plain": plain[:1], "mmd": [fair]})
 
@@ -94,24 +111,22 @@ def test_an_adjuster_is_like_only_the_method_that_it_starts_from():
 
 def test_runs_under_different_rules_are_not_compared_as_they_are():
     with pytest.raises(BadInput, match="threshold rules"):
-        Analysis([made_up_run(UNFAIR, rule=rule, rows=600) for rule in ("f1", "0.5")])
+        study_of(*(made_up_run(UNFAIR, rule=rule, rows=600) for rule in ("f1", "0.5")))
 
 
 def test_a_dense_front_is_compared_on_as_few_points_as_its_rival():
     dense = [Law((0, shift), 1 + shift) for shift in np.linspace(0, 0.7, 8)]
-    analysis = Analysis([made_up_run(UNFAIR | {"mmd": dense, "cicfm": [dense[2]]}, rows=3000)])
-    mmd, cicfm = analysis.entries[1:]
-    (best,) = analysis.compared(mmd, 1)
-    volumes = [
-        analysis.box.volume(np.array([[-t.mean("test", "auroc"), t.mean("test", "eo_ks")]])) for t in (best, cicfm.knee)
-    ]
+    analysis = analysis_of(made_up_run(UNFAIR | {"mmd": dense, "cicfm": [dense[2]]}, rows=3000))
+    (mmd, cicfm), box = analysis.methods[1:], analysis.folds[0].test_box
+    trials = [mmd.compared(1)[0][0].trial, cicfm.knee[0].trial]
+    volumes = [box.volume(np.array([[-t.mean("test", "auroc"), t.mean("test", "eo_ks")]])) for t in trials]
     assert analysis.lead(mmd, cicfm).value == pytest.approx(volumes[0] - volumes[1])
     assert len(mmd.front) > 5 == hypervolume_table(analysis).rows[0][2].value
 
 
 def test_the_hypervolumes_reference_is_taken_at_the_tests_size():
-    analysis = Analysis([made_up_run({"plain": [Law()]})])
-    ratio = analysis.box.reference[1] / 1.1 / analysis.baseline.trial.mean("val", "eo_ks")
+    (fold,) = study_of(made_up_run({"plain": [Law()]})).folds
+    ratio = fold.test_box.reference[1] / 1.1 / fold.baseline.trial.mean("val", "eo_ks")
     assert ratio == pytest.approx(np.sqrt(3), rel=0.3)  # a fair model's gap is noise, and test has a third of the rows
 
 
@@ -123,7 +138,7 @@ def test_every_caption_of_results_gives_the_departures_and_an_idle_ablation_has_
     ]
     tables = {
         table.name: table
-        for table in all_tables(Analysis([made_up_run(UNFAIR | {"cicfm": [fair, *variants]}, rows=2000)]))
+        for table in all_tables(study_of(made_up_run(UNFAIR | {"cicfm": [fair, *variants]}, rows=2000)))
     }
     silent = [name for name, table in tables.items() if "trains for 60 steps" not in table.latex()]
     assert silent == ["counts"]

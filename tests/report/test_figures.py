@@ -9,20 +9,17 @@ import yaml
 from matplotlib.figure import Figure
 from rich.console import Console
 
-from platform.fronts.analysis import Analysis
-from platform.fronts.study import StudyAnalysis
 from platform.reporting import terminal
 from platform.reporting.answer import answer
-from platform.reporting.fronts_view import method_places, pooled_view, split_view
+from platform.reporting.canvas import method_places
 from platform.reporting.glossary import meaning
-from platform.reporting.page import report_page
+from platform.reporting.page import report_files
 from platform.reporting.page_data import page_data
-from platform.reporting.study_answer import study_answer
 from platform.reporting.tradeoff import draw_fronts, tradeoff
 from platform.store.folder import Run
 from search_spaces.loading import load_space
 from tests.helpers import planned
-from tests.report.made_up import Law, made_up_run
+from tests.report.made_up import Law, analysis_of, made_up_run, study_of
 from trainables.metrics.names import METRICS
 
 
@@ -32,10 +29,15 @@ def laws(count, loss):
 
 
 @pytest.fixture(scope="module")
-def view():
+def study():
     """Eight methods, of which one has a long front."""
     methods = {f"a_method_with_a_long_name_{number}": laws(2, 0.1 * number) for number in range(1, 7)}
-    return split_view(Analysis([made_up_run({"sifair": laws(14, 0.5), **methods, "plain": [Law((1, 0))]}, rows=2400)]))
+    return study_of(made_up_run({"sifair": laws(14, 0.5), **methods, "plain": [Law((1, 0))]}, rows=2400))
+
+
+@pytest.fixture
+def view(study):
+    return study.datasets[0]
 
 
 def drawn(view, gap):
@@ -49,7 +51,7 @@ def test_eight_methods_differ_in_colour_and_marker_and_keep_their_knees(view, tm
     fronts = [lines[method.name] for method in view.methods]
     assert len({line.get_color() for line in fronts}) == len({line.get_marker() for line in fronts}) == 8
     for method in view.methods:
-        knee = method.knee.intervals["eo_ks"]
+        knee = view.interval(method.knee, "eo_ks")
         assert list(lines[f"{method.name}: knee"].get_xdata()) == [knee.value]
         assert list(lines[f"{method.name}: intervals"].get_xdata()[:2]) == [knee.low, knee.high]
     assert "Bands" not in tradeoff([view], "eo_ks", method_places([view])).caption
@@ -64,13 +66,15 @@ def test_the_page_and_the_pdf_draw_the_same_points_for_any_metric(view, tmp_path
         assert lines[method.label].get_color() == method.colour
 
 
-@pytest.mark.parametrize(("law", "near"), [(Law((3, 0), 0.01), True), (Law((0, 0), 3), False)])
+@pytest.mark.parametrize(("law", "near"), [(Law((1, 0), 0.9), True), (Law((0, 0), 3), False)])
 def test_the_constant_predictor_is_at_its_own_gap_or_written_out(law, near):
-    run = made_up_run({"plain": [law]}, objectives=["accuracy", "eddi"], rows=1200, rule="0.5")
+    run = made_up_run(
+        {"plain": [law, Law((3, 0), 3)] if near else [law]}, objectives=["accuracy", "eddi"], rows=1200, rule="0.5"
+    )
     constant = run.trials["constant-0"]
     for result in constant.results:
         result.metrics["eddi"] = 0.03
-    axes, lines = drawn(split_view(Analysis([run])), "eddi")
+    axes, lines = drawn(analysis_of(run), "eddi")
     if near:
         assert lines["constant"].get_xydata().tolist() == [pytest.approx([0.03, constant.mean("test", "accuracy")])]
     else:
@@ -83,38 +87,37 @@ def test_every_metric_has_a_meaning():
     assert [name for name in METRICS if not meaning(name)] == []
 
 
-def last_screen(views, said, monkeypatch):
+def last_screen(study, said, monkeypatch):
     console = Console(width=80, force_terminal=True, markup=False, highlight=False, soft_wrap=True)
     monkeypatch.setattr(terminal, "out", console)
     with console.capture() as captured:
-        terminal.print_ending(views, said, "runs/mine/report.html")
+        terminal.print_ending(study, said, "runs/mine/report.html")
     lines = captured.get().splitlines()
     assert len(lines) <= 22 and max(map(len, lines)) <= 80
     return " ".join(lines)
 
 
-def test_the_end_of_a_sweep_fits_one_screen_with_whole_names(view, monkeypatch):
-    said = answer(view.folds[0])[0]
-    screen = last_screen([view], said, monkeypatch)
+def test_the_end_of_a_sweep_fits_one_screen_with_whole_names(study, view, monkeypatch):
+    said = answer(study)[0]
+    screen = last_screen(study, said, monkeypatch)
     assert said in screen and len(view.methods[0].front) > 8
     for method in view.methods:
-        assert re.search(rf"{method.knee.name} .{{0,50}} {method.knee.value('test', 'auroc'):.3f}", screen)
+        assert re.search(rf"{method.front[method.knee]} .{{0,50}} {view.value(method.knee, 'auroc'):.3f}", screen)
 
 
 def test_the_end_of_a_study_cuts_no_answer_short(monkeypatch):
-    study = StudyAnalysis(
-        [made_up_run({"cicfm": laws(2, 0.5), "plain": [Law((1, 0))]}, folds=2, names="abcd", rows=900)]
-    )
-    said = study_answer(study)[0]
-    screen = last_screen([pooled_view(dataset) for dataset in study.datasets], said, monkeypatch)
-    assert said.partition(" On b, ")[0] in screen and "d, see the report" in screen
+    study = study_of(made_up_run({"cicfm": laws(2, 0.5), "plain": [Law((1, 0))]}, folds=2, names="abcd", rows=900))
+    said = answer(study)[0]
+    screen = last_screen(study, said, monkeypatch)
+    assert said.partition("\n")[0] in screen and "d, see the report" in screen
 
 
 def test_the_page_of_a_study_holds_its_whole_space(tmp_path):
     blocks = [{"name": "simulation", "binary": True, "rows": rows} for rows in (400, 500)]
     space = {"data": blocks, "folds": 2, "methods": {"plain": {"encoder": "mlp"}}}
     with planned(space, tmp_path):
-        page = report_page([Run.open(tmp_path)], [], ["None."], [], [], tmp_path)
+        run = Run.open(tmp_path)
+        page = report_files([run], study_of(run), ["None."], tmp_path)["report.html"]
     again = load_space(yaml.safe_load(re.search("<pre>(.*?)</pre>", page, re.DOTALL)[1].replace("&#39;", "'")), {})
     assert again.datasets == load_space(space, {}).datasets and again.file.folds == 2
 
@@ -125,7 +128,7 @@ def test_the_page_has_no_figure_of_a_small_group_and_no_path(view, tmp_path):
         for split in splits.values():  # four women have the label
             split.panel.groups[(split.panel.y == 1) & (split.panel.y.cumsum() > 4), 0] = 1
             split.panel.groups[(split.panel.y == 1) & (split.panel.y.cumsum() <= 4), 0] = 0
-    (dataset,) = page_data([split_view(Analysis([replace(run, path=tmp_path)]))], tmp_path, full=True)
+    (dataset,) = page_data([analysis_of(replace(run, path=tmp_path))], tmp_path, full=True)
     tables = dataset.methods[0].models[0].groups
     assert set(tables) == {"val", "test"}
     for table in tables.values():

@@ -7,7 +7,7 @@ from scipy.stats import norm
 
 from platform.fronts import pareto
 from platform.fronts.effects import setting_effects
-from platform.fronts.intervals import Bootstrap, interval, metric_interval, paired
+from platform.fronts.intervals import Bootstrap, difference, estimate, metric_interval
 from platform.store.records import Trial
 from trainables.metrics.panel import Panel, Scores
 
@@ -33,33 +33,29 @@ def test_hypervolume_counts_dominated_cells(rows):
     assert pareto.Box(np.full(size, 4.0), np.zeros(size)).volume(costs) == pytest.approx(share)
 
 
-def trial(name, auroc, eo, share=0.6, **settings):
-    val = {"split": "val", "auroc": auroc, "eo": eo, "majority_share": share}
+def trial(name, auroc, eo, useless=None, **settings):
+    val = {"split": "val", "auroc": auroc, "eo": eo}
     test = {"split": "test", "auroc": 1 - auroc, "eo": 1 - eo}
-    return Trial(name=name, method="m", status="ok", results=[val, test], settings=settings)
+    return Trial(name=name, method="m", status="ok", results=[val, test], settings=settings, useless=useless)
 
 
-def test_the_knee_is_chosen_on_validation_and_is_no_majority_predictor():
+def test_the_knee_is_chosen_on_validation_and_no_useless_trial_is_on_the_front():
     trials = [
         trial("a", 0.9, 0.2),
         trial("b", 0.89, 0.05),
         trial("c", 0.8, 0.04),
         trial("d", 0.7, 0.1),
-        trial("e", 0.6, 0, 1),
+        trial("e", 0.5, 0, "a guess"),
     ]
-    assert [t.name for t in pareto.front(trials, ["auroc", "eo"])] == list("abce")
+    assert [t.name for t in pareto.front(trials, ["auroc", "eo"])] == list("abc")
     assert pareto.knee(trials, ["auroc", "eo"]).name == "b"
+    assert pareto.knee(trials[-1:], ["auroc", "eo"]) is None
 
 
 def test_the_reference_point():
     box = pareto.Box.between(trial("constant", 0.5, 0), trial("plain", 0.9, 0.2), ["auroc", "eo"])
     assert box.reference == pytest.approx([-0.5, 0.22])
     assert box.volume(np.array([[-0.9, 0.2]])) == pytest.approx(0.8 / 11)
-
-
-def test_attainment():
-    best, every = pareto.attainment(np.array([[[1, 3], [3, 1]], [[2, 2], [4, 2]]], float))
-    assert (best.tolist(), every.tolist()) == ([[1, 3], [2, 2], [3, 1]], [[2, 3], [3, 2]])
 
 
 def test_a_setting_gets_no_credit_for_one_that_moved_with_it():
@@ -118,10 +114,10 @@ def coverage(repeats, copies=1, shift=0.5):
         a, b = (bootstrap.samples(method(rng, panel, shared, shift), dependence=False) for _ in range(2))
         found = {name: metric_interval(name, a[name]) for name in truth(shift)}
         both = np.stack([-a["auroc"], a["eo"], -b["auroc"], b["eo"]], -1)
-        different = {"auroc differs": paired(a["auroc"], b["auroc"]), "volume differs": interval(both, lead)}
+        different = {"auroc differs": difference(a["auroc"], b["auroc"]), "volume differs": estimate(both, lead)}
         hits.append(
             {name: found[name].low <= value <= found[name].high for name, value in truth(shift).items()}
-            | {name: difference.excludes_zero for name, difference in different.items()}
+            | {name: change.p < 0.05 for name, change in different.items()}
         )
     return {name: np.mean([hit[name] for hit in hits]) for name in hits[0]}
 

@@ -39,7 +39,7 @@ def study(rng):
         scores = [Scores(expit(logit)[:, None], (logit > 0).astype(int)) for logit in logits]
         splits = [Split(p, rows, person[rows], {0: s}, {}) for p, rows, s in zip(panels, tests, scores, strict=True)]
         samples = [b.samples([s], dependence=False) for b, s in zip(bootstraps, scores, strict=True)]
-        found.append((pool.pool(splits, samples, dependence=False), true_values(weights)))
+        found.append((pool.pool(pool.scores(splits), samples, dependence=False), true_values(weights)))
     (first, truth), (second, _) = found
     intervals = [metric_interval(name, first.samples[name]) for name in NAMES]
     covered = [limits.low <= truth[name] <= limits.high for name, limits in zip(NAMES, intervals, strict=True)]

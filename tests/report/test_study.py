@@ -1,4 +1,5 @@
 import io
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -9,11 +10,11 @@ from scipy import stats
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
 from platform.fronts.intervals import holm
-from platform.fronts.study import StudyAnalysis
+from platform.reporting.answer import answer
 from platform.reporting.build import build_report
-from platform.reporting.study_answer import study_answer
-from platform.reporting.study_tables import main_table
-from tests.report.made_up import Law, made_up_run
+from platform.reporting.study_tables import all_tables, study_table
+from tests.report.made_up import Law, analysis_of, made_up_run, study_of
+from trainables.scoring.splits import measure
 
 FOLDS = 4
 METHODS = {
@@ -107,22 +108,60 @@ def test_the_report_has_ranks_fronts_ablations_and_departures(built):
 
 def test_an_unfinished_study_pools_what_it_has_and_says_so(run):
     missing = ("b", "a3", "a0-mmd")
-    study = StudyAnalysis([replace(run, trials={n: t for n, t in run.trials.items() if not n.startswith(missing)})])
-    said = study_answer(study)[0]
-    assert all(words in said for words in ("a has 3 of its 4 folds", "some folds lack mmd", "b has no results"))
-    assert pd.read_csv(io.StringIO(main_table(study.datasets).csv()))["Method"].tolist() == [
+    study = study_of(replace(run, trials={n: t for n, t in run.trials.items() if not n.startswith(missing)}))
+    said = answer(study)[0]
+    assert all(
+        words in said for words in ("a has 3 of its 4 folds", "some folds lack mmd", "No trial has finished on b")
+    )
+    assert pd.read_csv(io.StringIO(study_table(study.datasets).csv()))["Method"].tolist() == [
         "cicfm",
         "plain",
         "constant",
     ]
 
 
-def test_when_folds_disagree_a_loss_is_named_but_no_cut_is_claimed():
+def test_two_folds_that_disagree_give_one_interval_and_one_verdict_and_the_loss_is_named():
     plain, fair = Law((0, 0.8), 1.6), Law(strength=1.1)
     run, idle = (made_up_run({"mmd": [law], "plain": [plain]}, folds=2, rows=4000) for law in (fair, plain))
     run.trials["toy1-mmd-0"], run.stored["toy1-mmd-0"] = idle.trials["toy1-mmd-0"], idle.stored["toy1-mmd-0"]
-    (dataset,) = (study := StudyAnalysis([run])).datasets
-    across_folds = dataset.pool.difference(*(dataset.pooled(dataset.knees(m)) for m in ("mmd", "plain")), "auroc")
-    said = study_answer(study)[0]
-    assert across_folds.p > 0.05 and f"at a cost of {-across_folds.value:.3f} in AUROC" in said
-    assert "cuts" not in said and "the folds differ too much to be sure" in said
+    study = study_of(run)
+    (first, *rest), tables = answer(study), {table.name: table for table in all_tables(study)}
+    *_, cost, p, _, verdict = tables["tests"].rows[0]
+    assert p.value > 0.05 and verdict == "may be worse" and not cost.place
+    assert f"with a possible loss of {-cost.value:.3f} in AUROC" in first and "too few folds to be sure" in first
+    assert "cuts" not in first and "cost" not in first
+    assert f"AUROC {cost}" in " ".join(rest) and "With so few folds" in " ".join(rest)
+    assert tables["tests"].rows[1][4].low == -1
+
+
+def test_a_groups_large_loss_is_named_when_two_seeds_disagree_and_its_limits_are_possible():
+    run = made_up_run({"mmd": [Law()], "plain": [Law((0, 0.8))]}, rows=4000)
+    test = run.stored["mmd-0"]["test"]
+    for scores, share in zip(test.seeds.values(), (0.3, 0.8), strict=True):  # of the old, who are no longer flagged
+        scores.decision[(test.panel.groups[:, 1] == 1) & (np.random.default_rng(0).random(1000) < share)] = 0
+    run.add(run.trials["mmd-0"].with_changes(results=measure(run.stored["mmd-0"])))
+    study = study_of(run)
+    (table,) = [table for table in all_tables(study) if table.name == "group_changes"]
+    _, _, sensitivity, *_, worse = next(row for row in table.rows if row[1] == "old")
+    assert sensitivity.low == -1 and 0 < sensitivity.high <= 1 and "Sensitivity (too few seeds" in worse
+    assert re.search(r"sensitivity where age is old \(0\.[89]\d+ to 0\.[34]\d+, with too few seeds", answer(study)[0])
+
+
+def test_a_study_has_every_table_of_a_single_run():
+    dense = [Law((0, lam), 1 + lam, {"lam": lam}) for lam in np.linspace(0, 0.7, 9).tolist()]
+    methods = {"cicfm": [*dense, Law(settings={"lam": 0}, variant="off", base="cicfm-0")], "plain": [Law((0, 0.9))]}
+    single, study = (
+        {table.name.removesuffix("_toy") for table in all_tables(study_of(made_up_run(methods, folds=k, rows=1200)))}
+        for k in (0, 2)
+    )
+    assert study == single | {"study", "ranks"}
+    assert {"hypervolume", "seeds", "audit", "effects_cicfm", "setting_cicfm_lam", "ablation_cicfm"} <= single
+
+
+def test_constants_that_differ_between_folds_have_no_gap():
+    run = made_up_run({"plain": [Law()]}, folds=2, rows=1200)
+    for scores in run.stored["toy1-constant-0"]["test"].seeds.values():
+        scores.score[:], scores.decision[:] = 0.6, 1
+    analysis = analysis_of(run)
+    for name in ("eo_ks", "eo_max", "dp"):
+        assert analysis.interval(analysis.constants[0].knee, name) == (0, 0, 0)
