@@ -85,7 +85,7 @@ def _stacked(tables: dict[str, ReportTable]) -> ReportTable:
 
 def study_table(datasets: Sequence[Analysis]) -> ReportTable:
     """Methods by data sets, in the objectives."""
-    header, labels, columns = ["Method"], {}, list[dict[str, Cell]]()
+    header, labels, columns = ["Method"], dict[str, str](), list[dict[str, Cell]]()
     for analysis in datasets:
         names = analysis.objectives
         cells = knee_cells(analysis, names)

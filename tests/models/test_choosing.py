@@ -75,8 +75,8 @@ def made_run(made, rows=4000, seed=0, objectives=("auroc", "eo_ks"), rule="balan
         rule=Rule.parse(rule),
         methods={each.method: SimpleNamespace(unconstrained=each.method == "plain") for each in made},
         shape=Shape.of_table(1, [2], np.bincount(y).tolist(), rows),
-        space={"seeds": 4},
-        data={"splits": {"train": rows}},
+        space=SimpleNamespace(seeds=4),
+        data=SimpleNamespace(splits={"train": rows}),
     )
     run = Run("run", [info])
     run.split = lambda name, _: splits[name]

@@ -156,7 +156,10 @@ def test_a_graph_report_has_the_papers_figures(tmp_path):
 @pytest.mark.parametrize("label", ["lab", "city"])
 def test_numeric_and_multi_class_labels_are_reported(label, tmp_path):
     space = {"data": ROLES | {"label": label}, "seeds": 1, "methods": {"cicfm": {"lam": {"choice": [0, 3]}}}}
-    sweep_without_ray(space, tmp_path, table())
+    frame = table()
+    frame["city"] = pd.qcut(frame["lab"] + frame["age"] / 10, 3, labels=list("xyz")).astype(object)
+    space["data"]["keep"] = ["lab"] if label == "city" else []
+    sweep_without_ray(space, tmp_path, frame)
     assert report.run(tmp_path, full=label == "lab")["test_eddi_cont_hi"].notna().all()
     for name in ("tradeoff_hsic.pdf", "hypervolume_time.pdf"):
         assert (tmp_path / "figures" / name).exists() == (label == "lab")
