@@ -102,7 +102,7 @@ class Sharing:
         if base in _OF_NEGATIVES:
             rows = max(rows, negatives)
         elif base in _OF_WHOLE_GROUPS:
-            rows = min(rows, own)
+            rows = min(rows, own / 2)  # the small count is in these themselves, so each model tells of it
         return next((step for step in STEPS if step * rows >= STEP_ROWS), STEPS[-1])
 
     def may_plot(self, name: str) -> bool:

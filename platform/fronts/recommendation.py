@@ -22,7 +22,7 @@ def recommended(fold: FoldFronts) -> tuple[Point, str]:
         return reference, "which shows no disparity on validation"
     useful = [entry for entry in [*fold.ranking, fold.baseline.entry, *fold.entries] if entry.front]
     entry = min(useful, key=lambda entry: entry.knee.decides_by_lot)
-    reason = f"{entry.name}'s knee of {' and '.join(fold.objectives)}"
+    reason = f"the knee of {' and '.join(fold.objectives)}"
     if entry is not useful[0]:
         reason += f", since {useful[0].name} decides by lot and is taken only by name"
     return Point(entry, entry.knee), reason

@@ -7,9 +7,12 @@ from scipy.stats import norm
 
 from platform.fronts import pareto
 from platform.fronts.effects import setting_effects
+from platform.fronts.groups import group_samples
 from platform.fronts.intervals import Bootstrap, difference, estimate, metric_interval
+from platform.fronts.pooling import FoldPool
 from platform.store.records import Trial
 from trainables.metrics.panel import Panel, Scores
+from trainables.scoring.splits import Split
 
 
 def points(values):
@@ -142,6 +145,19 @@ def test_intervals_of_decisions_cover_the_truth_when_people_repeat(repeats):
         hits.append([found[name].low <= value <= found[name].high for name, value in expected.items()])
     print(dict(zip(expected, np.mean(hits, 0), strict=True)))
     assert np.mean(hits, 0).min() >= 0.95 - 3 * np.sqrt(0.05 * 0.95 / repeats)
+
+
+def test_seeds_that_share_their_scores_are_measured_once(monkeypatch):
+    rng = np.random.default_rng(0)
+    panel, shared, bootstrap = world(rng)
+    split = Split(panel, None, None, dict.fromkeys(range(4), method(rng, panel, shared, 0)[0]))
+    pool, calls = FoldPool([bootstrap, bootstrap], 0.5), []
+    samples, seeds = bootstrap.samples(split.seeds.values()), pool.scores([split, split])
+    for work in (Panel.measure, Panel.group_metrics):
+        monkeypatch.setattr(Panel, work.__name__, lambda *given, work=work: calls.append(work) or work(*given))
+    assert len(pool.pool(seeds, [samples, samples]).samples["eo"]) == 4
+    group_samples(pool.bootstrap, seeds, {"a": ["p", "q"]})
+    assert len(calls) == 5  # exact, resampled and without each fold; and the groups, exact and resampled
 
 
 def test_a_fair_models_lower_limits_are_zero_also_with_many_groups():

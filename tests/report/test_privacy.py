@@ -202,6 +202,11 @@ def test_a_reports_files_and_a_models_leave_it_open_together(small_run, rounded,
     assert np.allclose(np.array(gaps) * 50, np.round(np.array(gaps) * 50))
 
 
+def test_a_gap_that_counts_the_small_group_has_a_step_of_six_of_its_rows():
+    sharing = Sharing.of([np.array([[5000, 3000], [115, 4]])], 10)
+    assert (sharing.step("dp"), sharing.step("tpr_gap")) == (0.05, 0.001)
+
+
 def test_a_lone_persons_outcome_changes_no_cell_of_theirs_and_no_difference():
     frame = table().assign(part=np.resize(["train", "train", "val", "test"], 1200))
     frame.loc[7, "sex"] = "nonbinary"

@@ -157,8 +157,7 @@ def test_a_graph_report_has_the_papers_figures(tmp_path):
 def test_numeric_and_multi_class_labels_are_reported(label, tmp_path):
     space = {"data": ROLES | {"label": label}, "seeds": 1, "methods": {"cicfm": {"lam": {"choice": [0, 3]}}}}
     frame = table()
-    frame["city"] = pd.qcut(frame["lab"] + frame["age"] / 10, 3, labels=list("xyz")).astype(object)
-    space["data"]["keep"] = ["lab"] if label == "city" else []
+    frame["city"] = frame["city"].where(frame["lab"] < 0.5, "Paris")  # or no model would be useful
     sweep_without_ray(space, tmp_path, frame)
     assert report.run(tmp_path, full=label == "lab")["test_eddi_cont_hi"].notna().all()
     for name in ("tradeoff_hsic.pdf", "hypervolume_time.pdf"):
@@ -166,10 +165,22 @@ def test_numeric_and_multi_class_labels_are_reported(label, tmp_path):
 
 
 def test_a_run_with_no_finished_trial_still_has_a_page(tmp_path):
-    with planned({"data": ROLES, "methods": {"plain": {"encoder": "mlp"}}}, tmp_path, table()):
+    frame = table()
+    frame.loc[:5, "sex"] = "other"
+    with planned({"data": ROLES, "methods": {"plain": {"encoder": "mlp"}}}, tmp_path, frame):
         pass
     report.run(tmp_path)
+    assert "counts are approximate" in (tmp_path / "tables/counts.md").read_text("utf-8")
     assert "No trial has finished" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_a_run_of_useless_trials_gives_the_reason_and_its_ablations_ran(tmp_path):
+    frame = table().assign(outcome=lambda own: own["outcome"].sample(frac=1, random_state=0).to_numpy())
+    space = {"data": ROLES, "seeds": 1, "methods": {"cicfm": {"lam": 1}}, "ablations": {"cicfm": {"off": {"lam": 0}}}}
+    assert sweep_without_ray(space, tmp_path, frame).trials["cicfm-0000-off"].status == "ok"
+    assert report.run(tmp_path).empty
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert "cicfm has no useful trial" in page and "above chance" in page and "No trial has finished" not in page
 
 
 def test_the_bound_command(tmp_path):
