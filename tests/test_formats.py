@@ -48,7 +48,8 @@ def test_a_stored_run_opens_whole_and_reports(fixture, tmp_path):
     run, stored = Run.open(folder), pd.read_parquet(folder / "results.parquet")
     assert not run.damaged
     pd.testing.assert_frame_equal(run.results()[stored.columns].convert_dtypes(), stored.convert_dtypes())
-    assert set(report.run(folder)["method"]) == set(stored["method"])
+    useful = {trial.method for trial in run.trials.values() if trial.searched and not trial.useless}
+    assert set(report.run(folder)["method"]) == useful
 
 
 @pytest.mark.parametrize("model", [model for model in MODELS if model != HNSW_MODEL])
