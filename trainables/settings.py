@@ -80,7 +80,7 @@ class MethodSettings(BaseModel):
         return None
 
     @property
-    def decides_by_lot(self) -> bool:
+    def is_randomised(self) -> bool:
         """Whether its decisions are randomised, so that two records with the same risk and groups may differ."""
         return bool(self.bound and self.bound.by_lot)
 

@@ -17,7 +17,7 @@ from platform.fronts.privacy import Sharing, described_counts, panel_counts
 from search_spaces.schema import CONSTANT
 from trainables.base.arrays import Array
 from trainables.metrics.floor import noise_floor
-from trainables.metrics.names import is_metric, metric, needs_dependence, sign
+from trainables.metrics.names import gaps_among, is_metric, needs_dependence, sign
 from trainables.metrics.panel import Scores
 from trainables.scoring.splits import Split
 
@@ -28,7 +28,7 @@ class Analysis:
     def __init__(self, folds: Sequence[FoldFronts]) -> None:
         self.folds, self.info = list(folds), folds[0].info
         self.name, self.objectives = self.info.data_name, self.info.objectives
-        self.gaps = [name for name in self.objectives if metric(name).kind != "accuracy"]
+        self.gaps = gaps_among(self.objectives)
         self.finished = self._in_every_fold([fold.finished for fold in folds])
         self.methods = [method for method in self.finished if all(entry.front for entry in method.entries)]
         self.constants = self._in_every_fold([fold.constants for fold in folds])
@@ -141,7 +141,7 @@ class Analysis:
     def ranking(self) -> list[PooledMethod]:
         """The fair methods by validation hypervolume, in the order of `FoldFronts.ranking`."""
         fair = [method for method in self.methods if method.ranked and not method.entries[0].unconstrained]
-        return sorted(fair, key=lambda own: (own.knee[0].trial.decides_by_lot, own.reads_attribute, -own.volume))
+        return sorted(fair, key=lambda own: (own.knee[0].trial.is_randomised, own.reads_attribute, -own.volume))
 
     def hypervolume(self, method: PooledMethod) -> Interval:
         """The test hypervolume of a method's `compared` points."""

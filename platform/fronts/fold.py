@@ -145,8 +145,7 @@ class FoldFronts:
         if (share := len(self.bootstrap.panel.y) / len(val.rows)) >= 0.9:
             return self.box
         found = on_fewer_people(val.panel, val.person, val.shipped, share)
-        at_size = np.array([found.get(name, np.nan) for name in self.objectives])
-        return self.box.with_gaps(at_size, self.objectives)
+        return self.box.with_gaps([found.get(name, np.nan) for name in self.objectives], self.objectives)
 
     def compared(self, entry: MethodFront, count: int = COMPARED_POINTS) -> list[Trial]:
         """The `count` points of a front that cover most on validation: those on which methods are compared."""
@@ -159,7 +158,7 @@ class FoldFronts:
 
     @cached_property
     def ranking(self) -> list[MethodFront]:
-        """The fair methods by `volume`. Those that read the group come later, and those that decide by lot last."""
+        """The fair methods by `volume`. Those that read the group come later, and randomised ones last."""
         fair = [entry for entry in self.entries if entry.ranked and not entry.unconstrained]
         return sorted(fair, key=lambda entry: (pareto.drawbacks(entry.knee), -self.volume(entry)))
 

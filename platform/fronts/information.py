@@ -29,7 +29,7 @@ def conditional_information(bootstrap: Bootstrap, seeds: Sequence[Scores]) -> In
     chance = []
     for turn in range(PERMUTATIONS):
         permuted = group[shuffle_within_labels(panel.y, panel.classes, rng)]
-        chance.append(_information(Tally(), stratum, permuted, bins[turn % len(bins)]))
+        chance.append(_information(panel.tally, stratum, permuted, bins[turn % len(bins)]))
     tally = bootstrap.resampled.tally
     samples = np.array(
         each_seed(lambda own: _information(tally, stratum, group, _score_bins(own.score, stratum)), seeds)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple, TypeVar
 
@@ -10,9 +9,8 @@ import numpy as np
 from scipy.special import expit, logit, stdtr, stdtrit
 
 from trainables.base.arrays import Array, mean_defined
-from trainables.metrics.names import is_metric, metric
+from trainables.metrics.names import from_ideal, is_metric, metric, sign
 from trainables.metrics.panel import Panel, Scores
-from trainables.metrics.tally import Tally
 from trainables.scoring.splits import once_each
 
 REPLICATES = 200
@@ -70,10 +68,10 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return corrected.clip(max=1).tolist()
 
 
-def person_weights(person: Array, seed: int = 0) -> Array:
+def person_draws(person: Array, seed: int = 0) -> Array:
     """[rows, 1 + replicates]: ones; and then, in each replicate, every person counts twice or not at all.
 
-    These weights have the mean and the variance of drawing people with replacement, and cost one random bit.
+    These draws have the mean and the variance of drawing people with replacement, and cost one random bit.
     """
     people, index = np.unique(person, return_inverse=True)
     random_bytes = np.random.default_rng(seed).integers(0, 256, (len(people), REPLICATES // 8 + 1), np.uint8)
@@ -91,19 +89,19 @@ class Bootstrap:
     """Resamples people. Every model on these rows sees the same replicates, so differences are paired."""
 
     def __init__(self, panel: Panel, person: Array, seed: int = 0) -> None:
-        self.panel, self.weights = panel, person_weights(person, seed)
+        self.panel, self.draws = panel, person_draws(person, seed)
 
     @classmethod
-    def with_weights(cls, panel: Panel, weights: Array) -> "Bootstrap":
-        """From `person_weights` that were drawn already."""
+    def with_draws(cls, panel: Panel, draws: Array) -> "Bootstrap":
+        """From `person_draws` that were made already."""
         bootstrap = cls(panel, np.zeros(0, int))
-        bootstrap.weights = weights
+        bootstrap.draws = draws
         return bootstrap
 
     @cached_property
     def resampled(self) -> Panel:
         """The panel that measures every replicate at once."""
-        return replace(self.panel, tally=Tally(self.weights))
+        return self.panel.resampled(self.draws)
 
     def samples(
         self,
@@ -162,8 +160,10 @@ def estimate(samples: Array, statistic: Callable[[Array], Array] = lambda mean: 
 def metric_interval(name: str, samples: Array) -> Interval:
     """The 95% interval of one metric, from its `samples` [seeds, 1 + replicates]. It stays in the metric's range."""
     if is_metric(name) and (metric(name).kind in ("group", "dependence") or name == "ece"):
-        value, low, high = _ks_interval(samples) if name.startswith("eo_ks") else gap_interval(samples)
-        return Interval(value, low, min(high, 1) if metric(name).bounded else high)
+        gap = (_ks_interval if name.startswith("eo_ks") else gap_interval)(from_ideal(name, samples))
+        distances = (gap.value, gap.low, min(gap.high, 1) if metric(name).bounded else gap.high)
+        value, *limits = (metric(name).ideal + sign(name) * distance for distance in distances)
+        return Interval(value, min(limits), max(limits))
     value, low, high = estimate(samples).interval
     bounded = metric(name).bounded if is_metric(name) else value <= 1
     if bounded and 1e-6 < value < 1 - 1e-6:  # near an end of its range, a share varies less towards that end

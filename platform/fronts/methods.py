@@ -10,7 +10,7 @@ import numpy as np
 from platform.fronts import pareto
 from platform.fronts.fold import FoldFronts, MethodFront, Point
 from platform.store.records import Trial
-from trainables.metrics.names import metric
+from trainables.metrics.names import from_ideal, gaps_among
 
 # The bounds on a pooled front, as shares of the gap that each fold's own unconstrained model has on validation.
 # Bounds taken from all the folds together would let a fold's test rows, which validate the others, choose for it.
@@ -99,7 +99,8 @@ class PooledMethod:
 
 def _within(fold: FoldFronts, entry: MethodFront, bound: float) -> tuple[Trial, bool]:
     """The most accurate point whose validation gaps are all within `bound`, or else the fairest; and which it is."""
-    gaps = [name for name in fold.objectives if metric(name).kind != "accuracy"]
-    shares = (pareto.costs(entry.front, gaps) / pareto.costs([fold.baseline.trial], gaps).clip(1e-12)).max(1)
+    trials, names = [fold.baseline.trial, *entry.front], gaps_among(fold.objectives)
+    gaps = np.array([[from_ideal(name, trial.mean("val", name)) for name in names] for trial in trials])
+    shares = (gaps[1:] / gaps[0].clip(1e-12)).max(1)
     met = np.flatnonzero(shares <= bound)
     return entry.front[met[0] if len(met) else shares.argmin()], bool(len(met))

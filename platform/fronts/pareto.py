@@ -8,7 +8,7 @@ import numpy as np
 
 from platform.store.records import Trial
 from trainables.base.arrays import Array
-from trainables.metrics.names import is_mixed, metric, sign
+from trainables.metrics.names import from_ideal, is_mixed, metric, sign
 
 SLACK = 1.1  # the fairness reference is this many times the unconstrained model's gap
 TAIL = 0.1  # a front's tail begins once the gap is within this share of its range from its lowest
@@ -47,8 +47,8 @@ def front(trials: Iterable[Trial], objectives: Sequence[str]) -> list[Trial]:
 
 
 def drawbacks(trial: Trial) -> tuple[bool, bool]:
-    """A key to sort by: to decide by lot is the worst, and to read the attribute the next."""
-    return trial.decides_by_lot, trial.reads_attribute
+    """A key to sort by: to decide at random is the worst, and to read the attribute the next."""
+    return trial.is_randomised, trial.reads_attribute
 
 
 def most_accurate(trials: Iterable[Trial], objectives: Sequence[str]) -> Trial | None:
@@ -89,15 +89,16 @@ class Box:
     @classmethod
     def between(cls, constant: Trial, unconstrained: Trial, objectives: Sequence[str]) -> "Box":
         """The reference has the constant predictor's accuracy, and the unconstrained model's gaps on validation."""
-        worst, unfair = costs([constant, unconstrained], objectives)
-        ideal = np.array([-1.0 if metric(name).maximise else 0.0 for name in objectives])
+        worst, unfair = costs([constant], objectives)[0], [unconstrained.mean("val", name) for name in objectives]
+        ideal = np.array([sign(name) * metric(name).ideal for name in objectives])
         # A constant predictor has no precision, and is perfect in one of sensitivity, specificity and alert rate.
         return cls(np.where(worst > ideal, worst, ideal + 1), ideal).with_gaps(unfair, objectives)
 
-    def with_gaps(self, gaps: Array, objectives: Sequence[str]) -> "Box":
-        """With SLACK times these values as the reference, where they are defined and the objective is a gap."""
-        is_gap = np.array([metric(name).kind != "accuracy" for name in objectives]) & ~np.isnan(gaps)
-        return Box(np.where(is_gap, SLACK * gaps, self.reference), self.ideal)
+    def with_gaps(self, values: Sequence[float], objectives: Sequence[str]) -> "Box":
+        """With a reference SLACK times as far from the ideal as these values, where the objective is a defined gap."""
+        gaps = np.array([from_ideal(name, value) for name, value in zip(objectives, values, strict=True)])
+        is_gap = np.array([metric(name).is_gap for name in objectives]) & ~np.isnan(gaps)
+        return Box(np.where(is_gap, self.ideal + SLACK * gaps, self.reference), self.ideal)
 
     def best_points(self, points: Array, count: int) -> list[int]:
         """The places of `count` of the points, each added where it adds most to the volume."""

@@ -5,7 +5,7 @@ A gap is taken from the summed counts, since a mean of the folds' gaps would kee
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,7 +13,6 @@ from platform.fronts.intervals import Bootstrap, Estimate, Samples, difference, 
 from trainables.base.arrays import Array, mean_defined
 from trainables.metrics.names import is_metric, metric
 from trainables.metrics.panel import Panel, Scores
-from trainables.metrics.tally import Tally
 from trainables.scoring.splits import Split
 
 
@@ -47,18 +46,13 @@ class FoldPool:
         """`test_share` is the share of all the rows that one fold tests."""
         panels = [bootstrap.panel for bootstrap in bootstraps]
         self.folds, self.test_share = len(panels), test_share
-        panel = replace(
-            panels[0],
-            y=np.concatenate([own.y for own in panels]),
-            groups=np.concatenate([own.groups for own in panels]),
-            covariates=np.concatenate([own.covariates for own in panels]),
-        )
+        panel = Panel.joined(panels)
         self.bootstrap = bootstraps[0]
         if self.folds > 1:
-            self.bootstrap = Bootstrap.with_weights(panel, np.concatenate([each.weights for each in bootstraps]))
+            self.bootstrap = Bootstrap.with_draws(panel, np.concatenate([each.draws for each in bootstraps]))
         fold = np.repeat(np.arange(self.folds), [len(own.y) for own in panels])
         kept = fold[:, None] != np.arange(-1, self.folds)  # all the rows, and then all but each fold's
-        self._leaving_out = replace(panel, tally=Tally(kept.astype(np.float32)))
+        self._leaving_out = panel.resampled(kept)
 
     @property
     def panel(self) -> Panel:

@@ -41,7 +41,7 @@ class Rounded(float):
 
 def is_counted(name: str) -> bool:
     """Whether a metric is made of shares of rows, whose denominators it could give away."""
-    return name.startswith(("coverage", "majority_share")) or (is_metric(name) and metric(name).judges == "decisions")
+    return name.startswith(("coverage", "majority_share")) or (is_metric(name) and metric(name).reads == "decisions")
 
 
 def panel_counts(panel: Panel, names: GroupNames) -> dict[str, Array]:

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from platform.fronts.fold import FoldFronts, Point
-from trainables.metrics.names import metric
+from trainables.metrics.names import gaps_among, metric
 
 
 def untested_gaps(objectives: Sequence[str]) -> list[str]:
     """Those that the tests for disparities do not cover: a graph's, and those of a numeric label's intervals."""
-    gaps = [name for name in objectives if metric(name).kind != "accuracy"]
+    gaps = gaps_among(objectives)
     return [name for name in gaps if metric(name).kind == "graph" or metric(name).needs == "regression"]
 
 
@@ -21,8 +21,8 @@ def recommended(fold: FoldFronts) -> tuple[Point, str]:
     if not (reference.trial.useless or untested_gaps(fold.objectives) or fold.disparities.real):
         return reference, "which shows no disparity on validation"
     useful = [entry for entry in [*fold.ranking, fold.baseline.entry, *fold.entries] if entry.front]
-    entry = min(useful, key=lambda entry: entry.knee.decides_by_lot)
+    entry = min(useful, key=lambda entry: entry.knee.is_randomised)
     reason = f"the knee of {' and '.join(fold.objectives)}"
     if entry is not useful[0]:
-        reason += f", since {useful[0].name} decides by lot and is taken only by name"
+        reason += f", since {useful[0].name} randomises its decisions and is taken only by name"
     return Point(entry, entry.knee), reason

@@ -31,14 +31,14 @@ def decision_text(model: SavedModel, run: Run, choice: Choice) -> str:
     if decider.threshold is None:
         return "the likeliest class" if model.recipe.label.classes else "the predicted value"
     if decider.mixtures:
-        by_lot = any(len(mixture.thresholds) > 1 for mixture in decider.mixtures)
-        kind = "BY LOT among several thresholds for each group" if by_lot else "one threshold for each group"
+        randomised = any(len(mixture.thresholds) > 1 for mixture in decider.mixtures)
+        kind = "RANDOMISED among several thresholds for each group" if randomised else "one threshold for each group"
         rest = decider.mixtures[-1].thresholds
         unknown = f"{rest[0]:.4f}" if rest == [decider.threshold] else "the rule that was fitted to the small groups"
         return f"{kind}, set by the rule {rule}. An unknown group gets {unknown}"
     how = f"set by the rule {rule}"
-    if choice.candidate.trial.decides_by_lot:
-        how = "and the score is a decision that was drawn BY LOT"
+    if choice.candidate.trial.is_randomised:
+        how = "and the score is a RANDOMISED decision"
     elif choice.candidate.moved:
         how = "moved to meet the constraints"
     elif bound := choice.candidate.bound:

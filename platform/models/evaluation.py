@@ -12,7 +12,7 @@ from platform.fronts.privacy import Sharing, panel_counts
 from platform.models.card import metrics_table
 from platform.models.constraints import Constraint, parse_constraints
 from platform.models.records import Records
-from platform.models.verdicts import JudgedRows, Verdict, verdicts_table
+from platform.models.verdicts import MeasuredRows, Verdict, verdicts_table
 from platform.reporting.data_tables import groups_table, shared_table
 from platform.reporting.table import Number, ReportTable
 from trainables.base.arrays import Array
@@ -70,7 +70,7 @@ def evaluate_cohort(cohort: ScoredCohort, where: str | Iterable[str] | None) -> 
     panel, rows, without_label = _labelled(cohort)
     names = {attribute.name: attribute.groups for attribute in cohort.attributes}
     sharing = Sharing.of(panel_counts(panel, names).values(), cohort.min_group, overall=True)
-    judged = JudgedRows(panel, names, cohort.label.classes, sharing)
+    judged = MeasuredRows(panel, names, cohort.label.classes, sharing)
     scores = cohort.scores.at(rows)
     samples = Bootstrap(panel, cohort.records.persons()[rows]).samples([scores])
     if not are_probabilities(scores.score):

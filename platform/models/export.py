@@ -15,7 +15,7 @@ from platform.models.choosing import Choice
 from platform.models.request import Request
 from platform.models.saved import CARD, CODE, MODEL, MODEL_TREES, SavedMember, SavedModel
 from platform.models.study import rows_sentence
-from platform.models.verdicts import JudgedRows, verdicts_table
+from platform.models.verdicts import MeasuredRows, verdicts_table
 from platform.outputs import OutputFolder
 from platform.reporting.data_tables import groups_table
 from platform.reporting.table import Number
@@ -58,7 +58,7 @@ def export(
     val, test = run.split(trial.name, "val"), run.split(trial.name, "test")
     on_val, on_test, scores = chosen.intervals(val), chosen.intervals(test), chosen.scores(test)
     floor = noise_floor(test.panel, scores)
-    judged = JudgedRows(test.panel, info.data.attributes, info.data.classes, sharing)
+    judged = MeasuredRows(test.panel, info.data.attributes, info.data.classes, sharing)
     verdicts = [judged.verdict(constraint, on_test, floor) for constraint in request.where]
     model = SavedModel(
         trial=trial.name,

@@ -56,7 +56,7 @@ class _Resampled:
     def __init__(self, family: CandidateFamily, bootstrap: Bootstrap, where: Sequence[Constraint]) -> None:
         self._family, self._where, self._panel = family, where, bootstrap.resampled
         names, scores = [constraint.metric for constraint in where], family.own_scores
-        self._counted = [n for n in names if self._panel.classes == 2 and metric(n).judges == "decisions"]
+        self._counted = [n for n in names if self._panel.classes == 2 and metric(n).reads == "decisions"]
         self._others: dict[str, Array] = {}
         if others := [name for name in names if name not in self._counted]:
             measured = self._panel.measure(scores, needs_dependence(others))

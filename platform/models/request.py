@@ -46,19 +46,19 @@ class Request:
         return [*names, self.best] if self.best else names
 
     @property
-    def judges_decisions(self) -> bool:
+    def reads_decisions(self) -> bool:
         """Whether any constraint does."""
-        return any(metric(constraint.metric).judges == "decisions" for constraint in self.where)
+        return any(metric(constraint.metric).reads == "decisions" for constraint in self.where)
 
     @property
     def moves_threshold(self) -> bool:
         """Whether other thresholds than each trial's own are tried."""
-        if not self.judges_decisions:
+        if not self.reads_decisions:
             return False
         if self.best is None or self.best in _BOTH_ERRORS:
             return True
         held = any(_is_accuracy_of_decisions(constraint.metric) for constraint in self.where)
-        return held and metric(self.best).judges == "decisions"
+        return held and metric(self.best).reads == "decisions"
 
     @property
     def ignores_bounds(self) -> bool:
@@ -68,8 +68,8 @@ class Request:
         """
         if self.best is None or self.by_name or any(map(_is_accuracy_of_decisions, self.metrics)):
             return False
-        return any(metric(name).judges == "decisions" for name in self.metrics)
+        return any(metric(name).reads == "decisions" for name in self.metrics)
 
 
 def _is_accuracy_of_decisions(name: str) -> bool:
-    return metric(name).kind == "accuracy" and metric(name).judges == "decisions"
+    return metric(name).kind == "accuracy" and metric(name).reads == "decisions"

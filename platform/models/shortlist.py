@@ -43,7 +43,7 @@ class Shortlist:
 
     def best(self) -> tuple[Candidate, str, list[str]]:
         """The chosen candidate, the reason for it, and any notes."""
-        allowed = self._useful() & self._keeps_the_rules_level() & self._meets(self._checked) & self._without_lots()
+        allowed = self._useful() & self._keeps_the_rules_level() & self._meets(self._checked) & self._not_randomised()
         if not allowed.any():
             raise self._refusal()
         allowed = _preferring(allowed, self._is_no_lucky_dip())
@@ -89,19 +89,20 @@ class Shortlist:
         met = [constraint.met(values) for constraint, values in zip(self._request.where, checked, strict=True)]
         return np.all([np.ones(len(self._place), bool), *met], 0)
 
-    def _without_lots(self) -> Array:
-        """A method that decides by lot is asked for by its name, or by a run that holds nothing else."""
-        by_lot = self._of_trials([family.own.trial.decides_by_lot for family in self._families])
-        return ~by_lot | by_lot.all()
+    def _not_randomised(self) -> Array:
+        """A method with randomised decisions is asked for by its name, or by a run that holds nothing else."""
+        randomised = self._of_trials([family.own.trial.is_randomised for family in self._families])
+        return ~randomised | randomised.all()
 
     def _is_no_lucky_dip(self) -> Array:
         """A search over thresholds finds where a gap dips by luck, so its neighbours should comply too."""
         widest = []
         for constraint, values in zip(self._request.where, self._checked, strict=True):
             by_family = np.split(values.copy(), np.flatnonzero(self._place == 0)[1:])
-            if metric(constraint.metric).kind == "group" and constraint.direction > 0 and not self._request.upper_bound:
-                for gaps in by_family:
-                    gaps[1:] = maximum_filter1d(gaps[1:], 2 * NEIGHBOURS + 1, mode="nearest")
+            worse = sign(constraint.metric)
+            asks_fairness = metric(constraint.metric).kind == "group" and constraint.direction == worse
+            for gaps in by_family if asks_fairness and not self._request.upper_bound else ():
+                gaps[1:] = worse * maximum_filter1d(worse * gaps[1:], 2 * NEIGHBOURS + 1, mode="nearest")
             widest.append(np.concatenate(by_family))
         return self._meets(widest)
 
@@ -121,7 +122,7 @@ class Shortlist:
     def _ranking(self, allowed: Array) -> tuple[str, Array]:
         """What the candidates are ranked by, in words, and each one's merit."""
         request, stated = self._request, self._run.info.rule
-        if request.best or not request.judges_decisions:
+        if request.best or not request.reads_decisions:
             name = request.best or self._run.info.objectives[0]
             return f"best {title(name)}", -sign(name) * self._values[name]
         if self._run.info.shape.classes == 2:
@@ -139,15 +140,15 @@ class Shortlist:
         useful, level, meets = self._useful(), self._keeps_the_rules_level(), self._meets(self._checked)
         start = f"no useful model meets {self._asked} on validation"
         start += " at the 95% limit" if self._request.upper_bound else ""
-        if (by_lot := useful & level & meets).any():
-            method = self._candidate(int(by_lot.argmax())).trial.method
-            return BadInput(f"{start}, but for one that decides by lot. To take it, pass --method {method}")
+        if (randomised := useful & level & meets).any():
+            method = self._candidate(int(randomised.argmax())).trial.method
+            return BadInput(f"{start}, but for one with randomised decisions. To take it, pass --method {method}")
         if (useful & meets).any():
             rule = self._run.info.rule
             return BadInput(
                 f"{start} and also keeps the rule {rule}. Pass --threshold balanced_accuracy to let that go"
             )
-        usable = useful & level & self._without_lots()
+        usable = useful & level & self._not_randomised()
         if not usable.any():
             trials = [family.own.trial for family in self._families]
             return BadInput(f"{self._run.path} has no useful model. {self._run.why_none_is_useful(trials)}")
@@ -162,7 +163,7 @@ class Shortlist:
         if meets.any():
             useless = int(meets.argmax())
             text += f" {self._candidate(useless).trial.name} can comply, but then {self._flaws[useless]}."
-        if self._request.judges_decisions and not self._request.moves_threshold:
+        if self._request.reads_decisions and not self._request.moves_threshold:
             text += " Without --best, thresholds may move to comply."
         relaxed = " and ".join(str(_relaxed(c, value)) for c, value in zip(where, reached, strict=True))
         return BadInput(f"{text} Try --where '{relaxed}'")

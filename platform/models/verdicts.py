@@ -48,7 +48,7 @@ class Verdict:
         return f"{self.constraint}: {self.text}. {figure} on {self.rows:,} rows{by}"
 
 
-def judge(constraint: Constraint, interval: Interval, floor: float, rows: int) -> Verdict:
+def verdict_on(constraint: Constraint, interval: Interval, floor: float, rows: int) -> Verdict:
     """The verdict on one constraint.
 
     Args:
@@ -74,7 +74,7 @@ def judge(constraint: Constraint, interval: Interval, floor: float, rows: int) -
 
 
 @dataclass(frozen=True)
-class JudgedRows:
+class MeasuredRows:
     """The rows on which constraints are judged, with the names of all the groups and classes that should be there."""
 
     panel: Panel
@@ -89,7 +89,7 @@ class JudgedRows:
     def verdict(self, constraint: Constraint, intervals: Mapping[str, Interval], floor: Mapping[str, float]) -> Verdict:
         """It is reached on the exact figures, and holds those that may be shared."""
         name, rows = constraint.metric, len(self.panel.y)
-        found = judge(constraint, intervals[name], floor.get(name, 0.0), rows)
+        found = verdict_on(constraint, intervals[name], floor.get(name, 0.0), rows)
         if missing := self.unmeasured(name):
             found = replace(found, outcome="not measured", rows_needed=None, unmeasured=missing, rest=found.outcome)
         attributes = judged_attributes(name, self.panel.attributes)

@@ -69,7 +69,7 @@ def _evidence(analysis: Analysis) -> Iterator[str]:
             yield f"On this many test rows, a perfectly fair model's {spoken(name)} would be about {shown}."
     if is_mixed(analysis.objectives):
         of_scores, of_decisions = (
-            and_list([spoken(name) for name in analysis.objectives if metric(name).judges == judged])
+            and_list([spoken(name) for name in analysis.objectives if metric(name).reads == judged])
             for judged in ("scores", "decisions")
         )
         yield f"The objectives are mixed: {of_scores} for scores, and {of_decisions} for decisions."

@@ -26,7 +26,7 @@ def headline_metrics(info: RunInfo) -> list[str]:
         usual = ["auroc", "accuracy", "macro_f1", "snd", "cpd", "sakl"]
     elif info.shape.task == "regression":
         usual = ["rmse", "mae", "eddi_cont", "partial_corr", "hsic"]
-    return sorted(dict.fromkeys(usual + info.objectives), key=lambda name: metric(name).kind != "accuracy")
+    return sorted(dict.fromkeys(usual + info.objectives), key=lambda name: metric(name).is_gap)
 
 
 def heads(names: Sequence[str]) -> list[str]:

@@ -28,7 +28,7 @@ def all_figures(study: StudyAnalysis, full: bool) -> list[Picture]:
     datasets, places = study.datasets, method_places(study.datasets)
     gaps = {analysis: analysis.gaps for analysis in datasets}
     for analysis in datasets if full else ():
-        gaps[analysis] = analysis.gaps + [n for n in analysis.plotted if "." not in n and metric(n).kind != "accuracy"]
+        gaps[analysis] = analysis.gaps + [n for n in analysis.plotted if "." not in n and metric(n).is_gap]
     with styled():
         every = dict.fromkeys(gap for own in gaps.values() for gap in own)
         pictures = [tradeoff([a for a in datasets if gap in gaps[a]], gap, places, study.is_single) for gap in every]

@@ -156,7 +156,7 @@ def _price_clause(analysis: Analysis, change: Change) -> str:
 def _prices(analysis: Analysis) -> list[str]:
     """The accuracy metrics that the headline gives: those of the objectives, one of scores and one of decisions."""
     names = [name for name in analysis.objectives if name not in analysis.gaps]
-    judged = {metric(name).judges for name in names}
+    judged = {metric(name).reads for name in names}
     if "scores" not in judged:
         names.append("auroc")
     if "decisions" not in judged and analysis.info.shape.classes:
@@ -202,7 +202,7 @@ def _describe_harms(analysis: Analysis, found: Mapping[Any, Change]) -> str:
 def _cautions(analysis: Analysis, gaps: list[str]) -> Iterator[str]:
     if not _why_decisions_fail(analysis.reference) and (advice := _why_decisions_fail(analysis.leader)):
         yield f"But {advice}."
-    if any(trial.bound for _, trial in analysis.leader) and all(metric(name).judges == "scores" for name in gaps):
+    if any(trial.bound for _, trial in analysis.leader) and all(metric(name).reads == "scores" for name in gaps):
         yield f"These objectives cannot see its thresholds: report again with {DECISION_PAIR}."
     if keys := [key for own in map(unlike, analysis.leader, analysis.reference) for key in own]:
         yield (

@@ -149,7 +149,7 @@ def _first_chosen(analysis: Analysis) -> str:
 
 def _metric(name: str, floor: float) -> PageMetric:
     found = metric(name)
-    is_gap = found.kind != "accuracy"
+    is_gap = found.is_gap
     return PageMetric(name, title(name), spelled_out(name), meaning(name), found.maximise, is_gap, _rounded(floor))
 
 

@@ -149,6 +149,6 @@ class MethodSearch:
             departures=settings.departures(info.shape),
             reads_attribute=settings.reads_attribute,
             bound=settings.bound,
-            decides_by_lot=settings.decides_by_lot,
+            is_randomised=settings.is_randomised,
             **place,
         )

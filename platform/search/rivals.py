@@ -31,6 +31,5 @@ def rivals_of(trial: Trial, search: MethodSearch, run: Run, window: int) -> tupl
 def _first_seed(val: Split) -> tuple[Panel, Scores]:
     """Its own rows and scores. A gap on all the seeds' rows holds less noise, and would win unfairly."""
     rows = np.arange(len(val.rows)) if val.part is None else np.flatnonzero(val.part == 0)
-    own = {name: getattr(val.panel, name)[rows] for name in ("y", "groups", "covariates")}
     changes = {name: values[rows] for name, values in val.shipped.changes.items()}
-    return replace(val.panel, **own), replace(val.shipped.at(rows), changes=changes)
+    return val.panel.take(rows), replace(val.shipped.at(rows), changes=changes)

@@ -154,8 +154,8 @@ class Run:
         rule, start = self.info.rule, "its decisions are no better than a guess"
         if self.info.shape.classes > 2 or rule.goal == "balanced_accuracy":
             return f"{start}. Go by the scores, with --objectives auroc,eo_ks"
-        judges_decisions = any(metric(name).judges == "decisions" for name in self.info.objectives)
-        objectives = " --objectives balanced_accuracy,eo_max" if judges_decisions else ""
+        reads_decisions = any(metric(name).reads == "decisions" for name in self.info.objectives)
+        objectives = " --objectives balanced_accuracy,eo_max" if reads_decisions else ""
         return f"under the rule {rule} {start}. Try --threshold balanced_accuracy{objectives}"
 
     @property

@@ -125,7 +125,7 @@ def migrated_trial(stored: dict[str, Any], info: RunInfo) -> dict[str, Any]:
     randomised = bool(content.get("bound") and content["bound"]["by_lot"])
     bound = content.get("bound") if not randomised or content["bound"]["by_group"] else None  # it was only a mark
     settings = migrated_settings(content.get("implementation", ""), content["settings"], content["format"])
-    return content | {"decides_by_lot": randomised, "bound": bound, "settings": settings}
+    return content | {"is_randomised": randomised, "bound": bound, "settings": settings}
 
 
 def _trial_of_format_1(stored: dict[str, Any], info: RunInfo) -> dict[str, Any]:

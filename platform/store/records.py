@@ -127,7 +127,7 @@ class Trial(BaseModel):
     settings: dict[str, Any] = {}
     departures: list[str] = []  # from the method's paper
     reads_attribute: bool = False
-    decides_by_lot: bool = False
+    is_randomised: bool = False
     bound: Bound | None = None
     status: Literal["ok", "failed", "pruned", "stopped"] = "stopped"
     error: str | None = None

@@ -22,10 +22,10 @@ def sample(seed, rows=300, groups=3, decimals=2):
     return y, g, score, (score > 0.5).astype(int)
 
 
-def measure(y, groups, score, decision, classes=2, fewest=1, covariates=None, weights=None):
+def measure(y, groups, score, decision, classes=2, fewest=1, covariates=None, tally=None):
     groups = groups.reshape(len(y), -1)
     z = np.zeros((len(y), 0)) if covariates is None else covariates
-    panel = Panel(y, groups, list("ab"[: groups.shape[1]]), classes, z, fewest, Tally(weights))
+    panel = Panel(y, groups, list("ab"[: groups.shape[1]]), classes, z, fewest, tally or Tally())
     return {name: value[0] for name, value in panel.measure(Scores(score.reshape(len(y), -1), decision)).items()}
 
 
@@ -92,9 +92,9 @@ def test_many_thresholds_at_once_equal_each_alone():
 def test_each_metric_says_truly_what_it_judges():
     y, g, score, decision = sample(0)
     panel = Panel(y, np.c_[g, g[::-1]], ["a", "b"], 2, np.zeros((len(y), 0)), 10)
-    assert {metric(name).judges for name in panel.decision_metrics(decision) if is_metric(name)} == {"decisions"}
+    assert {metric(name).reads for name in panel.decision_metrics(decision) if is_metric(name)} == {"decisions"}
     of_scores = panel.score_metrics(Scores(score[:, None], decision))
-    assert {metric(name).judges for name in of_scores if is_metric(name)} == {"scores"}
+    assert {metric(name).reads for name in of_scores if is_metric(name)} == {"scores"}
     assert is_mixed(["auroc", "eo.a"]) and not is_mixed(["auroc", "eo_ks"]) and not is_mixed(["f1", "fpr_gap"])
 
 
@@ -162,13 +162,29 @@ def test_the_kernel_features_of_many_rows_give_the_centred_kernel(decimals):
     assert np.allclose(distances, 2 - 2 * kernel[:, :50], atol=0.01)
 
 
-def test_a_weight_is_a_repeated_row():
+@pytest.mark.parametrize("form", ["weights", "draws", "both"])
+def test_a_weight_or_a_draw_is_a_repeated_row(form):
     y, g, score, decision = sample(2, rows=120)
-    weights = np.random.default_rng(0).integers(0, 4, len(y))
-    weighted = measure(y, g, score, decision, weights=np.float32(weights)[:, None])
-    repeated = measure(*(np.repeat(column, weights) for column in (y, g, score, decision)))
+    weights, draws = np.random.default_rng(0).integers(0, 4, (2, len(y)))
+    tally, times = {
+        "weights": (Tally(weights), weights),
+        "draws": (Tally(draws=np.float32(draws)[:, None]), draws),
+        "both": (Tally(weights, np.float32(draws)[:, None]), weights * draws),
+    }[form]
+    weighted = measure(y, g, score, decision, tally=tally)
+    repeated = measure(*(np.repeat(column, times) for column in (y, g, score, decision)))
     for name in ("auroc", "auprc", "f1", "brier", "ece", "eo", "eo_max", "eo_ks", "dp", "eddi"):
         assert weighted[name] == pytest.approx(repeated[name], abs=1e-6)
+
+
+def test_weights_keep_ranks_exact_and_follow_the_rows_of_a_panel():
+    y, g, score, decision = sample(4, rows=2000, decimals=6)
+    weights = np.random.default_rng(0).lognormal(size=len(y))
+    whole = Panel(y, g[:, None], ["a"], 2, np.zeros((len(y), 0)), 1, Tally(weights))
+    rows = np.r_[1000:1500, :700]
+    panel = Panel.joined([whole.take(rows[:500]), whole.take(rows[500:])])
+    found = panel.measure(Scores(score[rows, None], decision[rows]))["auroc"][0]
+    assert found == pytest.approx(sk.roc_auc_score(y[rows], score[rows], sample_weight=weights[rows]), abs=1e-12)
 
 
 def test_an_undefined_rate_is_never_a_number():

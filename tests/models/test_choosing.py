@@ -13,7 +13,7 @@ from platform.fronts.intervals import Bootstrap, Interval, metric_interval
 from platform.models.choosing import choose, eligible
 from platform.models.constraints import Constraint
 from platform.models.request import Request
-from platform.models.verdicts import judge
+from platform.models.verdicts import verdict_on
 from platform.store.folder import Run
 from platform.store.records import Trial
 from trainables.base.errors import BadInput
@@ -64,7 +64,7 @@ def made_run(made, rows=4000, seed=0, objectives=("auroc", "eo_ks"), rule="balan
             status="ok",
             bound=each.bound,
             decisions=decisions,
-            decides_by_lot=bool(each.bound and each.bound.by_lot),
+            is_randomised=bool(each.bound and each.bound.by_lot),
             reads_attribute=bool(each.bound and each.bound.by_group),
             results=Results([Result.of(0, "val", panel.measure(val.shipped, dependence=False))]),
         )
@@ -194,7 +194,7 @@ def test_a_model_that_reads_the_group_is_taken_only_if_no_other_complies_or_by_n
 
 def test_a_lottery_is_taken_only_by_name():
     run = made_run([PLAIN, Made(1.9, 0.8, "lots", Bound(0.02, by_group=True, by_lot=True))])
-    with pytest.raises(BadInput, match=r"decides by lot. To take it, pass --method lots"):
+    with pytest.raises(BadInput, match=r"randomised decisions. To take it, pass --method lots"):
         picked(run, "eo_max<=0.025")
     assert picked(run, "eo_max<=0.025", method="lots").trial.method == "lots"
 
@@ -240,12 +240,12 @@ def test_the_upper_bound_allows_for_a_small_group_that_happens_to_have_no_miss()
     ],
 )
 def test_verdicts(text, interval, outcome):
-    assert judge(Constraint(*text), Interval(*interval), 0.0, 1000).outcome == outcome
+    assert verdict_on(Constraint(*text), Interval(*interval), 0.0, 1000).outcome == outcome
 
 
 def test_the_rows_needed_are_those_of_a_binomial_share():
     reach = 1.96 * np.sqrt(0.82 * 0.18 / 500)
-    verdict = judge(Constraint("sensitivity", ">=", 0.8), Interval(0.82, 0.82 - reach, 0.82 + reach), 0.0, 500)
+    verdict = verdict_on(Constraint("sensitivity", ">=", 0.8), Interval(0.82, 0.82 - reach, 0.82 + reach), 0.0, 500)
     assert verdict.rows_needed == pytest.approx(1.96**2 * 0.82 * 0.18 / 0.02**2, abs=100)
 
 
@@ -257,5 +257,5 @@ def test_noise_alone_does_not_break_a_bound():
         gap = Bootstrap(panel, np.arange(600)).resampled.decision_metrics((y + rng.normal(size=600) > 0.5) * 1)
         interval = metric_interval("eo_max", gap["eo_max"][None])
         above += interval.value > 0.02
-        broken += judge(Constraint("eo_max", "<=", 0.02), interval, 0.0, 600).outcome == "broken"
+        broken += verdict_on(Constraint("eo_max", "<=", 0.02), interval, 0.0, 600).outcome == "broken"
     assert above == 40 and broken <= 4

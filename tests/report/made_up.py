@@ -27,7 +27,7 @@ class Law:
     settings: dict = field(default_factory=dict)
     bound: Bound | None = None
     reads_attribute: bool = False
-    decides_by_lot: bool = False
+    is_randomised: bool = False
     variant: str = ""
     base: str = ""
     departures: list[str] = field(default_factory=list)
@@ -137,7 +137,7 @@ def _add(run, info, method, number, law, scores, index, panels):
         results=measure(run.stored[name]),
         base=law.base and info.prefix + law.base,
         **{key: getattr(law, key) for key in ("settings", "bound", "reads_attribute", "variant", "departures")},
-        decides_by_lot=law.decides_by_lot,
+        is_randomised=law.is_randomised,
         decisions=decisions,
     )
     run.add(trial)

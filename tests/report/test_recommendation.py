@@ -59,7 +59,7 @@ def test_a_graphs_gaps_are_cured_though_its_groups_rates_are_equal():
 
 
 def test_a_blind_method_comes_first_and_a_lottery_only_when_there_is_nothing_else():
-    lots = {"lots": [Law(strength=2, reads_attribute=True, decides_by_lot=True)]}
+    lots = {"lots": [Law(strength=2, reads_attribute=True, is_randomised=True)]}
     reader, blind = {"thresholds": [Law(reads_attribute=True)]}, {"mmd": [Law((0, 0.4), 1.2)]}
     spaces = [UNFAIR | lots | reader | blind, UNFAIR | lots | reader, UNFAIR | lots, lots]
     found = [picked(made_up_run(methods, DECISIONS, rows=2000)).method for methods in spaces]

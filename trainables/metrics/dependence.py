@@ -78,7 +78,7 @@ class LabelBins:
                 if len(members) > 1:
                     means = np.stack([tally.mean(features[:, places]) for places, tally in members])
                     distances.append(2 * means.var(0, ddof=1).sum(0))  # the mean squared distance over pairs
-        nothing = self.tally.totals * np.nan
+        nothing = self.tally.constant(np.nan)
         return [mean_defined(d) if d else nothing for d in found], np.full(len(nothing), min(map(len, found)))
 
 
@@ -107,7 +107,7 @@ class Residuals:
     def metrics(self, score: Array) -> dict[str, Array]:
         """`partial_corr` and `hsic` of a score, each averaged over the columns of Z."""
         if np.ptp(score) == 0:
-            return dict.fromkeys(("partial_corr", "hsic"), self.tally.totals * 0.0)
+            return dict.fromkeys(("partial_corr", "hsic"), self.tally.constant(0.0))
         r, (z_mean, z_variance) = self._residual(score), self._z_moments
         phi = compact_features(r)
         means = self.tally.mean(np.vstack([r, r**2, r * self.z, phi], dtype=np.float32))
@@ -116,7 +116,7 @@ class Residuals:
         correlation = np.abs(ratio(products - r_mean * z_mean, np.sqrt(variances.clip(0))))
 
         psi, psi_mean = (np.vstack(parts) for parts in zip(*self._z_features, strict=True))
-        hsic = self.tally.totals * 0.0
+        hsic = self.tally.constant(0.0)
         for start in range(0, len(psi), FEATURES_AT_ONCE):
             some = slice(start, start + FEATURES_AT_ONCE)
             joint = self.tally.mean((psi[some, None] * phi).reshape(-1, len(r)))

@@ -5,9 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from trainables.base.arrays import Array, mean_defined, quantile_bins
-from trainables.metrics.names import is_metric, metric
+from trainables.metrics.names import gaps_among, is_metric
 from trainables.metrics.panel import Panel, Scores
-from trainables.metrics.tally import Tally
 
 NEAR_LABELS = 10  # rows in each bin of a numeric label
 
@@ -26,7 +25,7 @@ def noise_floor(panel: Panel, scores: Scores, rounds: int = 30, dependence: bool
     for _ in range(rounds):
         order = shuffle_within_labels(panel.y, panel.classes, rng)
         found.append(panel.measure(scores.at(order), dependence))
-    gaps = [name for name in found[0] if is_metric(name) and metric(name).kind != "accuracy"]
+    gaps = gaps_among(filter(is_metric, found[0]))
     return {name: float(mean_defined([values[name] for values in found])[0]) for name in gaps}
 
 
@@ -34,5 +33,5 @@ def on_fewer_people(panel: Panel, person: Array, scores: Scores, share: float, r
     """Each metric's mean over random samples of this `share` of the people, on which noise inflates a gap more."""
     people, index = np.unique(person, return_inverse=True)
     drawn = np.random.default_rng(0).random((len(people), rounds), np.float32) < share
-    smaller = replace(panel, min_group=round(panel.min_group / share), tally=Tally(drawn[index].astype(np.float32)))
+    smaller = replace(panel, min_group=round(panel.min_group / share)).resampled(drawn[index])
     return {name: float(mean_defined(values)) for name, values in smaller.measure(scores).items()}

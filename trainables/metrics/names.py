@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal, TypeVar
 
+from trainables.base.arrays import Array
 from trainables.base.errors import BadInput, unknown
 from trainables.shape import Shape
 
@@ -14,10 +15,21 @@ class Metric:
 
     title: str
     kind: Literal["accuracy", "group", "dependence", "graph"]
-    judges: Literal["scores", "decisions"]  # a threshold can change only a metric that judges decisions
+    reads: Literal["scores", "decisions"]  # a threshold can change only a metric of decisions
     needs: Literal["classes", "regression", "any"] = "classes"
     maximise: bool = False
     bounded: bool = True  # lies in [0, 1]
+    of_worst_attribute: bool = False  # with several attributes; any other gap is their mean
+
+    @property
+    def is_gap(self) -> bool:
+        """Whether it measures fairness, and not accuracy."""
+        return self.kind != "accuracy"
+
+    @property
+    def ideal(self) -> float:
+        """The best value that there can be: 0 for an error or a difference, and 1 for a rate or a ratio."""
+        return float(self.maximise)
 
 
 METRICS = {
@@ -38,15 +50,15 @@ METRICS = {
     "crps": Metric("CRPS", "accuracy", "scores", "regression", bounded=False),
     "coverage": Metric("90% coverage", "accuracy", "scores", "regression", maximise=True),
     "interval_width": Metric("Interval width", "accuracy", "scores", "regression", bounded=False),
-    "coverage_gap": Metric("Coverage gap", "group", "scores", "regression"),
-    "width_gap": Metric("Width gap", "group", "scores", "regression", bounded=False),
+    "coverage_gap": Metric("Coverage gap", "group", "scores", "regression", of_worst_attribute=True),
+    "width_gap": Metric("Width gap", "group", "scores", "regression", bounded=False, of_worst_attribute=True),
     "eo": Metric("EO gap", "group", "decisions"),
-    "eo_max": Metric("Largest EO gap", "group", "decisions"),
-    "tpr_gap": Metric("TPR gap", "group", "decisions"),
-    "fpr_gap": Metric("FPR gap", "group", "decisions"),
+    "eo_max": Metric("Largest EO gap", "group", "decisions", of_worst_attribute=True),
+    "tpr_gap": Metric("TPR gap", "group", "decisions", of_worst_attribute=True),
+    "fpr_gap": Metric("FPR gap", "group", "decisions", of_worst_attribute=True),
     "eo_joint": Metric("Joint EO gap", "group", "decisions"),
     "eo_ks": Metric("EO-KS distance", "group", "scores"),
-    "dp": Metric("DP gap", "group", "decisions"),
+    "dp": Metric("DP gap", "group", "decisions", of_worst_attribute=True),
     "eddi": Metric("EDDI", "group", "decisions"),
     "sakl": Metric("SAKL", "group", "scores", bounded=False),
     "eddi_cont": Metric("Continuous EDDI", "dependence", "scores", "any", bounded=False),
@@ -61,6 +73,7 @@ COUNTERFACTUAL_METRICS = {"shift": "cpd", "flip": "cpd_flip", "true": "cpd_true"
 _PLACES = {name: place for place, name in enumerate(METRICS)}
 
 Value = TypeVar("Value")
+Number = TypeVar("Number", float, Array)
 
 
 def metric(name: str) -> Metric:
@@ -81,7 +94,7 @@ def is_mixed(objectives: Iterable[str]) -> bool:
 
     On such a list a gap can be closed at no visible cost, by moving the threshold.
     """
-    return len({metric(name).judges for name in objectives}) > 1
+    return len({metric(name).reads for name in objectives}) > 1
 
 
 def in_order(values: Mapping[str, Value]) -> dict[str, Value]:
@@ -103,6 +116,16 @@ def title(name: str) -> str:
 def sign(name: str) -> float:
     """The factor that turns a metric into a cost."""
     return -1.0 if metric(name).maximise else 1.0
+
+
+def from_ideal(name: str, values: Number) -> Number:
+    """How much worse than the metric's ideal these values are."""
+    return sign(name) * (values - metric(name).ideal)
+
+
+def gaps_among(names: Iterable[str]) -> list[str]:
+    """Those of these metrics that measure fairness."""
+    return [name for name in names if metric(name).is_gap]
 
 
 def require_measurable(name: str, shape: Shape, attributes: list[str]) -> None:

@@ -1,6 +1,7 @@
 """Every metric of some scores on one set of rows, exactly or for many bootstrap replicates at once."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,10 +11,10 @@ from trainables.metrics.accuracy import calibration_excess, decision_accuracy, p
 from trainables.metrics.dependence import LABEL_BINS, LabelBins, Residuals
 from trainables.metrics.distribution import distribution_terms
 from trainables.metrics.group import SAKL_BINS, Groups, largest_gap
-from trainables.metrics.names import in_order
+from trainables.metrics.names import in_order, metric
 from trainables.metrics.tally import Tally
 
-_LARGEST = ("eo_max", "tpr_gap", "fpr_gap", "dp", "coverage_gap", "width_gap")  # over attributes; others are averaged
+_BY_ROW = ("y", "groups", "covariates")
 MOST_CELLS = 1 << 22  # with more groups × distinct scores than this, `eo_ks` is taken on 4,096 quantiles
 
 
@@ -49,6 +50,22 @@ class Panel:
     covariates: Array
     min_group: int
     tally: Tally = field(default_factory=Tally)
+
+    def take(self, rows: Array) -> "Panel":
+        """The panel of some of the rows."""
+        own = {name: getattr(self, name)[rows] for name in _BY_ROW}
+        return replace(self, **own, tally=self.tally.of(rows))
+
+    def resampled(self, draws: Array) -> "Panel":
+        """The panel that measures many replicates at once, from how often each drew each row: [rows, replicates]."""
+        return replace(self, tally=Tally(self.tally.weights, draws.astype(np.float32, copy=False)))
+
+    @staticmethod
+    def joined(panels: Sequence["Panel"]) -> "Panel":
+        """The rows of all these panels, one after another."""
+        own = {name: np.concatenate([getattr(panel, name) for panel in panels]) for name in _BY_ROW}
+        weights = [panel.tally.weights for panel in panels if panel.tally.weights is not None]
+        return replace(panels[0], **own, tally=Tally(np.concatenate(weights) if weights else None))
 
     def measure(self, scores: Scores, dependence: bool = True) -> dict[str, Array]:
         """Every metric, with one entry for each replicate. `dependence=False` leaves out the slow diagnostics."""
@@ -91,7 +108,7 @@ class Panel:
     def threshold_metrics(self, score: Array, thresholds: Array) -> dict[str, Array]:
         """The decision metrics of `score >= threshold`, with one entry for each of `thresholds`, in one pass.
 
-        `score` is [rows]. This is for two classes, on a panel without bootstrap weights.
+        `score` is [rows]. This is for two classes, on a panel that is not resampled.
         """
         return self.table_metrics([table[..., 0] for table in self.threshold_tables(score, thresholds)])
 
@@ -185,7 +202,7 @@ class Panel:
             bins = self._ranks_for(groups, score, ranks)
             distances.append(groups.ks_distance(groups.table(bins, bins.max() + 1)))
             divergences.append(groups.sakl(groups.table(deciles, SAKL_BINS)))
-        if size == 1:  # smoothing alone would show a gap between groups of unequal size
+        if np.ptp(score) == 0:  # smoothing alone would show a gap between groups of unequal size
             divergences = [divergence * 0 for divergence in divergences]
         return values | self._by_attribute("eo_ks", distances) | self._by_attribute("sakl", divergences)
 
@@ -219,5 +236,6 @@ class Panel:
         return values | self._residuals[place].metrics(score)
 
     def _by_attribute(self, name: str, gaps: list[Array]) -> dict[str, Array]:
-        overall = np.fmax.reduce(gaps) if name in _LARGEST else mean_defined(gaps)
+        worst = np.fmin if metric(name).maximise else np.fmax
+        overall = worst.reduce(gaps) if metric(name).of_worst_attribute else mean_defined(gaps)
         return {name: overall} | {f"{name}.{a}": gap for a, gap in zip(self.attributes, gaps, strict=True)}

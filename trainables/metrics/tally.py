@@ -12,40 +12,53 @@ BOOTSTRAP_BINS = 128
 
 @dataclass(frozen=True)
 class Tally:
-    """Adds up rows: once each, or with a weight for each replicate of a bootstrap."""
+    """Adds up rows, each as often as its weight says: exactly, or once for each replicate of a resampling."""
 
-    weights: Array | None = None  # float32 [rows, replicates]; None counts each row once
+    weights: Array | None = None  # [rows]: how much of the population each row stands for; None is 1 each
+    draws: Array | None = None  # float32 [rows, replicates]: how often each replicate drew each row
 
     def __call__(self, cell: Array, size: int, values: Array | None = None) -> Array:
         """[size, replicates]: the count, or the sum of `values`, in each cell."""
-        if self.weights is None:
+        values = self.weights if values is None else self._weighted(values)
+        if self.draws is None:
             return np.bincount(cell, values, size).astype(np.float64)[:, None]
         from scipy import sparse  # only reports need it
 
         entries = np.ones(len(cell), np.float32) if values is None else values.astype(np.float32)
-        return sparse.csc_array((entries, cell, np.arange(len(cell) + 1)), (size, len(cell))) @ self.weights
+        return sparse.csc_array((entries, cell, np.arange(len(cell) + 1)), (size, len(cell))) @ self.draws
 
     def mean(self, values: Array) -> Array:
-        """[..., replicates] from [..., rows]. Each call reads all the weights, so stack values into one call."""
-        if self.weights is None:
-            return values.mean(-1, dtype=np.float64)[..., None]
-        return (values.astype(np.float32, copy=False) @ self.weights).astype(float) / self.totals
-
-    @cached_property
-    def totals(self) -> Array:
-        """[replicates]: the summed weights; 1 if there are none."""
-        return np.ones(1) if self.weights is None else self.weights.sum(0).clip(1e-9)
+        """[..., replicates] from [..., rows]. Each call reads all the draws, so stack values into one call."""
+        return self._sum(self._weighted(values)) / self.total(values.shape[-1])
 
     def total(self, rows: int) -> Array:
         """[replicates]: the summed weight of all the rows, of which there are `rows`."""
-        return np.full(1, rows) if self.weights is None else self.totals
+        return np.full(1, rows) if self.weights is None and self.draws is None else self._totals
+
+    def constant(self, value: float) -> Array:
+        """[replicates]: this value in each."""
+        return np.full(1 if self.draws is None else self.draws.shape[1], value)
 
     def of(self, rows: Array) -> "Tally":
         """The tally of some of the rows."""
-        return self if self.weights is None else Tally(self.weights[rows])
+        return Tally(*(None if own is None else own[rows] for own in (self.weights, self.draws)))
 
     def ranks(self, score: Array) -> Array:
-        """Exact ranks; or, for a bootstrap, which only needs each replicate's deviation, quantile bins."""
-        if self.weights is None or len(score) <= BOOTSTRAP_BINS:
+        """Exact ranks; or, for a resampling, which only needs each replicate's deviation, quantile bins."""
+        if self.draws is None or len(score) <= BOOTSTRAP_BINS:
             return np.unique(score, return_inverse=True)[1]
         return quantile_bins(score, BOOTSTRAP_BINS)
+
+    def _weighted(self, values: Array) -> Array:
+        return values if self.weights is None else values * self.weights
+
+    def _sum(self, values: Array) -> Array:
+        if self.draws is None:
+            return values.sum(-1, dtype=np.float64)[..., None]
+        return (values.astype(np.float32, copy=False) @ self.draws).astype(float)
+
+    @cached_property
+    def _totals(self) -> Array:
+        if self.weights is None and self.draws is not None:
+            return self.draws.sum(0).clip(1e-9)
+        return self._sum(np.asarray(self.weights)).clip(1e-9)

@@ -12,8 +12,8 @@ SINGLE_DRAW_FACTOR = 2  # one draw from a predicted distribution may have this m
 
 def skill_metrics(judged_by: Iterable[str]) -> list[str]:
     """What must be clearly above chance: AUROC where scores are judged, and balanced accuracy where decisions are."""
-    kinds = {metric(name).judges for name in judged_by}
-    return [name for name in ("auroc", "balanced_accuracy") if metric(name).judges in kinds]
+    kinds = {metric(name).reads for name in judged_by}
+    return [name for name in ("auroc", "balanced_accuracy") if metric(name).reads in kinds]
 
 
 def least_skill(name: str, class_counts: Sequence[float]) -> float:

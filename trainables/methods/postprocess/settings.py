@@ -64,7 +64,7 @@ class AdjusterSettings(BoundedSettings):
 
     def with_base(self, base: MethodSettings) -> Self:
         """These settings, knowing the checked `base_settings`. The registry calls this."""
-        if isinstance(base, AdjusterSettings) or base.bound or base.decides_by_lot:
+        if isinstance(base, AdjusterSettings) or base.bound or base.is_randomised:
             raise BadInput(f"'{self.base}' bounds its decisions itself, so it cannot be the base")
         self._base = base
         return self

@@ -38,7 +38,7 @@ class ExponentiatedGradientSettings(BoundedSettings):
     fairer_when_lower = ("difference_bound",)
 
     @property
-    def decides_by_lot(self) -> bool:
+    def is_randomised(self) -> bool:
         """It draws one of several classifiers for each record."""
         return True
 
