@@ -20,9 +20,9 @@ def gap_against_lambda() -> None:
     """On the default simulation, with a short warm-up."""
     runner = Runner(dataset("simulation", trees=True, split_seed=SPLITS[0]), "cpu")
     print(f"Validation eo_ks at λ {LAMBDAS}")
-    for averaging, beta in [*(("bounded", beta) for beta in BETAS), ("unbounded", BETAS[-1])]:
-        trials = [runner.train("cicfm", 4, lam=lam, warmup=0.05, ema_beta=beta, averaging=averaging) for lam in LAMBDAS]
-        print(f"    {averaging} β {beta}:", *(f"{trial.results.mean('val', 'eo_ks'):.3f}" for trial in trials))
+    for beta in BETAS:
+        trials = [runner.train("cicfm", 4, lam=lam, warmup=0.05, ema_beta=beta) for lam in LAMBDAS]
+        print(f"    β {beta}:", *(f"{trial.results.mean('val', 'eo_ks'):.3f}" for trial in trials))
 
 
 def small_group() -> None:

@@ -1,4 +1,4 @@
-"""CI-CFM's test hypervolume for AUROC and `eo_ks`, against the baselines that do not read the group, over five folds.
+"""CI-CFM's test hypervolume for AUROC and `eo_ks`, against its histogram form and `mmd`, over five folds.
 
 TRIALS and SEEDS set each method's budget.
 """
@@ -12,9 +12,10 @@ from benchmarks.common import SPLITS, scratch
 from benchmarks.quality import only, volume
 from platform import sweep
 from platform.store.folder import Run
+from search_spaces.loading import load_space
 
-TRIALS, SEEDS = int(os.environ.get("TRIALS", 6)), int(os.environ.get("SEEDS", 1))
-RIVALS = ("mmd", "ffvae", "plain")
+TRIALS, SEEDS = int(os.environ.get("TRIALS", 6)), int(os.environ.get("SEEDS", 4))
+RIVALS = ("cicfm_histogram", "mmd", "plain")
 
 
 def print_comparison(folds: list[Run]) -> None:
@@ -28,9 +29,10 @@ def print_comparison(folds: list[Run]) -> None:
 
 
 def main() -> None:
-    overrides = {"methods": only("cicfm_study", "cicfm", *RIVALS), "data.split_seed": SPLITS[0]}
-    with scratch() as folder:
-        sweep.run("cicfm_study", trials=TRIALS, seeds=SEEDS, set=overrides, out=folder)
-        run = Run.open(folder)
-        for name in run.datasets:
-            print_comparison(run.dataset(name))
+    overrides = {"methods": only("cicfm_study", "cicfm", *RIVALS)}
+    for spec in load_space("cicfm_study").datasets.values():
+        overrides["data"] = spec.model_dump(exclude_unset=True) | {"split_seed": SPLITS[0]}
+        with scratch() as folder:
+            sweep.run("cicfm_study", trials=TRIALS, seeds=SEEDS, set=overrides, out=folder, executor="local")
+            run = Run.open(folder)
+            print_comparison(run.dataset(*run.datasets))

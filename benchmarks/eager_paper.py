@@ -52,7 +52,7 @@ class EagerPaper(nn.Module):
 
     def _flow_matching(self, field: nn.Module, x: Tensor, context: Tensor) -> Tensor:
         source, t = torch.randn_like(x), torch.rand_like(x[:, :1])
-        return (field(torch.cat([source.lerp(x, t), t, context], 1)) - (x - source)).square().mean()
+        return (field(torch.cat([source.lerp(x, t), t, context], 1)) - (x - source)).square().sum(1).mean()
 
     def _log_density(self, field: nn.Module, x: Tensor, context: Tensor) -> Tensor:
         steps, probe, change = self.settings.ode_steps, torch.randn_like(x).sign(), torch.zeros_like(x[:, 0])

@@ -26,7 +26,6 @@ ablations:
     no warm-up: {warmup: 0}
     no trees for the groups: {group_trees: false}
     averaging at 0.99: {ema_beta: 0.99}
-    unbounded averaging at 0.99: {ema_beta: 0.99, averaging: unbounded}
     velocity estimator: {estimator: velocity}
     likelihood estimator: {estimator: likelihood, ode_steps: 4}
     likelihood with four heads: {estimator: likelihood, ode_steps: 4, heads: 4}
@@ -51,15 +50,16 @@ ablations:
     9 faster heads: &faster {<<: *damped, head_lr: 0.015}
     10 the exact trace: &exact {<<: *faster, probes: 0}
     11 cells weighted alike: &cells {<<: *exact, equal_cells: true}
-    12 averaged densities: &averaged {<<: *cells, averaging: bounded}
-    13 our estimator: &estimator {<<: *averaged, estimator: auto}
+    12 averaged densities: &averaged {<<: *cells, ema_baseline: false}
+    13 our estimator: &estimator {<<: *averaged, estimator: flows}
     14 our schedule: &ours
       <<: *estimator
       ema_beta: 0
+      head_width: 12
       steps: 60
       batch_size: 2048
       lr: 0.02
       lr_schedule: cosine
       dropout: 0
       weight_decay: 0.01
-    15 no flow: {<<: *ours, generator: none}
+    15 no flow at all: {<<: *ours, generator: none, estimator: binned}

@@ -6,6 +6,7 @@ objectives: [auroc, eo_ks]
 trials: 12
 methods:
   cicfm: {lam: {log: [0.1, 30]}}
+  cicfm_histogram: {lam: {log: [0.1, 30]}}
   mmd: {lam: {log: [0.1, 30]}}
   ffvae: {gamma: {log: [10, 200]}}
   farconvae: {alpha: {log: [0.01, 3]}}

@@ -35,15 +35,17 @@ ABSENT_SETTINGS: dict[int, dict[str, dict[str, Any]]] = {
     1: {
         "*": {"group_trees": False, "backbone": "gat"},
         "thresholds": {"by_lot": True},
-        "cicfm": {"generator": "endpoint", "averaging": "unbounded", "draw_by": "row"},
+        "cicfm": {"generator": "endpoint", "draw_by": "row"},
         "sifair": {"fields": "neighbourhood", "whitening": 1.0, "keep_features": True},
     },
-    2: {},
+    2: {"cicfm": {"estimator": "auto"}},
 }
 # By method, the settings that it no longer has: each with its new name, or with None if no score depends on it.
 RETIRED_SETTINGS: dict[str, dict[str, str | None]] = {
     "thresholds": {"fit_unknown": None},
     "ffvae": {"steady": None},
+    "cicfm": {"averaging": None},
+    "cicfm_paper": {"averaging": None},
 }
 _ADJUSTMENT_FORMS = {"postprocess": "logit_shift", "oxonfair": "probability_offsets"}
 _DATA_KEYS_KEPT = ("fractions", "group_copies", "published", "stored_search")  # their defaults have changed

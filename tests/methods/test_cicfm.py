@@ -46,7 +46,9 @@ def test_a_single_draw_has_root_two_times_the_error_of_the_mean(generator):
 
 def test_a_records_draw_does_not_depend_on_its_place(simulated):
     world, shape = simulated.data.world, simulated.data.shape
-    model = build(MethodRef("cicfm"), {"prediction": "sample", "encoder": "summary"}, simulated.rows, 0).eval()
+    model = build(
+        MethodRef("cicfm"), {"prediction": "sample", "encoder": "summary"}, shape, torch.device("cpu"), 0
+    ).eval()
     drawn = []
     for order in (np.arange(200), np.arange(200)[::-1].copy()):
         rows = Rows(World(world.x[order], world.groups[order]), shape, torch.device("cpu"))
@@ -58,34 +60,35 @@ def test_a_records_draw_does_not_depend_on_its_place(simulated):
 @pytest.mark.parametrize(
     ("method", "settings"),
     [
-        ("cicfm", {}),
-        ("cicfm", {"generator": "none"}),
+        ("cicfm", {"lam": 2}),  # here the flows press about twice as hard as the histograms
+        ("cicfm_histogram", {"generator": "none"}),
         ("cicfm", {"estimator": "velocity", "ema_beta": 0.99}),
         pytest.param("cicfm", {"estimator": "likelihood", "ode_steps": 4, "ema_beta": 0.99}, marks=pytest.mark.slow),
         ("mmd", {}),
     ],
 )
 def test_the_penalty_lowers_the_gap(method, settings, simulated):
-    free, fair = simulated.train("plain").results, simulated.train(method, lam=5, **settings).results
+    free, fair = simulated.train("plain").results, simulated.train(method, **{"lam": 5} | settings).results
     assert fair.mean("val", "eo_ks") < 0.4 * free.mean("val", "eo_ks")
     assert fair.mean("val", "auroc") > free.mean("val", "auroc") - 0.12
 
 
-def test_no_beta_undoes_the_penalty_unless_the_averaging_is_unbounded(simulated):
+@pytest.mark.parametrize("method", ["cicfm", "cicfm_histogram"])
+def test_no_beta_undoes_the_penalty(method, simulated):
     options = {"lam": 5, "warmup": 0.05, "seeds": 4}
-    gaps = [validation(simulated, "eo_ks", ema_beta=beta, **options) for beta in (0, 0.9, 0.99)]
+    gaps = [validation(simulated, "eo_ks", method, ema_beta=beta, **options) for beta in (0, 0.9, 0.99)]
     assert max(gaps) < 1.25 * gaps[0]
-    assert validation(simulated, "eo_ks", ema_beta=0.99, averaging="unbounded", **options) > 2 * gaps[0]
 
 
-def test_averaging_pays_with_small_batches_and_a_small_group():
+@pytest.mark.parametrize("method", ["cicfm", "cicfm_histogram"])
+def test_averaging_pays_with_small_batches_and_a_small_group(method):
     rng = np.random.default_rng(0)
     small, x = rng.random(20_000) < 0.05, rng.normal(size=(20_000, 2))
     x[:, 0] += 1.5 * small
     frame = pd.DataFrame(x).add_prefix("x").assign(sex=small, outcome=rng.logistic(size=20_000) < 1.2 * x.sum(1) - 0.5)
     runner = Runner(prepare(cohort_of(frame, fractions=[4, 5, 1]))[0], "cpu")
     options = {"encoder": "mlp", "lam": 1, "batch_size": 64, "steps": 150, "lr": 0.01, "checks": 1}
-    none, averaged = (runner.train("cicfm", 6, ema_beta=beta, **options).results for beta in (0, 0.99))
+    none, averaged = (runner.train(method, 6, ema_beta=beta, **options).results for beta in (0, 0.99))
     gaps = [results.values("val", "eo_ks") for results in (averaged, none)]
     assert stats.ttest_rel(*gaps, alternative="less").pvalue < 0.01
     assert averaged.mean("val", "auroc") > none.mean("val", "auroc") - 0.02

@@ -1,5 +1,6 @@
 """CI-CFM as printed, and what is said about departing from it."""
 
+from collections import Counter
 from itertools import pairwise
 
 import numpy as np
@@ -14,6 +15,7 @@ from trainables.data.cohort import load_cohort
 from trainables.data.describe import describe
 from trainables.methods.cicfm.method import CicfmPaper
 from trainables.methods.cicfm.settings import CicfmPaperSettings, CicfmSettings
+from trainables.methods.registry import MethodRef
 from trainables.rows import Rows
 from trainables.shape import TEST
 from trainables.training.loop import scoring_batch
@@ -110,18 +112,47 @@ def test_every_setting_that_we_changed_is_named_as_a_departure(series_data):
     shape = series_data.shape
     printed = settings_for(CicfmPaperSettings, shape).model_dump()
     ours = settings_for(CicfmSettings, shape, estimator="velocity").model_dump()
-    # Searched, replaced by epochs, in the paper's grid, and for numeric labels alone.
-    silent = {"lam", "steps", "dropout", "permute", "penalise_interval"}
+    # Searched, replaced by epochs, in the paper's grid, as in its appendix B.2, and for numeric labels alone.
+    silent = {"lam", "steps", "dropout", "head_training", "permute", "penalise_interval"}
     changed = [key for key in ours if ours[key] != printed[key] and key not in silent]
     assert len(changed) > 20
     unnamed = [key for key in changed if not CicfmSettings(**printed | {key: ours[key]}).departures(shape)]
     assert not unnamed
 
 
-def test_default_cicfm_says_that_it_has_trees_and_no_heads(series_data):
+def test_default_cicfm_says_that_it_has_trees_and_flows_of_its_own(series_data):
     said = "; ".join(settings_for(CicfmSettings, series_data.shape).departures(series_data.shape))
-    assert all(words in said for words in ("gradient-boosted trees", "histograms", "the mean", "60 steps"))
-    assert not any(words in said for words in ("head", "ODE", "Z′"))
+    assert all(words in said for words in ("gradient-boosted trees", "least squares", "the mean", "60 steps"))
+    assert not any(words in said for words in ("histograms", "ODE", "Z′"))
+
+
+@pytest.mark.parametrize(
+    ("method", "values", "words"),
+    [
+        ("cicfm_histogram", {}, "no density flow was trained"),
+        ("cicfm", {"estimator": "auto"}, "no density flow was trained"),
+        ("cicfm_paper", {"estimator": "binned"}, "no density flow was trained"),
+        ("cicfm", {"generator": "none"}, "no flow makes the prediction"),
+    ],
+)
+def test_a_missing_flow_is_the_first_departure(method, values, words, series_data):
+    assert MethodRef(method).settings(values, series_data.shape).departures(series_data.shape)[0].startswith(words)
+
+
+@pytest.mark.parametrize("method", ["ffvae", "farconvae", "fairehr_clp", "flmd", "mmd", "thresholds"])
+def test_a_baseline_says_when_it_reads_our_trees(method, series_data):
+    shape = series_data.shape
+    with_trees, without = (MethodRef(method).settings(v, shape).departures(shape) for v in ({}, {"encoder": "lstm"}))
+    assert "our gradient-boosted trees" in with_trees[0]
+    assert without[1:] == with_trees[1:] != [] and "trees" not in without[0]
+
+
+def test_the_default_space_trains_flows_and_varies_each_searched_setting_alone(series_data):
+    entry = load_space("cicfm_pareto").methods["cicfm"]
+    assert entry.method.settings(entry.fixed, series_data.shape).estimator_for(series_data.shape) == "cell_flows"
+    assert all(len(changes) == 1 for changes in entry.ablations.values())
+    varied = Counter(key for changes in entry.ablations.values() for key in changes)
+    assert varied == dict.fromkeys(entry.ranges, 3) == {"lam": 3, "warmup": 3, "ema_beta": 3}
 
 
 def test_the_ablation_leads_from_the_paper_to_our_method_one_step_at_a_time(series_data):
@@ -129,7 +160,7 @@ def test_the_ablation_leads_from_the_paper_to_our_method_one_step_at_a_time(seri
     rungs = [study.method.settings(study.fixed | row, shape).departures(shape) for row in study.ablations.values()]
     assert all(before != after for before, after in pairwise(rungs))
     assert rungs[-2] == settings_for(CicfmSettings, shape).departures(shape)
-    assert "a linear head replaces the flow" in rungs[-1]
+    assert rungs[-1][0].startswith("no density flow")
 
 
 def test_the_description_has_the_missing_rates_of_table_3():

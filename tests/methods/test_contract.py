@@ -104,7 +104,7 @@ def test_numbers_and_several_classes_with_several_attributes(label, device):
     cohort = cohort_of(frame, label=label, sensitive=["sex", "age:50"], drop=list({"lab", "band"} - {label}))
     data = prepare(cohort)[0]
     runner = Runner(Trees.fit(data).attach(data), device)
-    for name in set(ON_TABLES) - {"thresholds"} - ({"mmd"} if label == "lab" else set()):
+    for name in set(ON_TABLES) - {"thresholds"} - ({"mmd", "cicfm_histogram"} if label == "lab" else set()):
         printed = SCALED_DOWN[name] | TRAINABLE[name] | {"prediction": "mean"} if name in TRAINABLE else {}
         outcome = runner.train(name, 2, **printed | {"steps": 80, "batch_size": 128})
         assert outcome.error is None, name

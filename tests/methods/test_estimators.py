@@ -1,4 +1,4 @@
-"""The three estimators against a conditional mutual information that quadrature gives."""
+"""The estimators against a conditional mutual information that quadrature gives."""
 
 import math
 from dataclasses import replace
@@ -12,6 +12,7 @@ from torch.nn import functional as F
 from trainables.data.dataset import World
 from trainables.layers import standardise
 from trainables.methods.cicfm.binned import DAMPING, EMPHASIS, WIDTHS, Binned
+from trainables.methods.cicfm.cell_flows import CellFlows
 from trainables.methods.cicfm.density import log_density
 from trainables.methods.cicfm.heads import Damping
 from trainables.methods.cicfm.likelihood import JointHeads, Likelihood, permute_within_labels
@@ -61,6 +62,7 @@ def fitted(kind, rows, u, steps=500):
         rows.device
     )
     optimiser = AdamW(dict(estimator.named_parameters()))
+    steps = 20 if kind is CellFlows else steps
     for step in range(steps if optimiser.parameters else 0):
         noise = Noise([0], step, rows.device)
         batch = Batch(rows, (noise.uniform(512) * (ROWS - 1)).long(), noise)
@@ -75,7 +77,7 @@ def fitted(kind, rows, u, steps=500):
     return estimator.eval()
 
 
-@pytest.mark.parametrize("kind", [Binned, Velocity, Likelihood])
+@pytest.mark.parametrize("kind", [CellFlows, Binned, Velocity, Likelihood])
 @pytest.mark.parametrize("shift", [0, 1.5])
 def test_estimators_recover_a_known_xi(kind, shift, series_data, device):
     rows, u = problem(series_data, shift, device)
@@ -85,7 +87,7 @@ def test_estimators_recover_a_known_xi(kind, shift, series_data, device):
     assert float(xi) == pytest.approx(true_xi(shift), rel=0.2, abs=0.008)
 
 
-@pytest.mark.parametrize("kind", [Binned, Velocity, Likelihood])
+@pytest.mark.parametrize("kind", [CellFlows, Binned, Velocity, Likelihood])
 def test_the_penalty_pulls_groups_together_and_never_trains_the_heads(kind, series_data):
     rows, u = problem(series_data, 1.5)
     estimator, batch = fitted(kind, rows, u, 150), scoring_batch(rows, rows.train[:2000], 0)

@@ -53,6 +53,7 @@ def test_a_sweep_resumes_and_extends_in_any_folder(small, tmp_path):
     results = pd.read_parquet(folder / "results.parquet")
     assert results.query("variant == ''").groupby("method")["trial"].nunique().to_dict() == {
         "cicfm": 6,
+        "cicfm_histogram": 6,
         "constant": 1,
         "plain": 1,
     }

@@ -19,7 +19,7 @@ from trainables.base.user_code import (
 )
 from trainables.methods.baselines import settings as baselines
 from trainables.methods.baselines.array_settings import ScoresSettings, TreesSettings
-from trainables.methods.cicfm.settings import CicfmPaperSettings, CicfmSettings
+from trainables.methods.cicfm.settings import CicfmHistogramSettings, CicfmPaperSettings, CicfmSettings
 from trainables.methods.graph_baselines import settings as graph_baselines
 from trainables.methods.postprocess.settings import AdjusterSettings, PostprocessSettings
 from trainables.methods.rivals.settings import ExponentiatedGradientSettings, OxonfairSettings
@@ -30,6 +30,7 @@ from trainables.shape import Shape
 
 METHODS: dict[str, tuple[str, type[MethodSettings]]] = {
     "cicfm": ("cicfm.method:Cicfm", CicfmSettings),
+    "cicfm_histogram": ("cicfm.method:CicfmHistogram", CicfmHistogramSettings),
     "cicfm_paper": ("cicfm.method:CicfmPaper", CicfmPaperSettings),
     "plain": ("baselines.plain:Plain", baselines.PlainSettings),
     "thresholds": ("baselines.plain:Thresholds", baselines.ThresholdsSettings),

@@ -11,6 +11,18 @@ from trainables.settings import EncoderSettings, require_classes
 from trainables.shape import Shape
 
 
+def _encoder_departures(settings: EncoderSettings) -> list[str]:
+    """Each paper has a network of its own, which reads the record itself."""
+    if not settings.uses_trees:
+        return [f"encodes with {settings.encoder}, at our sizes and schedule, not with the paper's network"]
+    beside = "a few read-outs of the record" if settings.narrow else "the record"
+    return [f"encodes the score of our gradient-boosted trees and {beside}, not the record alone"]
+
+
+def _reconstruction_departures(shape: Shape) -> list[str]:
+    return ["reconstructs a series through its summaries"] if shape.hours else []
+
+
 class PlainSettings(EncoderSettings):
     """The settings of `plain`, which has no penalty."""
 
@@ -45,6 +57,12 @@ class ThresholdsSettings(EncoderSettings):
         if shape.task != "binary":
             raise BadInput("per-group thresholds need a label with two classes")
 
+    def departures(self, shape: Shape) -> list[str]:
+        """From Cruz and Hardt, who post-process any model."""
+        model = "a small network on the score of our gradient-boosted trees" if self.uses_trees else "our own network"
+        fixed = [] if self.by_lot else ["takes one threshold for each group, not a randomised mixture of thresholds"]
+        return [f"post-processes {model}", *fixed]
+
 
 class MmdSettings(PenaltySettings):
     """The settings of `mmd`, which needs a label with classes."""
@@ -53,6 +71,14 @@ class MmdSettings(PenaltySettings):
         """It needs classes."""
         super().check(shape)
         require_classes(shape)
+
+    def departures(self, shape: Shape) -> list[str]:
+        """From MinDiff."""
+        return [
+            *_encoder_departures(self),
+            "compares every group with the mixture of the groups under every label, not two groups' negatives",
+            "standardises the scores, and averages three Gaussian kernels",
+        ]
 
 
 class FfvaeSettings(EncoderSettings):
@@ -64,6 +90,15 @@ class FfvaeSettings(EncoderSettings):
 
     step_multiplier = 4
     fairer_when_higher = ("gamma", "alpha")
+
+    def departures(self, shape: Shape) -> list[str]:
+        """From Creager et al."""
+        return [
+            *_encoder_departures(self),
+            "the classifier trains with the encoder, not after it, and never reads the sensitive latents",
+            "the discriminator learns faster, and a negative total correlation counts as zero",
+            *_reconstruction_departures(shape),
+        ]
 
 
 class FarconvaeSettings(EncoderSettings):
@@ -81,6 +116,10 @@ class FarconvaeSettings(EncoderSettings):
         """Its latents read the group."""
         return True
 
+    def departures(self, shape: Shape) -> list[str]:
+        """From Oh et al."""
+        return [*_encoder_departures(self), "the encoder does not read the label", *_reconstruction_departures(shape)]
+
 
 class FairehrSettings(EncoderSettings):
     """The settings of `fairehr_clp`."""
@@ -95,6 +134,14 @@ class FairehrSettings(EncoderSettings):
     def reads_attribute(self) -> bool:
         """It fuses the record with the demographics."""
         return True
+
+    def departures(self, shape: Shape) -> list[str]:
+        """From Wang et al."""
+        return [
+            *_encoder_departures(self),
+            "reads no clinical notes",
+            "the GAN trains alongside, and varies the real record where the paper makes a new one",
+        ]
 
 
 class FlmdSettings(EncoderSettings):
@@ -115,3 +162,11 @@ class FlmdSettings(EncoderSettings):
     def warmup_share(self) -> float:
         """No weights are kept from stage 1, which does not predict."""
         return self.stage_one
+
+    def departures(self, shape: Shape) -> list[str]:
+        """From Liu, Li and Yu."""
+        return [
+            *_encoder_departures(self),
+            "penalises the change under swapped demographics, since the paper's counterfactual term is not public",
+            "reads a series as a few spans of time, not as visits" if shape.hours else "reads a row as a single visit",
+        ]

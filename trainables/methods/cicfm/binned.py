@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from trainables.methods.cicfm.estimator import Dependence
-from trainables.methods.cicfm.memory import remembered_rows
+from trainables.methods.cicfm.memory import kept_share
 from trainables.methods.cicfm.settings import CicfmSettings
 from trainables.methods.shared.cells import Cells
 from trainables.rows import Batch
@@ -44,13 +44,6 @@ class Binned(nn.Module):
         counts = torch.zeros_like(self.counts).flatten().scatter_add(0, torch.cat([index, index + 1]), shares)
         return counts.view(self.counts.shape)
 
-    def _kept(self, fresh: Tensor) -> Tensor | float:
-        """The share of its past counts that each cell keeps. Bounded, a cell with enough rows forgets the older."""
-        if self.settings.averaging != "bounded":
-            return self.settings.ema_beta if self.settings.averaging == "unbounded" else 0.0
-        allowed = remembered_rows(fresh.sum(-1, keepdim=True))
-        return self.settings.ema_beta * allowed / self.counts.sum(-1, keepdim=True).maximum(allowed)
-
     def _density(self, counts: Tensor) -> Tensor:
         return counts / counts.detach().sum(-1, keepdim=True).clamp(min=1e-6) @ self.blur
 
@@ -58,7 +51,8 @@ class Binned(nn.Module):
         """ξ of the standardised scores `u` [rows, outputs]. In training, the averaged counts take in this batch."""
         counts = self._count(u, batch)
         if self.training:
-            self.counts.mul_(self._kept(counts.detach())).add_(counts.detach())
+            kept = kept_share(self.settings, self.counts.sum(-1, keepdim=True), counts.detach().sum(-1, keepdim=True))
+            self.counts.mul_(kept).add_(counts.detach())
         held = self.counts if self.training else counts.detach()
         density, seen = self._density(held), (held.sum(-1, keepdim=True) > 0)
 

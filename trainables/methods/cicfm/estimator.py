@@ -1,4 +1,4 @@
-"""What the three estimators of ξ = I(u; Z | Y) share. `u` is the prediction, usually standardised over the batch."""
+"""What the estimators of ξ = I(u; Z | Y) share. `u` is the prediction, usually standardised over the batch."""
 
 from typing import NamedTuple
 

@@ -28,7 +28,7 @@ class Damping:
         """What the network reads."""
         return torch.cat([self.scaled, 4 * self.t - 2, context], -1)
 
-    def field(self, learned: Tensor) -> Tensor:
+    def field(self, learned: Tensor | float) -> Tensor:
         """The velocity, given the network's output."""
         x_t, t = self.x_t, self.t
         normal = ((2 * t - 1) * x_t + (1 - t) * learned) / self.variance

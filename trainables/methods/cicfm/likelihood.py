@@ -79,12 +79,11 @@ class JointHeads(nn.Module):
         return kind(weights, label_inputs(y, self.shape), self.signs)
 
     def loss(self, points: Tensor, y: Tensor, noise: Noise) -> Tensor:
-        """Flow matching, on detached predictions, summed over the heads."""
+        """Flow matching on detached predictions: each row's squared norm, averaged over rows and summed over heads."""
         x, source = points.detach(), noise.normal(*points.shape[1:]) * self.modelled
         t = noise.uniform(len(y), 1).expand(len(x), -1, -1)
         velocity = self._fields(y, live=True).velocity((1 - t) * source + t * x, t, noise if self.training else None)
-        errors = (velocity - (x - source)).square()
-        return (errors / self.modelled.sum(2, keepdim=True)).sum() / len(y)
+        return (velocity - (x - source)).square().sum() / len(y)
 
     def follow(self, beta: float) -> None:
         """Move the averaged weights towards the present ones."""
@@ -128,6 +127,6 @@ class Likelihood(nn.Module):
         if not self.training:
             return Dependence(penalty, terms.mean(), head_loss)
         self.xi.mul_(settings.ema_beta).add_((1 - settings.ema_beta) * terms.detach().mean())
-        if settings.averaging == "baseline":
+        if settings.ema_baseline:
             penalty = penalty - self.xi
         return Dependence(penalty, self.xi.clone(), head_loss)

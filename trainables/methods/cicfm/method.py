@@ -11,12 +11,13 @@ from trainables.encoders.encoder import Encoder
 from trainables.layers import indicators, standardise
 from trainables.method import Loss, Method
 from trainables.methods.cicfm.binned import Binned
+from trainables.methods.cicfm.cell_flows import CellFlows
 from trainables.methods.cicfm.generators.base import Generator, LinearHead
 from trainables.methods.cicfm.generators.distribution import DistributionFlow, GaussianHead
 from trainables.methods.cicfm.generators.endpoint import EndpointFlow
 from trainables.methods.cicfm.generators.velocity import VelocityFlow
 from trainables.methods.cicfm.likelihood import Likelihood
-from trainables.methods.cicfm.settings import CicfmPaperSettings, CicfmSettings
+from trainables.methods.cicfm.settings import BY_CELL, CicfmHistogramSettings, CicfmPaperSettings, CicfmSettings
 from trainables.methods.cicfm.velocity import Velocity
 from trainables.rows import Batch, Rows
 from trainables.shape import Shape
@@ -30,7 +31,12 @@ GENERATORS: dict[str, type[Generator]] = {
     "gaussian": GaussianHead,
     "none": LinearHead,
 }
-ESTIMATORS: dict[str, type[nn.Module]] = {"binned": Binned, "velocity": Velocity, "likelihood": Likelihood}
+ESTIMATORS: dict[str, type[nn.Module]] = {
+    "cell_flows": CellFlows,
+    "binned": Binned,
+    "velocity": Velocity,
+    "likelihood": Likelihood,
+}
 
 
 class Cicfm(Method[CicfmSettings]):
@@ -46,8 +52,10 @@ class Cicfm(Method[CicfmSettings]):
         self.estimator = ESTIMATORS[settings.estimator_for(shape)](settings, shape)
         faster = (settings.head_lr or settings.lr) / settings.lr
         self.learning_rate_factors = {"estimator": faster, "generator.flow": faster}
-        # Learned heads would pick the checkpoint that fooled them best, so histograms judge where they can.
-        self.judge = Binned(settings, shape) if shape.classes and not isinstance(self.estimator, Binned) else None
+        # Heads that lag would pick the checkpoint that fooled them best, so histograms judge where they can.
+        self.judge = (
+            Binned(settings, shape) if shape.classes and settings.estimator_for(shape) not in BY_CELL.values() else None
+        )
 
     def together(self, device: torch.device) -> bool:
         """Seeds train as one batched model, except under the adaptive solver."""
@@ -67,8 +75,8 @@ class Cicfm(Method[CicfmSettings]):
 
     @property
     def replayable(self) -> bool:
-        """Every step runs the same operations, unless a solver chooses its own steps."""
-        return not self.settings.adaptive
+        """Every step runs the same operations, unless a solver chooses its own steps or solves a linear system."""
+        return not self.settings.adaptive and not isinstance(self.estimator, CellFlows)
 
     def loss(self, batch: Batch) -> Loss:
         """The generator's loss + λ·ξ + the heads' own loss. It logs ξ and λ."""
@@ -99,6 +107,12 @@ class Cicfm(Method[CicfmSettings]):
         h = self.encoder(batch)
         source = torch.special.ndtri(h.new_tensor(levels)).expand(len(h), -1)
         return self.generator.carried(source, h).sort(1).values
+
+
+class CicfmHistogram(Cicfm):
+    """The same code, with no density flow."""
+
+    Settings = CicfmHistogramSettings
 
 
 class CicfmPaper(Cicfm):

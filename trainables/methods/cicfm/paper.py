@@ -5,23 +5,26 @@ from typing import Any
 
 from trainables.shape import Shape
 
-# What each choice does, where it is not the paper's. The keys are (setting, value).
+# The choices that leave a flow out. They are said first.
+WITHOUT_FLOW = {
+    ("estimator", "binned"): "no density flow was trained: ξ comes from histograms of the scores",
+    ("generator", "none"): "no flow makes the prediction: a linear head does",
+    ("generator", "gaussian"): "no flow makes the prediction: a Gaussian head does",
+}
+# What each other choice does, where it is not the paper's. The keys are (setting, value).
 CHOICES: dict[tuple[str, Any], str] = {
     ("generator", "endpoint"): "the flow predicts its endpoint, not its velocity",
     ("generator", "distribution"): "the flow shapes the residual of a Gaussian head, on a transformed label",
-    ("generator", "gaussian"): "a Gaussian head replaces the flow",
-    ("generator", "none"): "a linear head replaces the flow",
-    ("prediction", "mean"): "predicts the mean, not one draw",
-    ("estimator", "binned"): "estimates ξ from histograms, not from the likelihoods of flows",
+    ("prediction", "mean"): "predicts the mean, not one draw from the generator's flow",
+    ("estimator", "cell_flows"): "estimates ξ from the velocities of a small flow for each label and group, whose last "
+    "layer is fitted by least squares, not from the likelihoods of joint flows",
     ("estimator", "velocity"): "estimates ξ from the velocities of flows, not from their likelihoods",
     ("standardise", True): "standardises the prediction for the penalty",
     ("equal_cells", True): "weights every label and group alike in the penalty",
     ("penalise_interval", True): "penalises the ends of the 90% interval too",
-    ("averaging", "bounded"): "β averages the densities of small groups, not a baseline",
-    ("averaging", "unbounded"): "β averages densities, not a baseline",
+    ("ema_baseline", False): "β averages the densities of small groups, not a baseline",
     ("keep", "penalised_loss"): "keeps the weights with the best penalised validation loss",
     ("keep", "auroc"): "keeps the weights with the best validation AUROC",
-    ("head_training", "flow_matching"): "ξ does not train the heads",
     ("head_training", "xi"): "only ξ trains the heads",
     ("head_network", "damped"): "the heads have a closed-form part",
     ("read_q_at", "same"): "reads Q at Z, not at the permuted Z′",
@@ -60,9 +63,12 @@ def describe_differences(used: Mapping[str, Any], printed: Mapping[str, Any], sh
     """Phrases for the settings in `used` that differ from the paper's. All the numbers share one phrase."""
     grid = APPENDIX_C_GRID if shape.classes else {}
     changed = {key: value for key, value in used.items() if value not in grid.get(key, (printed[key],))}
-    phrases = [phrase for (key, value), phrase in CHOICES.items() if key in changed and changed[key] == value]
+    phrases = [phrase for (key, value), phrase in WITHOUT_FLOW.items() if used[key] == value]
     if used["encoder"] != "unet":
-        phrases.insert(0, f"encodes with {ENCODERS.get(used['encoder'], used['encoder'])}, not the U-Net")
+        phrases.append(f"encodes with {ENCODERS.get(used['encoder'], used['encoder'])}, not the U-Net")
+    phrases += [phrase for (key, value), phrase in CHOICES.items() if key in changed and changed[key] == value]
+    if shape.covariates and used["estimator"] == "likelihood":
+        phrases.append("Z holds the group as well as the continuous attributes")
     if "head_lr" in changed:
         phrases.append("the heads have a learning rate of their own")
     if "checks" in changed and not shape.classes:

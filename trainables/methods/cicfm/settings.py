@@ -13,9 +13,8 @@ from trainables.settings import EncoderName
 from trainables.shape import Shape
 
 GeneratorName = Literal["endpoint", "distribution", "velocity", "gaussian", "none"]
-EstimatorName = Literal["auto", "binned", "velocity", "likelihood"]
+EstimatorName = Literal["flows", "auto", "binned", "velocity", "likelihood"]
 Prediction = Literal["mean", "sample"]
-Averaging = Literal["bounded", "unbounded", "baseline"]
 HeadTraining = Literal["flow_matching", "xi", "both"]
 HeadNetwork = Literal["damped", "mlp"]
 ReadQAt = Literal["same", "permuted"]
@@ -23,6 +22,7 @@ ZNoise = Literal["both", "permuted"]
 Permute = Literal["near_labels", "batch"]
 
 SECONDS_FOR_A_PRODUCT = 2e-10  # roughly, for each weight of a head at each step of a solve, with its gradient
+BY_CELL = {"flows": "cell_flows", "auto": "binned"}  # what these mean where the rows fall into (label, group) cells
 OF_LIKELIHOOD = {"heads", "probes", "adaptive", "read_q_at", "head_training", "head_network", "z_noise", "permute"}
 
 
@@ -38,9 +38,9 @@ class CicfmSettings(PenaltySettings):
     label_scale: Literal["ranks", "log", "linear"] = Field("ranks", description="Where a distribution is fitted.")
     penalise_interval: bool = Field(True, description="The penalty also acts on a distribution's 90% interval.")
 
-    estimator: EstimatorName = "auto"
+    estimator: EstimatorName = Field("flows", description="What estimates ξ. `binned` trains no flow.")
     ema_beta: float = Field(0.0, ge=0, lt=1, description="β, the share of an average that each step keeps.")
-    averaging: Averaging = Field("bounded", description="β averages densities, within a bound or not, or a baseline.")
+    ema_baseline: bool = Field(False, description="β averages the paper's baseline of ξ, and not the densities.")
     standardise: bool = Field(True, description="The penalty sees the prediction standardised over the batch.")
     equal_cells: bool = Field(True, description="The penalty weights every (label, group) cell alike.")
     head_width: int = Field(64, ge=2, le=4096, description="Hidden width of the learned heads.")
@@ -57,10 +57,13 @@ class CicfmSettings(PenaltySettings):
 
     @classmethod
     def dependent_defaults(cls, values: Mapping[str, Any], shape: Shape) -> dict[str, Any]:
-        """Learned heads need many small steps, and a numeric label gets its whole distribution."""
+        """Heads that learn by gradient alone need many small steps, and a numeric label gets its whole distribution."""
         defaults = super().dependent_defaults(values, shape)
-        if _resolved(values.get("estimator", "auto"), shape) != "binned":
-            defaults = {"steps": 400, "batch_size": min(defaults["batch_size"], 256), "lr": 0.0015}
+        estimator = _resolved(values.get("estimator", "flows"), shape)
+        if estimator == "cell_flows":
+            defaults["head_width"] = 12 if shape.outputs == 1 else 24
+        elif estimator != "binned":
+            defaults |= {"steps": 400, "batch_size": min(defaults["batch_size"], 256), "lr": 0.0015}
         return defaults | ({"generator": "distribution"} if shape.task == "regression" else {})
 
     @property
@@ -72,19 +75,22 @@ class CicfmSettings(PenaltySettings):
         """How many values of each row the penalty acts on."""
         return shape.outputs + (2 if self.fits_distribution and self.penalise_interval else 0)
 
+    @property
+    def density_beta(self) -> float:
+        """β, unless it averages the paper's baseline."""
+        return 0.0 if self.ema_baseline else self.ema_beta
+
     def head_beta(self, shape: Shape) -> float:
         """The share of the learned heads' averaged weights that each step keeps.
 
-        Bounded, the average reaches back only as far as the smallest cell needs.
+        The average reaches back only as far as the smallest cell needs.
         """
-        if self.averaging != "bounded":
-            return self.ema_beta if self.averaging == "unbounded" else 0.0
         counts = [count for partition in shape.cell_counts for label in partition for count in label if count]
         fresh = min(counts, default=shape.train_rows) * min(1.0, self.batch_size / shape.train_rows)
-        return self.ema_beta * remembered_rows(fresh) / (remembered_rows(fresh) + fresh)
+        return self.density_beta * remembered_rows(fresh) / (remembered_rows(fresh) + fresh)
 
     def estimator_for(self, shape: Shape) -> str:
-        """The estimator that runs on such data, with `auto` resolved."""
+        """The estimator that runs on such data, with `flows` and `auto` resolved."""
         return _resolved(self.estimator, shape)
 
     @property
@@ -127,7 +133,7 @@ class CicfmSettings(PenaltySettings):
         if estimator == "binned":
             names |= {"head_width", "head_lr"}
         if self.ema_beta == 0:
-            names.add("averaging")
+            names.add("ema_baseline")
         if self.encoder != "unet":
             names.add("channels")
         if shape.classes:
@@ -137,6 +143,17 @@ class CicfmSettings(PenaltySettings):
         if self.keep != "auroc":
             names.add("patience")
         return names
+
+
+class CicfmHistogramSettings(CicfmSettings):
+    """CI-CFM with histograms in the place of its density flows."""
+
+    estimator: Literal["binned"] = "binned"
+
+    @classmethod
+    def dependent_defaults(cls, values: Mapping[str, Any], shape: Shape) -> dict[str, Any]:
+        """Those of `cicfm` with that estimator."""
+        return super().dependent_defaults({"estimator": "binned"} | dict(values), shape)
 
 
 class CicfmPaperSettings(CicfmSettings):
@@ -156,7 +173,7 @@ class CicfmPaperSettings(CicfmSettings):
 
     estimator: EstimatorName = "likelihood"
     ema_beta: float = Field(0.99, ge=0, lt=1)
-    averaging: Averaging = "baseline"
+    ema_baseline: bool = True
     standardise: bool = False
     equal_cells: bool = False
     head_width: int = Field(256, ge=2, le=4096)
@@ -180,8 +197,15 @@ class CicfmPaperSettings(CicfmSettings):
             defaults["checks"] = epochs
         return defaults
 
+    def weight(self, progress: Any) -> Any:
+        """Algorithm 1, line 3: λ rises once an epoch."""
+        if self.epochs is None:
+            return super().weight(progress)
+        epoch = (progress * self.epochs - 1e-4) // 1 + 1  # the last step of an epoch may be rounded upwards
+        return super().weight(epoch / self.epochs)
+
 
 def _resolved(estimator: str, shape: Shape) -> str:
-    if estimator != "auto":
+    if estimator not in BY_CELL:
         return estimator
-    return "velocity" if shape.task == "regression" or shape.covariates else "binned"
+    return "velocity" if shape.task == "regression" or shape.covariates else BY_CELL[estimator]
