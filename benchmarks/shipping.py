@@ -43,7 +43,7 @@ BASES: dict[str, tuple[str, dict[str, Any]]] = {
 
 def cohort(seed: int, series: bool) -> Dataset:
     """Its test rows are the population."""
-    shares = {"fractions": (ROWS, POPULATION), "split_seed": seed}
+    shares: dict[str, Any] = {"fractions": (ROWS, POPULATION), "split_seed": seed}
     if series:
         return dataset("simulation", rows=ROWS + POPULATION, seed=seed, **shares)
     frame = whole_table(TABLES[seed % len(TABLES)]).sample(ROWS + POPULATION, random_state=seed)
@@ -64,7 +64,7 @@ def truths(base: str, data: Dataset) -> dict[str, float]:
     each = [replace(model, decision=decision).predict(data.world, test) for model in models.validating.values()]
     shipped = replace(models.testing[0], decision=decision).predict(data.world, test) if refits else each[0]
     mean = decision.decider(np.mean([own.score for own in each], 0), data.world.groups[test])
-    found = {}
+    found: dict[str, float] = {}
     for way, decisions in {
         "shipped": [shipped.decision],
         "member": [own.decision for own in each],

@@ -52,7 +52,7 @@ def sweep(space: Space, frame: pd.DataFrame | GivenGraph | None, options: Option
         trust(space.user_code)
         for info, fold in zip(writer.run.infos, folds, strict=True):
             setup.begin(writer, info, fold)
-        plan, interrupted = Plan(space, writer, options.started), threading.Event()
+        plan, interrupted = Plan(space, writer, options.started, options.deadline), threading.Event()
         if not plan.done:
             with _catching_signals(interrupted):
                 _execute(plan, folds, options, lambda: interrupted.is_set() or time.monotonic() > options.deadline)

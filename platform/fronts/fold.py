@@ -49,16 +49,22 @@ class MethodFront:
 
     @property
     def ablated(self) -> Trial:
-        """The trial that the ablations change: the knee, or under other objectives the knee of the sweep."""
-        bases = [t.base for t in self.run.trials.values() if t.method == self.knee.method and t.base in self.run.trials]
-        return self.run.trials[bases[-1]] if bases and self.knee.name not in bases else self.knee
+        """The trial that the ablations change: the knee, unless the sweep finished more of them at another."""
+        trials = self.run.trials
+        own = [t for t in reversed(trials.values()) if t.method == self.knee.method and t.status != "stopped"]
+        bases = [trial.base for trial in own if trial.base in trials]
+        return trials[max([self.knee.name, *bases], key=bases.count)]
 
     @property
     def ablations(self) -> dict[str, Trial]:
-        """The finished variants of `ablated`, as the space lists them."""
-        base, order = self.ablated.name, self.run.info.space.ablations.get(self.knee.method, ())
-        found = {t.variant: t for t in self.run.trials.values() if t.base == base and t.status == "ok"}
-        return {name: found[name] for name in [*order, *found] if name in found}
+        """The variants of `ablated` that have begun, by name."""
+        base = self.ablated.name
+        return {trial.variant: trial for trial in self.run.trials.values() if trial.base == base}
+
+    @property
+    def variants(self) -> dict[str, dict[str, Any]]:
+        """The changes that the space asks for, by the name of each variant."""
+        return self.run.info.space.ablations.get(self.knee.method, {})
 
 
 class Point(NamedTuple):

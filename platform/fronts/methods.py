@@ -1,6 +1,6 @@
 """One method in all the folds of a data set. A point of its front is one trial from each fold."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
@@ -37,7 +37,7 @@ class PooledMethod:
         """From one of its trials in each fold."""
         return tuple(Point(*pair) for pair in zip(self.entries, trials, strict=True))
 
-    def in_every_fold(self, trials: list[Mapping[Key, Trial]]) -> dict[Key, Choice]:
+    def in_every_fold(self, trials: Sequence[Mapping[Key, Trial]]) -> dict[Key, Choice]:
         """A choice for each key under which every fold has a trial."""
         return {key: self.choice(own[key] for own in trials) for key in trials[0] if all(key in own for own in trials)}
 
@@ -45,6 +45,17 @@ class PooledMethod:
     def knee(self) -> Choice:
         """Each fold's knee."""
         return self.choice(entry.knee for entry in self.entries)
+
+    @property
+    def ablated(self) -> Choice:
+        """The trial of each fold that the ablations change."""
+        return self.choice(entry.ablated for entry in self.entries)
+
+    @cached_property
+    def ablations(self) -> dict[str, Choice]:
+        """The variants that finished in every fold."""
+        each = [{name: t for name, t in entry.ablations.items() if t.status == "ok"} for entry in self.entries]
+        return self.in_every_fold(each)
 
     @property
     def trials(self) -> list[Trial]:

@@ -63,6 +63,7 @@ def model_card(
         "Predicts": f"{label.column} = {label.classes[1]}" if label.task == "binary" else label.column,
         "Method": model.method,
         "Settings": ", ".join(settings) or "the defaults",
+        "Differs from its paper": "; ".join(choice.candidate.trial.departures),
         "Chosen on validation": choice.reason,
         "Decision": decision_text(model, run, choice),
         "Data": f"{run.info.data_name}, fingerprint {data.fingerprint}",
@@ -72,6 +73,6 @@ def model_card(
         "Limits": "Validation chose this model, so its figures there flatter it: quote the test figures. They "
         "hold for people like these. Check a new cohort with python -m platform.evaluate",
     }
-    lines = [f"- **{name}:** {markdown_text(text)}" for name, text in facts.items()]
+    lines = [f"- **{name}:** {markdown_text(text)}" for name, text in facts.items() if text]
     lines += [f"- **Note:** {markdown_text(note)}" for note in [*notes, *shared_warnings(data)]]
     return "\n".join([f"# Model {markdown_text(model.trial)}", "", *lines, "", *(table.markdown() for table in tables)])

@@ -19,7 +19,7 @@ from platform.models.verdicts import MeasuredRows, verdicts_table
 from platform.outputs import OutputFolder
 from platform.reporting.data_tables import groups_table
 from platform.reporting.table import Number
-from platform.store.fitted import RECIPE, TREES, read_recipe, require_whole
+from platform.store.fitted import RECIPE, TREES, parse_trees, read_recipe, require_whole
 from platform.store.folder import Run
 from platform.store.migration import migrated_members, migrated_weights
 from platform.store.records import FORMAT, Trial
@@ -32,7 +32,6 @@ from trainables.metrics.floor import noise_floor
 from trainables.metrics.names import metric, sign, title
 from trainables.scoring.splits import Split
 from trainables.training.backend import Weights, weights_from_bytes, weights_to_bytes
-from trainables.trees.shared import Trees
 
 IDENTITY = {"trial", "checksums", "members", "decider", "constraints"}  # the fields that tell two models apart
 LOPSIDED = 0.95  # a model that gives this share of people one decision is said to
@@ -180,11 +179,11 @@ def _other_parts(run: Run, trial: Trial) -> dict[str, bytes]:
     """The files that scoring needs beside `model.json` and the weights."""
     method, parts = run.info.methods[trial.method], {}
     if method.method in METHODS and not network_names(trial.settings):
-        uses_trees = MethodRef(method.method).settings(trial.settings).uses_trees
+        uses_trees = MethodRef(method.method).settings(trial.settings).needs.trees
     else:  # asking would run the user's own code
         uses_trees = run.fitted(TREES).exists()
     if uses_trees:
-        trees = Trees.model_validate_json(require_whole(run.fitted(TREES)).read_bytes())
+        trees = parse_trees(require_whole(run.fitted(TREES)).read_bytes())
         parts[MODEL_TREES] = trees.for_first_part().model_dump_json().encode()
     sources = {UserCode(name).network_file: method.networks.get(name) for name in network_names(trial.settings)}
     if uses_trees and (estimator := _boosted_estimator(run)):

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from platform.fronts.analysis import Analysis
 from platform.fronts.fold import FoldFronts
+from platform.fronts.methods import PooledMethod
 from platform.fronts.study import StudyAnalysis
-from platform.reporting.departures import departures_sentences
+from platform.reporting.departures import departures_sentences, without_flow
 from platform.reporting.headline import disparity_rows, headline, model_names
 from platform.reporting.table import Number, digits_for
 from platform.reporting.tables import hypervolume_leads
@@ -19,7 +20,8 @@ TOO_FEW_DEGREES = 2.5  # of freedom: with fewer, an interval is nearly twice as 
 def answer(study: StudyAnalysis) -> list[str]:
     """First what the terminal shows too, with a PARAGRAPH for each data set; then how far that holds."""
     missing = [sentence for folds in study.by_dataset.values() for sentence in _missing(folds)]
-    paragraphs = [*map(headline, study.datasets), " ".join(missing)]
+    paragraphs = [" ".join([headline(analysis), *_first_method(analysis)]) for analysis in study.datasets]
+    paragraphs += [" ".join([*missing, *without_flow(study.folds)])]
     sentences = [PARAGRAPH.join(filter(None, paragraphs)) or "No method has a useful trial in every fold."]
     if any(analysis.has_folds for analysis in study.datasets):
         sentences.append(
@@ -30,6 +32,19 @@ def answer(study: StudyAnalysis) -> list[str]:
         first, *rest = [*_evidence(analysis), *_rivals(analysis)]
         sentences += [first if study.is_single else f"On {analysis.name}: {first}", *rest]
     return [*sentences, *departures_sentences(study.folds)]
+
+
+def _first_method(analysis: Analysis) -> Iterator[str]:
+    """The space's first fair method is the one under study, so the answer gives its figures even if another leads."""
+    leaders = {entry.name for entry, _ in analysis.leader}
+    for method in [own for own in analysis.methods if own in analysis.ranking][:1]:
+        if analysis.changes and method.name not in leaders:
+            kind = ", which reads the group to predict," if method.reads_attribute else ""
+            yield f"At its own knee, {method.name}{kind} has {_knee_figures(analysis, method)}."
+
+
+def _knee_figures(analysis: Analysis, method: PooledMethod) -> str:
+    return and_list([f"{spoken(name)} {Number(analysis.value(method.knee, name))}" for name in analysis.objectives])
 
 
 def _missing(folds: list[FoldFronts]) -> Iterator[str]:
@@ -101,6 +116,5 @@ def _rivals(analysis: Analysis) -> Iterator[str]:
         words = {"behind": "is ahead of", "ahead": "is behind"}.get(verdict, "cannot be told from")
         yield f"By test hypervolume {first.name} {words} its nearest rival, {rivals[0].name}."
     if readers := [method for method in others if method not in rivals]:
-        best = readers[0]
-        figures = and_list([f"{spoken(n)} {Number(analysis.value(best.knee, n))}" for n in analysis.objectives])
+        best, figures = readers[0], _knee_figures(analysis, readers[0])
         yield f"Methods that read the group to predict are ranked apart: the best, {best.name}, has {figures}."

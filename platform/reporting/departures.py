@@ -1,5 +1,6 @@
 """How each method that ran differs from its paper."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from platform.fronts.fold import FoldFronts
@@ -19,6 +20,12 @@ def departures_note(folds: Sequence[FoldFronts]) -> str:
     """All of them, for the caption of a table that is read by itself."""
     found = departures(folds)
     return " ".join(f"{name} differs from its paper: {'; '.join(phrases)}." for name, phrases in found.items())
+
+
+def without_flow(folds: Sequence[FoldFronts]) -> list[str]:
+    """A sentence for each method that is named after a flow and ran none. Its departure begins "no … flow"."""
+    found = [(name, phrase) for name, phrases in departures(folds).items() for phrase in phrases]
+    return [f"In {name}, {phrase}." for name, phrase in found if re.match(r"no (\w+ )?flow", phrase)]
 
 
 def departures_sentences(folds: Sequence[FoldFronts]) -> list[str]:

@@ -10,7 +10,9 @@ from platform.fronts.analysis import Analysis
 from platform.fronts.effects import is_balanced, setting_effects
 from platform.fronts.fold import FoldFronts, MethodFront
 from platform.fronts.study import StudyAnalysis
+from platform.reporting.ablations import one_at_a_time_figure
 from platform.reporting.canvas import LETTER, Canvas, Picture, colour, look, method_places, styled
+from platform.reporting.departures import without_flow
 from platform.reporting.glossary import spelled_out
 from platform.reporting.group_figures import by_attribute, group_changes, radar
 from platform.reporting.table import setting_text
@@ -32,6 +34,7 @@ def all_figures(study: StudyAnalysis, full: bool) -> list[Picture]:
     with styled():
         every = dict.fromkeys(gap for own in gaps.values() for gap in own)
         pictures = [tradeoff([a for a in datasets if gap in gaps[a]], gap, places, study.is_single) for gap in every]
+        pictures = [replace(own, caption=" ".join([own.caption, *without_flow(study.folds)])) for own in pictures]
         for analysis in datasets if full or study.is_single else ():
             for picture in _figures_of(analysis, places, full):
                 named = replace(picture, name=f"{picture.name}_{slug(analysis.name)}", is_main=False)
@@ -41,6 +44,8 @@ def all_figures(study: StudyAnalysis, full: bool) -> list[Picture]:
 
 def _figures_of(analysis: Analysis, places: dict[str, int], full: bool) -> Iterator[Picture]:
     yield from [*by_attribute(analysis, places), *group_changes(analysis), *radar(analysis, places)]
+    for method in analysis.methods:
+        yield from one_at_a_time_figure(analysis, method, places[method.name])
     if analysis.info.space.folds:  # the others show the trials of one search
         return
     (fold,) = analysis.folds

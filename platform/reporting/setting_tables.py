@@ -1,4 +1,4 @@
-"""Tables about one method's parts and settings: its ablations, and each setting with the others held fixed."""
+"""Tables about one method's searched settings, each with the others held fixed."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -7,11 +7,10 @@ from platform.fronts.analysis import Analysis
 from platform.fronts.effects import setting_effects, varying_only
 from platform.fronts.intervals import ALPHA, holm
 from platform.fronts.methods import Choice, PooledMethod, why_useless
-from platform.reporting.columns import change_cell, headline_metrics, heads, make_table
+from platform.reporting.columns import headline_metrics, heads, make_table
 from platform.reporting.table import BOLD, Cell, Number, ReportTable, setting_text
-from platform.reporting.words import and_list, repeats, spoken
 from search_spaces.schema import slug
-from trainables.metrics.names import metric, sign, title
+from trainables.metrics.names import title
 
 MOST_VALUES = 12  # a setting with more gets no table of its own
 
@@ -28,47 +27,9 @@ def constant_rows(analysis: Analysis, names: Sequence[str]) -> list[list[Cell]]:
     return [[own.name, *(Number(analysis.value(own.knee, name)) for name in names)] for own in analysis.constants]
 
 
-def _marked(label: str, choice: Choice) -> str:
+def marked(label: str, choice: Choice) -> str:
+    """The label, with a dagger if the model is useless."""
     return f"{label}†" if why_useless(choice) else label
-
-
-def ablation_tables(analysis: Analysis) -> Iterator[ReportTable]:
-    """For each method, every variant that finished in every fold, beside the trial that it changes."""
-    names = headline_metrics(analysis.info)
-    for method in analysis.finished:
-        if not (variants := method.in_every_fold([entry.ablations for entry in method.entries])):
-            continue
-        full, idle = method.choice(entry.ablated for entry in method.entries), []
-        figures = [Number(*analysis.interval(full, name)) for name in names]
-        rows: list[list[Cell]] = [[_marked("full method", full), *figures, why_useless(full) or ""]]
-        for variant, choice in variants.items():
-            if any(abs(analysis.change(full, choice, name).difference.value) > 1e-9 for name in names):
-                rows.append([_marked(variant, choice), *_variant_cells(analysis, full, choice, names)])
-            else:
-                idle.append(variant)
-        rows += [[*row, ""] for row in constant_rows(analysis, names)]
-        place = "the knee" if full == method.knee else "the knee of the sweep"
-        place = "the most accurate trial" if why_useless(full) else place
-        place += " in each fold" if analysis.has_folds else f", {full[0].trial.name}"
-        caption = (
-            f"At {place}, on the same seeds. Each variant shows its paired test difference from the full method with "
-            "a 95% interval, in bold if it is beyond noise when taken alone."
-        )
-        caption += f" Left out, as changing nothing at these settings: {and_list(idle)}." if idle else ""
-        width = None if any(row[-1] for row in rows) else -1
-        header, rows = ["Variant", *heads(names), "Note"][:width], [row[:width] for row in rows]
-        yield make_table(f"ablation_{slug(method.name)}", f"Ablations of {method.name}", caption, header, rows)
-
-
-def _variant_cells(analysis: Analysis, full: Choice, variant: Choice, names: Sequence[str]) -> list[Cell]:
-    """Its changes, and then a note. Of a useless variant only the losses of accuracy are shown."""
-    changes = [analysis.change(full, variant, name) for name in names]
-    cells = [change_cell(change, analysis.sharing) for change in changes]
-    if cause := why_useless(variant):
-        lost = [metric(c.metric).kind == "accuracy" and sign(c.metric) * c.difference.value > 0 for c in changes]
-        return [*(replace(cell, place=0) if shown else "–" for cell, shown in zip(cells, lost, strict=True)), cause]
-    unsure = and_list([spoken(change.metric) for change in changes if change.is_loss and change.unsure])
-    return [*cells, unsure and f"may be worse in {unsure}: too few {repeats(analysis)} to be sure"]
 
 
 def value_tables(analysis: Analysis, method: PooledMethod) -> Iterator[ReportTable]:
@@ -80,7 +41,7 @@ def value_tables(analysis: Analysis, method: PooledMethod) -> Iterator[ReportTab
             continue
         rows: list[list[Cell]] = []
         for value, choice in choices.items():
-            rows.append([_marked(setting_text(value), choice), *over_seeds(analysis, choice, names)])
+            rows.append([marked(setting_text(value), choice), *over_seeds(analysis, choice, names)])
         caption = "Test mean (min, max) over seeds."
         if held := [f"{other}={setting_text(knee.settings[other])}" for other in method.searched if other != key]:
             place = "each fold's knee" if analysis.has_folds else f"the knee: {', '.join(held)}"

@@ -9,11 +9,12 @@ from platform.fronts.analysis import Analysis
 from platform.fronts.intervals import holm
 from platform.fronts.privacy import Sharing, described_counts
 from platform.fronts.study import StudyAnalysis
+from platform.reporting.ablations import ablation_tables
 from platform.reporting.columns import PValue, change_cell, heads, make_table, ranks
 from platform.reporting.data_tables import counts_table, shared_table
 from platform.reporting.departures import departures_note, departures_tables
 from platform.reporting.fairness_tables import disparities_table, fairness_tables
-from platform.reporting.setting_tables import ablation_tables, effects_tables, value_tables
+from platform.reporting.setting_tables import effects_tables, value_tables
 from platform.reporting.table import Cell, Number, ReportTable
 from platform.reporting.tables import (
     POOLING,

@@ -8,7 +8,7 @@ from platform.fronts import pareto
 from platform.search.chooser import Chooser
 from platform.search.observation import Observation, Params
 from platform.store.folder import Run
-from platform.store.records import Trial
+from platform.store.records import FORMAT, Trial
 from search_spaces.schema import MethodSpace, Space, slug
 from trainables.base.digest import digest
 
@@ -114,8 +114,17 @@ class MethodSearch:
         return next(name for name in self._all_names if name not in self._stored_names and name not in self._left_out)
 
     def record(self, trial: Trial) -> None:
-        """Take in a searched trial that has ended."""
-        self.trials[self._places[trial.name]] = trial
+        """Take in a trial that has ended."""
+        if trial.variant:
+            self._ablations[trial.base, trial.variant] = trial
+        else:
+            self.trials[self._places[trial.name]] = trial
+
+    @property
+    def seconds_per_trial(self) -> float:
+        """The mean of those that have finished; 0 before the first."""
+        seconds = [trial.seconds for trial in self.trials.values() if trial.status == "ok"]
+        return sum(seconds) / max(len(seconds), 1)
 
     def knee(self) -> Trial | None:
         """Of the front of its finished trials; or, if they are all useless, the most accurate one."""
@@ -125,11 +134,13 @@ class MethodSearch:
     def ablations(self, knee: Trial) -> list[Trial]:
         """One trial for each of the space's changes to the knee, finished or not."""
         trials = []
+        # A knee from an earlier release may have had other defaults, which its variants must keep.
+        start = self.params(knee) if knee.format == FORMAT else knee.settings
         for variant, changes in self.entry.ablations.items():
             name = f"{knee.name}-{slug(variant)}"
             while name in self._left_out:
                 name += "_"
-            new = self._trial(name, self.params(knee) | changes, variant=variant, base=knee.name)
+            new = self._trial(name, start | changes, variant=variant, base=knee.name)
             trials.append(self._ablations.get((knee.name, variant), new))
         return trials
 

@@ -1,5 +1,6 @@
 """What to run next, and what to do with each result. It knows no executor."""
 
+import math
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Mapping
@@ -19,6 +20,7 @@ from trainables.jobs.outcome import WORKER_DIED, Outcome, may_pass
 from trainables.jobs.pruning import Rival
 
 MOST_LOSSES = 5  # of a job's worker, with no checkpoint between them
+ABLATION_SLACK = 1.5  # they begin when this many times their estimated time is left
 MOST_HELD = 8  # jobs of one search that may be chosen already, while they wait for room on their kind of device
 
 
@@ -45,7 +47,7 @@ class OpenJob:
 class Plan:
     """An executor asks for `next` jobs and hands each outcome to `record`, until the plan is `done`."""
 
-    def __init__(self, space: Space, writer: Writer, started: float) -> None:
+    def __init__(self, space: Space, writer: Writer, started: float, deadline: float = math.inf) -> None:
         self.space, self.writer, self.run = space, writer, writer.run
         self.all_searches = [
             MethodSearch(space.methods[name], space, fold, writer.left_out)
@@ -57,6 +59,9 @@ class Plan:
         self.seeds = tuple(range(space.file.seeds))
         self._searches = list(self.all_searches)  # those with trials still to end; the earliest fold comes first
         self._started = started - max((trial.clock for trial in self.run.trials.values()), default=0)
+        self._began, self._deadline = time.monotonic(), deadline
+        self._worked = 0.0  # the seconds of the trials that have ended since then
+        self._ablated_early: set[int] = set()  # the ids of searches
         self._open: dict[str, OpenJob] = {}
         self._ready: deque[Job] = deque()
         self._waiting: list[OpenJob] = []  # for a parent
@@ -128,9 +133,28 @@ class Plan:
                 has_transport = search.info.shape.graph and search.entry.method.is_network
                 if self.space.file.audit and has_transport and self.run.audit(knee.name) is None:
                     self._schedule_audit(search, knee)  # first, as it takes longest
-                for trial in search.ablations(knee):
-                    if trial.status == "stopped":
-                        self._schedule_trial(search, trial)
+                self._schedule_ablations(search, knee)
+        for search in self._short_of_time():
+            if knee := search.knee():
+                self._ablated_early.add(id(search))
+                self._schedule_ablations(search, knee)
+
+    def _short_of_time(self) -> list[MethodSearch]:
+        """The searches to ablate at their present knee, since the time left is only enough for that.
+
+        The first half of the time is always the search's.
+        """
+        used, left = time.monotonic() - self._began, self._deadline - time.monotonic()
+        if used < left or not self._worked:
+            return []
+        waiting = [own for own in self._searches if own.entry.ablations and id(own) not in self._ablated_early]
+        needed = sum(len(own.entry.ablations) * own.seconds_per_trial for own in waiting)
+        return waiting if ABLATION_SLACK * needed * used / self._worked > left else []
+
+    def _schedule_ablations(self, search: MethodSearch, knee: Trial) -> None:
+        for trial in search.ablations(knee):
+            if trial.status == "stopped" and trial.name not in self._open:
+                self._schedule_trial(search, trial)
 
     def _schedule_audit(self, search: MethodSearch, knee: Trial) -> None:
         job = AuditJob(
@@ -229,8 +253,8 @@ class Plan:
             bound=outcome.decisions[0].bound if outcome.decisions else trial.bound,
         )
         ended = self.writer.save_trial(ended, files)
-        if not ended.variant:
-            search.record(ended)
+        self._worked += outcome.seconds
+        search.record(ended)
         self.logs.add(ended, outcome.curves)
 
     def requeue(self, job: Job) -> None:

@@ -1,9 +1,11 @@
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from platform.reporting.answer import answer
+from platform.reporting.figures import all_figures
 from platform.reporting.headline import headline
 from platform.reporting.study_tables import all_tables
 from platform.reporting.tables import hypervolume_table
@@ -130,7 +132,7 @@ def test_the_hypervolumes_reference_is_taken_at_the_tests_size():
     assert ratio == pytest.approx(np.sqrt(3), rel=0.3)  # a fair model's gap is noise, and test has a third of the rows
 
 
-def test_every_caption_of_results_gives_the_departures_and_an_idle_ablation_has_no_row():
+def test_every_caption_of_results_gives_the_departures_and_an_idle_ablation_says_so():
     fair = Law(settings={"lam": 1}, departures=["trains for 60 steps"])
     variants = [
         Law(shifts, settings={"lam": 1}, variant=name, base="cicfm-0")
@@ -142,5 +144,34 @@ def test_every_caption_of_results_gives_the_departures_and_an_idle_ablation_has_
     }
     silent = [name for name, table in tables.items() if "trains for 60 steps" not in table.latex()]
     assert silent == ["counts"]
-    assert [row[0] for row in tables["ablation_cicfm"].rows] == ["full method", "off", "constant"]
-    assert "changing nothing at these settings: idle" in tables["ablation_cicfm"].caption
+    assert [row[0] for row in tables["ablation_cicfm"].rows] == ["full method", "idle", "off", "constant"]
+    assert tables["ablation_cicfm"].rows[1][-2:] == ["0", "the full method's own setting"]
+
+
+def test_each_setting_that_is_ablated_alone_gets_a_finding_and_a_figure_and_no_variant_vanishes():
+    knee = {"lam": 1, "warmup": 0.1}
+    changes = {"weak": {"lam": 0}, "own": {"lam": 1}, "dead": {"lam": 9}, "early": {"warmup": 0}, "late": {"warmup": 1}}
+    laws = {"weak": Law((0, 1)), "dead": Law(strength=0)}
+    variants = [
+        replace(laws.get(name, Law()), settings=knee | own, variant=name, base="cicfm-0")
+        for name, own in changes.items()
+    ]
+    run = made_up_run(UNFAIR | {"cicfm": [Law(settings=knee), *variants]}, rows=2000)
+    run.info.space.ablations["cicfm"] = changes | {"never run": {"lam": 3}}
+    study = study_of(run)
+    (table,) = [table for table in all_tables(study) if table.name == "ablation_cicfm"]
+    assert [row[0] for row in table.rows[1:-1]] == ["weak", "own", "dead†", "early", "late", "never run"]
+    assert table.rows[4][-1] == "changes nothing at these settings" and "not finished" in table.rows[6][-1]
+    (picture,) = [picture for picture in all_figures(study, False) if picture.name == "ablation_cicfm"]
+    for caption in (table.caption, picture.caption):
+        assert "(lam=1, warmup=0.1)" in caption and "EO-KS distance and gives a useless model at 9" in caption
+        assert "warm-up moves no objective, within these limits" in caption
+
+
+def test_the_answer_gives_the_method_under_study_and_says_where_no_flow_ran():
+    studied = Law((0, 0.5), 1.2, reads_attribute=True, departures=["no density flow was trained", "is small"])
+    study = study_of(made_up_run(UNFAIR | {"cicfm": [studied], "mmd": [Law()]}, rows=2000))
+    said = answer(study)[0]
+    assert "pick is mmd-0" in said and "cicfm, which reads the group to predict, has AUROC" in said
+    for text in (said, all_figures(study, False)[0].caption):
+        assert "In cicfm, no density flow was trained." in text and "is small" not in text

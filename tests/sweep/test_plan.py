@@ -2,13 +2,15 @@
 
 import errno
 import random
+from dataclasses import replace
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
 
 from platform.search.chooser import Chooser
 from platform.search.observation import Observation
-from platform.search.plan import MOST_LOSSES, search_window
+from platform.search.plan import MOST_LOSSES, Plan, search_window
 from platform.store.folder import Run
 from search_spaces.loading import load_space
 from tests.helpers import ROLES, TINY_GRAPH, journal, planned, sweep_without_ray, table
@@ -176,3 +178,19 @@ def test_a_write_that_fails_leaves_no_part_of_a_trial(tmp_path, monkeypatch):
     with pytest.raises(OSError, match="No space"):
         sweep_without_ray(SPACE | {"ablations": {}}, tmp_path, table())
     assert sorted(path.name for path in (tmp_path / "trials").iterdir()) == ["cicfm-0000", "cicfm-0001", "constant"]
+
+
+@pytest.mark.parametrize(("limit", "searched"), [(8, 7), (100, 12)])
+def test_ablations_run_before_the_time_is_up_and_only_once(limit, searched, tmp_path, monkeypatch):
+    """By the plan's clock each trial takes a second."""
+    clock = SimpleNamespace(monotonic=lambda: len(done))
+    monkeypatch.setattr("platform.search.plan.time", clock)
+    done = []
+    with planned(SPACE, tmp_path, table()) as (held, data):
+        plan, runner = Plan(held.space, held.writer, 0, deadline=limit), StudyRunner(data.get, "cpu")
+        while not plan.done and len(done) < limit:
+            job = plan.next(1)
+            done.append(job.name)
+            plan.record(job, replace(runner.advance(job, 60), seconds=1), {})
+    variants = [trial.variant for trial in Run.open(tmp_path).trials.values() if trial.method == "cicfm"]
+    assert sorted(variants) == [""] * searched + ["no penalty"] and len(set(done)) == len(done)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -63,7 +64,7 @@ class Panel:
     @staticmethod
     def joined(panels: Sequence["Panel"]) -> "Panel":
         """The rows of all these panels, one after another."""
-        own = {name: np.concatenate([getattr(panel, name) for panel in panels]) for name in _BY_ROW}
+        own: dict[str, Any] = {name: np.concatenate([getattr(panel, name) for panel in panels]) for name in _BY_ROW}
         weights = [panel.tally.weights for panel in panels if panel.tally.weights is not None]
         return replace(panels[0], **own, tally=Tally(np.concatenate(weights) if weights else None))
 

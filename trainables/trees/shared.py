@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pydantic import BaseModel, model_validator
+from pydantic import BaseModel
 
 from trainables.base.arrays import Array
 from trainables.base.errors import BadInput
@@ -53,14 +53,6 @@ class Trees(BaseModel):
     input_order: InputOrder | None = None  # in which the estimator was fitted
     parts: list[list[Member]]
     group_probes: list[GroupProbes] = []  # one beside each booster, if the data has such probes and a method reads them
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_format_1(cls, stored: dict[str, Any]) -> dict[str, Any]:
-        if "parts" in stored:
-            return stored
-        members = [Member(fold=fold, model=fold, probes=probes) for fold, probes in enumerate(stored["probes"])]
-        return {"models": stored["models"], "parts": [members]}
 
     @classmethod
     def fit(cls, data: Dataset, with_groups: bool = True, estimator: UserEstimator | None = None) -> "Trees":

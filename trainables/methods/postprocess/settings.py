@@ -86,11 +86,6 @@ class AdjusterSettings(BoundedSettings):
         return self._base.reads_attribute
 
     @property
-    def uses_trees(self) -> bool:
-        """If its base does."""
-        return self._base.uses_trees
-
-    @property
     def needs(self) -> Needs:
         """What its base does."""
         return self._base.needs
