@@ -1,6 +1,7 @@
 """The space `decisions`, from process start to front.csv: beside OxonFair's own process, and on a large table.
 
-SETS and REPEATS choose the comparison, and ROWS the large table's size; either may be empty or 0.
+SETS, CENSUS_ROWS and REPEATS choose the comparison, and ROWS the large table's size; each may be empty or 0.
+CENSUS_ROWS are samples of `acs_income` with two groups, by sex.
 """
 
 import os
@@ -13,6 +14,7 @@ from benchmarks.common import Timing, command, python, scratch
 from benchmarks.price_tables import table
 
 SETS = os.environ.get("SETS", "compas adult dutch acs_income").split()
+CENSUS_ROWS = [int(rows) for rows in os.environ.get("CENSUS_ROWS", "22000 50000 230000 1000000").split()]
 REPEATS = int(os.environ.get("REPEATS", 3))
 ROWS = int(os.environ.get("ROWS", 1_000_000))
 COLUMNS, GROUPS = 50, 8
@@ -38,10 +40,10 @@ def sweep(file: Path) -> tuple[float, Timing]:
         return timing.until(out / "run" / "front.csv"), timing
 
 
-def beside_oxonfair(name: str, folder: Path) -> None:
+def beside_oxonfair(name: str, frame: pd.DataFrame, folder: Path) -> None:
     """Print the median times of both, which take turns."""
-    file, front, ours, theirs = folder / f"{name}.csv", folder / "front.csv", [], list[float]()
-    table(name).to_csv(file, index=False)
+    file, front, ours, theirs = folder / "table.csv", folder / "front.csv", [], list[float]()
+    frame.to_csv(file, index=False)
     for _ in range(REPEATS):
         ours.append(sweep(file)[0])
         if not theirs or theirs[0] < SLOW_SECONDS:
@@ -54,7 +56,9 @@ def main() -> None:
     """Print the comparisons, and then the large table's time and memory beside those of a tenth of it."""
     with scratch() as folder:
         for name in SETS:
-            beside_oxonfair(name, folder)
+            beside_oxonfair(name, table(name), folder)
+        for rows in CENSUS_ROWS:
+            beside_oxonfair(f"{rows:,} census rows", table("acs_income", rows=rows, sensitive=["SEX"]), folder)
         for rows in (ROWS // 10, ROWS) if ROWS else ():
             large_table(rows).to_parquet(folder / "large.parquet")
             seconds, timing = sweep(folder / "large.parquet")

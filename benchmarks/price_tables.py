@@ -10,9 +10,9 @@ OPTIONS = {"acs_income": {"rows": 50_000}}
 LEFT_OUT_GROUPS = {"compas": ["other"]}
 
 
-def table(name: str) -> pd.DataFrame:
+def table(name: str, **options: object) -> pd.DataFrame:
     """A named data set's features, label and first attribute. It has one row for each person, of known group."""
-    cohort = load_cohort(data_spec({"name": name, "group_copies": False} | OPTIONS.get(name, {})))
+    cohort = load_cohort(data_spec({"name": name, "group_copies": False} | OPTIONS.get(name, {}) | options))
     columns = {
         feature: pd.Categorical.from_codes(column.values, [f"c {level}" for level in column.levels])
         if column.kind == "text"

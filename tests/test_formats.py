@@ -90,6 +90,12 @@ def test_a_stored_model_recognises_the_data_of_its_sweep(fixture, said):
     assert said in evaluate.run(FIXTURES / fixture / "model", nodes, edges=edges).sentences[1]
 
 
+@pytest.mark.parametrize("fixture", ["format1", "format2"])
+def test_the_card_of_an_older_trial_says_that_it_trained_no_density_flow(fixture, tmp_path):
+    pick.run(copy_of(fixture, tmp_path) / "run", trial="cicfm-0000", out=tmp_path / "model")
+    assert (tmp_path / "model/CARD.md").read_text().count("no density flow was trained") == 1
+
+
 @pytest.fixture
 def no_report(monkeypatch):
     monkeypatch.setattr("platform.reporting.build.build_report", lambda *_: None)

@@ -23,6 +23,7 @@ from trainables.base.saving import write_whole
 from trainables.data.catalog import data_spec
 from trainables.data.reading.table import value_key
 from trainables.data.spec import DataSpec
+from trainables.methods.cicfm.paper import WITHOUT_FLOW
 from trainables.methods.registry import METHODS, MethodRef
 from trainables.settings import EncoderSettings
 from trainables.training.backend import Weights
@@ -127,6 +128,10 @@ def migrated_trial(stored: dict[str, Any], info: RunInfo) -> dict[str, Any]:
     randomised = bool(content.get("bound") and content["bound"]["by_lot"])
     bound = content.get("bound") if not randomised or content["bound"]["by_group"] else None  # it was only a mark
     settings = migrated_settings(content.get("implementation", ""), content["settings"], content["format"])
+    binned = ["binned", "auto"] if info.shape.classes and not info.shape.covariates else ["binned"]
+    if content.get("implementation") == "cicfm" and settings["estimator"] in binned:
+        others = [phrase for phrase in content.get("departures", []) if "histograms" not in phrase]
+        content = content | {"departures": [WITHOUT_FLOW["estimator", "binned"], *others]}
     return content | {"is_randomised": randomised, "bound": bound, "settings": settings}
 
 

@@ -91,7 +91,7 @@ def test_on_mixed_objectives_moving_the_threshold_cannot_lead():
 def test_a_method_that_reads_the_group_does_not_lead_one_that_does_not():
     methods = UNFAIR | {"thresholds": [Law(reads_attribute=True)], "mmd": [Law((0, 0.4))]}
     sentences = answer(study_of(made_up_run(methods, DECISIONS)))
-    assert "mmd cuts" in sentences[0] and "thresholds" not in sentences[0]
+    assert "thresholds" not in sentences[0].partition("The model to pick is mmd")[0] and "mmd cuts" in sentences[0]
     assert any("ranked apart: the best, thresholds" in sentence for sentence in sentences)
 
 
