@@ -19,6 +19,7 @@ methods:
   gat: {}
 ablations:
   sifair: &one_at_a_time
+    ε₀ = 0, the ODE: {eps0: 0}
     ε₀ = 0.01: {eps0: 0.01}
     ε₀ = 0.05: {eps0: 0.05}
     ε₀ = 0.1: {eps0: 0.1}

@@ -1,6 +1,6 @@
 """GCN, GraphSAGE and GIN. Each layer computes what PyTorch Geometric's does, with no vector for each edge.
 
-With its layers on a sparse adjacency, a whole sweep takes 1.5 to 2 times as long. docs/graphs.md has the figures.
+With its layers on a sparse adjacency, a whole sweep takes 1.5 to 2.3 times as long. docs/graphs.md has the figures.
 """
 
 from collections.abc import Callable
