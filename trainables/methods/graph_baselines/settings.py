@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import Field
 
-from trainables.methods.shared.graph_settings import BACKBONE_DEPARTURES, BackboneSettings
+from trainables.methods.shared.graph_settings import BackboneSettings
 from trainables.methods.sifair.settings import TransportSettings
 from trainables.settings import Needs, require_classes
 from trainables.shape import Shape
@@ -57,15 +57,11 @@ class FairgnnSettings(BackboneSettings):
     read_attribute: bool = False
 
     fairer_when_higher = ("alpha",)
-
-    def departures(self, shape: Shape) -> list[str]:
-        """From Dai and Wang's method."""
-        return [
-            "no network estimates missing attributes: the penalties read the attribute itself",
-            "the penalties are measured on the training nodes, not on every node",
-            "the weights kept are those with the lowest penalised validation loss",
-            *super().departures(shape),
-        ]
+    own_departures = (
+        "no network estimates missing attributes: the penalties read the attribute itself",
+        "the penalties are measured on the training nodes, not on every node",
+        "the weights kept are those with the lowest penalised validation loss",
+    )
 
 
 class NiftySettings(BackboneSettings):
@@ -75,15 +71,11 @@ class NiftySettings(BackboneSettings):
     noise: float = Field(0.1, ge=0, lt=1, description="Share of features that the noised view perturbs.")
 
     fairer_when_higher = ("agreement",)
-
-    def departures(self, shape: Shape) -> list[str]:
-        """From Agarwal, Lakkaraju and Zitnik's method."""
-        return [
-            "the noised view changes features only, and drops no edge",
-            "the views must agree on every node, not on the training nodes alone",
-            "the classifier's weights are not scaled to a spectral norm of 1",
-            *super().departures(shape),
-        ]
+    own_departures = (
+        "the noised view changes features only, and drops no edge",
+        "the views must agree on every node, not on the training nodes alone",
+        "the classifier's weights are not scaled to a spectral norm of 1",
+    )
 
 
 class CausalgnnSettings(BackboneSettings):
@@ -93,11 +85,7 @@ class CausalgnnSettings(BackboneSettings):
     smoothing: float = Field(0.0, ge=0, description="Weight of the difference over similar pairs.")
 
     fairer_when_higher = ("counterfactual_weight", "smoothing")
-
-    def departures(self, shape: Shape) -> list[str]:
-        """The SI-Fair paper gives this baseline only a name and a citation."""
-        own = "it is not the cited CausalGNN, which forecasts epidemics, but a graph network with direct penalties"
-        return [own, *super().departures(shape)]
+    own_departures = ("it is not the cited CausalGNN, which forecasts epidemics, but a network with direct penalties",)
 
 
 class BridgeSettings(TransportSettings):
@@ -109,17 +97,12 @@ class BridgeSettings(TransportSettings):
     iterations: int = Field(3, ge=1, description="Rounds of bridge matching.")
 
     fairer_when_higher = ("smoothing", "counterfactual_weight", "sigma_scale")
+    own_departures = (  # from the iterated bridge matching of Shi et al.
+        "the first round pairs each node with its own target, not with an independent draw",
+        "one network learns both directions at once; it sees a node's neighbourhood, and starts as a Gaussian's",
+    )
 
     @property
     def warmup_share(self) -> float:
         """Only weights of the last round of bridge matching may be kept."""
         return 1 - 1 / self.iterations
-
-    def departures(self, shape: Shape) -> list[str]:
-        """From the iterated bridge matching of Shi et al. The SI-Fair paper does not describe its bridges."""
-        return [
-            "the first round pairs each node with its own target, not with an independent draw",
-            "one network learns both directions at once; it sees a node's neighbourhood, and starts as a Gaussian's",
-            f"{self.iterations} rounds, with no test of convergence",
-            *BACKBONE_DEPARTURES.get(self.backbone, []),
-        ]

@@ -1,7 +1,7 @@
 """The settings that all graph methods share."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from pydantic import AfterValidator, Field
 
@@ -58,11 +58,16 @@ class GraphSettings(Settings):
     calibrate: bool = Field(True, description="If false, scores are the model's own, as most graph papers have them.")
 
     on_graphs = True
+    own_departures: ClassVar[tuple[str, ...]] = ()  # from the method's paper, whatever the settings
 
     @property
     def calibrated(self) -> bool:
         """Whether scores are calibrated on validation."""
         return self.calibrate
+
+    def departures(self, shape: Shape) -> list[str]:
+        """The method's own, and its backbone's."""
+        return [*self.own_departures, *BACKBONE_DEPARTURES.get(self.backbone, [])]
 
     def check_backbone(self, layers: int, width: int) -> None:
         """Refuse `network_settings` that no network reads, and a class of PyTorch Geometric's that cannot run."""
@@ -105,10 +110,6 @@ class BackboneSettings(GraphSettings):
         """Refuse data that is not a graph with classes."""
         require_graph(shape)
         self.check_backbone(self.layers, self.width)
-
-    def departures(self, shape: Shape) -> list[str]:
-        """How the network differs from its paper's."""
-        return list(BACKBONE_DEPARTURES.get(self.backbone, []))
 
 
 class OnBackboneSettings(GraphSettings):

@@ -42,7 +42,6 @@ class TransportSettings(OnBackboneSettings):
     invariance: float = Field(5.0, ge=0, description="The classifier's penalty on what transport left unfair.")
     parity: float = Field(0.0, ge=0, description="The classifier's penalty on groups' differing score histograms.")
 
-    fairer_when_higher: ClassVar[tuple[str, ...]] = ("smoothing", "counterfactual_weight", "invariance", "parity")
     settings_for_gap: ClassVar[dict[str, tuple[str, ...]]] = {
         "snd": ("smoothing",),
         "cpd": ("counterfactual_weight",),
