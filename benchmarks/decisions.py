@@ -1,6 +1,6 @@
 """The space `decisions`, from process start to front.csv: beside OxonFair's own process, and on a large table.
 
-SETS, CENSUS_ROWS and REPEATS choose the comparison, and ROWS the large table's size; each may be empty or 0.
+SETS, CENSUS_ROWS and REPEATS choose the comparison, and ROWS the generated table's size; each may be empty or 0.
 CENSUS_ROWS are samples of `acs_income` with two groups, by sex.
 """
 
@@ -14,18 +14,18 @@ from benchmarks.common import Timing, command, python, scratch
 from benchmarks.price_tables import table
 
 SETS = os.environ.get("SETS", "compas adult dutch acs_income").split()
-CENSUS_ROWS = [int(rows) for rows in os.environ.get("CENSUS_ROWS", "22000 50000 230000 1000000").split()]
+CENSUS_ROWS = [int(rows) for rows in os.environ.get("CENSUS_ROWS", "22000 50000 230000").split()]
 REPEATS = int(os.environ.get("REPEATS", 3))
 ROWS = int(os.environ.get("ROWS", 1_000_000))
 COLUMNS, GROUPS = 50, 8
 SLOW_SECONDS = 30  # a rival that takes this long is timed once
 
 
-def large_table(rows: int) -> pd.DataFrame:
+def large_table(rows: int, groups: int = GROUPS) -> pd.DataFrame:
     """Numbers whose means differ by group, and a label that is no linear function of them."""
     rng = np.random.default_rng(0)
-    means = rng.normal(0, 0.3, (GROUPS, COLUMNS))
-    group = rng.choice(GROUPS, rows, p=np.arange(GROUPS + 1, 1, -1) / np.arange(2, GROUPS + 2).sum())
+    means = rng.normal(0, 0.3, (groups, COLUMNS))
+    group = rng.choice(groups, rows, p=np.arange(groups + 1, 1, -1) / np.arange(2, groups + 2).sum())
     x = (means[group] + rng.normal(size=(rows, COLUMNS))).round(3)
     logit = np.sin(2 * x[:, :10]) @ (2 / np.arange(2, 12)) + x[:, 10] * x[:, 11] + x[:, 12:20].sum(1) / 2 - 0.5
     frame = pd.DataFrame(x, columns=[f"x{place}" for place in range(COLUMNS)])
@@ -59,6 +59,8 @@ def main() -> None:
             beside_oxonfair(name, table(name), folder)
         for rows in CENSUS_ROWS:
             beside_oxonfair(f"{rows:,} census rows", table("acs_income", rows=rows, sensitive=["SEX"]), folder)
+        if ROWS:
+            beside_oxonfair(f"{ROWS:,} generated rows, 2 groups", large_table(ROWS, 2), folder)
         for rows in (ROWS // 10, ROWS) if ROWS else ():
             large_table(rows).to_parquet(folder / "large.parquet")
             seconds, timing = sweep(folder / "large.parquet")
