@@ -36,14 +36,6 @@ def varying_only(trials: Sequence[Trial], key: str, keys: Sequence[str], like: T
     return {value: alike[value] for value in sorted_values(list(alike))}
 
 
-def is_balanced(trials: Sequence[Trial], key: str, keys: Sequence[str]) -> bool:
-    """Whether every value of `key` was tried with the same values of the other `keys`, as in a grid."""
-    tried: dict[Any, set[tuple[Any, ...]]] = {}
-    for trial in trials:
-        tried.setdefault(trial.settings[key], set()).add(tuple(trial.settings[k] for k in keys if k != key))
-    return len(set(map(frozenset, tried.values()))) == 1
-
-
 def setting_effects(trials: Sequence[Trial], keys: Sequence[str], name: str) -> list[SettingEffect]:
     """Each setting's effect on the metric `name` on validation, from one additive fit of all the settings.
 

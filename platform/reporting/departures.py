@@ -16,10 +16,11 @@ def departures(folds: Sequence[FoldFronts]) -> dict[str, list[str]]:
     return {name: list(phrases) for name, phrases in found.items()}
 
 
-def departures_note(folds: Sequence[FoldFronts]) -> str:
-    """All of them, for the caption of a table that is read by itself."""
+def departures_note(folds: Sequence[FoldFronts], title: str) -> str:
+    """For the caption of a table that is read by itself: those of the method that its title names, or else all."""
     found = departures(folds)
-    return " ".join(f"{name} differs from its paper: {'; '.join(phrases)}." for name, phrases in found.items())
+    named = [name for name in found if name in title.replace(":", "").split()] or found
+    return " ".join(f"{name} differs from its paper: {'; '.join(found[name])}." for name in named)
 
 
 def without_flow(folds: Sequence[FoldFronts]) -> list[str]:

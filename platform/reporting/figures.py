@@ -7,13 +7,12 @@ import numpy as np
 
 from platform.fronts import pareto
 from platform.fronts.analysis import Analysis
-from platform.fronts.effects import is_balanced, setting_effects
+from platform.fronts.effects import setting_effects
 from platform.fronts.fold import FoldFronts, MethodFront
 from platform.fronts.study import StudyAnalysis
 from platform.reporting.ablations import one_at_a_time_figure
 from platform.reporting.canvas import LETTER, Canvas, Picture, colour, look, method_places, styled
 from platform.reporting.departures import without_flow
-from platform.reporting.glossary import spelled_out
 from platform.reporting.group_figures import by_attribute, group_changes, radar
 from platform.reporting.table import setting_text
 from platform.reporting.tradeoff import tradeoff
@@ -50,31 +49,10 @@ def _figures_of(analysis: Analysis, places: dict[str, int], full: bool) -> Itera
         return
     (fold,) = analysis.folds
     for entry in fold.entries:
-        yield from [*by_sigma(fold, entry), *along_transport(entry)]
+        yield from along_transport(entry)
         yield from settings_that_matter(entry, analysis.gaps[0]) if full else ()
     if full:
         yield volume_over_time(fold)
-
-
-def by_sigma(fold: FoldFronts, entry: MethodFront) -> Iterator[Picture]:
-    """SND against CPD for each schedule σ(t), as in SI-Fair's paper, if the search tried them all alike."""
-    if "sigma" not in entry.searched or not fold.info.shape.graph:
-        return
-    if not is_balanced(entry.trials, "sigma", entry.searched):  # σ would get the credit for other settings
-        return
-    schedules = sorted({trial.settings["sigma"] for trial in entry.trials})
-    canvas = Canvas([*(f"σ {name}" for name in schedules), fold.baseline.entry.name, "constant"])
-    for place, name in enumerate(schedules):
-        front = pareto.front((trial for trial in entry.trials if trial.settings["sigma"] == name), fold.objectives)
-        front.sort(key=lambda trial: trial.mean("test", "snd"))
-        canvas.handles += canvas.axes.plot(*pareto.costs(front, ["snd", "cpd"], "test").T, **look(place))
-    canvas.handles += canvas.axes.plot(*pareto.costs([fold.baseline.trial], ["snd", "cpd"], "test").T, "k*", ms=7)
-    canvas.handles += canvas.axes.plot(0, 0, "X", color="0.3", mfc="w", ms=6)
-    canvas.axes.set(xlabel=f"{spelled_out('snd')} (test)", ylabel="CPD (test)")
-    caption = (
-        f"{entry.name}: the counterfactual prediction difference (CPD) and SND along each σ(t)'s validation front."
-    )
-    yield canvas.picture(f"sigma_{slug(entry.name)}", caption, is_main=False)
 
 
 def along_transport(entry: MethodFront) -> Iterator[Picture]:
@@ -86,7 +64,10 @@ def along_transport(entry: MethodFront) -> Iterator[Picture]:
             shares = [100 * point[name] / (points[0][name] or np.nan) for point in points]
             canvas.handles += canvas.axes.plot([point["t"] for point in points], shares, **look(place))
         canvas.axes.set(xlabel="Transport time t", ylabel="Test value, % of that at t = 0", ylim=(0, None))
-        caption = f"{entry.name} at its knee, first seed: a plain classifier on the state at each time."
+        caption = (
+            f"{entry.name} at its knee, first seed: a plain classifier on the state at each time. "
+            "Any smoothing is the same at all times."
+        )
         yield canvas.picture(f"transport_{slug(entry.name)}", caption, is_main=False)
 
 

@@ -47,7 +47,8 @@ def value_tables(analysis: Analysis, method: PooledMethod) -> Iterator[ReportTab
             place = "each fold's knee" if analysis.has_folds else f"the knee: {', '.join(held)}"
             caption += f" The other settings are held as at {place}."
         name, header = f"setting_{slug(method.name)}_{key}", [key, *heads(names)]
-        table = make_table(name, f"{method.name} by {key}", caption, header, rows + constant_rows(analysis, names))
+        rows += [["constant predictor", *row[1:]] for row in constant_rows(analysis, names)]  # σ may be `constant` too
+        table = make_table(name, f"{method.name} by {key}", caption, header, rows)
         yield replace(table, bounds=("min", "max"))
 
 

@@ -48,7 +48,8 @@ def all_tables(study: StudyAnalysis) -> list[ReportTable]:
         tables += [*tests_tables(datasets), stacked(front_table)]
     if datasets and not study.is_single:
         tables = [study_table(datasets), *tables, ranks_table(datasets)]
-    tables = [*(replace(table, note=departures_note(study.folds)) for table in tables), *departures_tables(study.folds)]
+    tables = [replace(table, note=departures_note(study.folds, table.title)) for table in tables]
+    tables += departures_tables(study.folds)
     sharing = {own.name: own.sharing for own in datasets}
     for name, folds in study.by_dataset.items():
         if not folds[0].info.space.folds or all(fold.entries for fold in folds):

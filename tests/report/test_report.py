@@ -145,7 +145,6 @@ def test_a_graph_report_has_the_papers_figures(tmp_path):
     sweep_without_ray({"data": TINY_GRAPH, "seeds": 2, "methods": {"sifair": sifair, "gat": {"steps": 10}}}, tmp_path)
     assert {"test_snd_lo", "test_cpd_true_hi"} <= set(report.run(tmp_path))
     for name in (
-        "figures/sigma_sifair.pdf",
         "figures/transport_sifair.pdf",
         "tables/setting_sifair_sigma.tex",
         "tables/audit.md",

@@ -17,6 +17,7 @@ from trainables.base.user_files import forget_edited, imported_files, users_file
 NETWORK_SETTINGS = ("backbone", "encoder")  # the settings whose value may be a user's network
 CLASS_SETTINGS = (*NETWORK_SETTINGS, "estimator", "base")  # and all whose value may be a class of the user's
 
+GEOMETRIC = "torch_geometric.nn"
 IMPORTS = "\n# The files that this imports have the digest "
 
 _networks: dict[str, "UserCode"] = {}  # those of the method that this process loaded last, by name
@@ -72,8 +73,8 @@ class UserCode:
 
 
 def is_user_class(name: object) -> bool:
-    """Whether a setting's value has the form `module:Class`."""
-    return isinstance(name, str) and ":" in name
+    """Whether a setting's value has the form `module:Class`. PyTorch Geometric's classes are no user's."""
+    return isinstance(name, str) and ":" in name and not name.startswith(GEOMETRIC)
 
 
 def network_names(settings: Mapping[str, Any]) -> list[str]:

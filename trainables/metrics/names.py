@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Literal, TypeVar
+from typing import TYPE_CHECKING, Literal, TypeVar
 
-from trainables.base.arrays import Array
 from trainables.base.errors import BadInput, unknown
 from trainables.shape import Shape
+
+if TYPE_CHECKING:
+    from trainables.base.arrays import Array
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,7 @@ COUNTERFACTUAL_METRICS = {"shift": "cpd", "flip": "cpd_flip", "true": "cpd_true"
 _PLACES = {name: place for place, name in enumerate(METRICS)}
 
 Value = TypeVar("Value")
-Number = TypeVar("Number", float, Array)
+Number = TypeVar("Number", float, "Array")
 
 
 def metric(name: str) -> Metric:

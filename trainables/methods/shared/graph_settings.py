@@ -6,12 +6,11 @@ from typing import Annotated, Any, ClassVar
 from pydantic import AfterValidator, Field
 
 from trainables.base.errors import BadInput, unknown
-from trainables.base.user_code import is_user_class
+from trainables.base.user_code import GEOMETRIC, is_user_class
 from trainables.settings import Settings, require_classes
 from trainables.shape import Shape
 
 BACKBONES = ("gat", "gcn", "sage", "gin", "sign")
-GEOMETRIC = "torch_geometric.nn"
 ON_BATCHES = "sign"  # the one backbone whose steps do not pass over the whole graph
 MOST_NODES, MOST_EDGES = 100_000, 2_000_000  # for which the default backbone is `gat`
 EVERY_NODE = 10**9  # as a batch size
