@@ -1,6 +1,7 @@
 # What each part of CI-CFM is worth.
-# `from_paper` is the printed method, scaled down, with the one change that lets it train. Its numbered rows lead to
-# our method, and each adds one departure to the row before. The other rows each change one thing at a knee.
+# `from_paper` is the printed method with the heads of its appendix B.2, scaled down, at ten times its largest λ there.
+# Its numbered rows lead to our method, and each adds one departure to the row before. The other rows each change one
+# thing at a knee. `cicfm_pareto` varies λ, warm-up and β.
 data: {name: simulation}
 trials: 4
 methods:
@@ -22,10 +23,9 @@ methods:
   plain: {}
 ablations:
   cicfm:
-    no flow: {generator: none}
-    no warm-up: {warmup: 0}
+    a linear head for the generator: {generator: none}
+    histograms for the density flows: {estimator: binned}
     no trees for the groups: {group_trees: false}
-    averaging at 0.99: {ema_beta: 0.99}
     velocity estimator: {estimator: velocity}
     likelihood estimator: {estimator: likelihood, ode_steps: 4}
     likelihood with four heads: {estimator: likelihood, ode_steps: 4, heads: 4}
@@ -38,7 +38,7 @@ ablations:
     4 Heun steps: {ode_steps: 4, solver: heun}
     10 Heun steps: {solver: heun}
   from_paper:
-    0 as printed: {head_training: both}
+    ξ trains the heads too: {head_training: both}
     1 trees as the encoder: &trees {encoder: boosted}
     2 the mean prediction: &mean {<<: *trees, prediction: mean}
     3 the flow predicts its endpoint: &endpoint {<<: *mean, generator: endpoint}

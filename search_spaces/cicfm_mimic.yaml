@@ -37,4 +37,4 @@ methods:
     warmup: 0.2
     ema_beta: 0.99
     lam: &lam {choice: [0.1, 0.2, 0.5]}
-  cicfm_paper: {<<: *schedule, head_training: flow_matching, lam: *lam}  # as printed, it diverges
+  cicfm_paper: {<<: *schedule, head_training: flow_matching, lam: *lam}  # heads as in appendix B.2
