@@ -28,8 +28,7 @@ ablations:
     no trees for the groups: {group_trees: false}
     velocity estimator: {estimator: velocity}
     likelihood estimator: {estimator: likelihood, ode_steps: 4}
-    likelihood with four heads: {estimator: likelihood, ode_steps: 4, heads: 4}
-  cicfm_sampled:
+  cicfm_sampled:  # fewer steps bring a draw nearer to the mean, which ranks better
     1 Euler step: {ode_steps: 1}
     2 Euler steps: {ode_steps: 2}
     4 Euler steps: {ode_steps: 4}

@@ -1,4 +1,4 @@
-# Every method for tables and series, with the same encoder choices and the same budget.
+# CI-CFM and every baseline for tables and series, with the same encoder choices and the same budget.
 # To give them all another encoder: --set '*.encoder=lstm'
 data: {name: simulation}
 trials: 24
@@ -34,4 +34,5 @@ methods:
     stage_one: {uniform: [0.1, 0.5]}
   thresholds:
     optional: true  # needs two classes
-    gap: {log: [0.003, 0.2]}
+    # It changes decisions and no score, so it has a front only under objectives such as [balanced_accuracy, eo_max].
+    gap: {choice: [0.005, 0.01, 0.02, 0.05, 0.1, 0.2]}

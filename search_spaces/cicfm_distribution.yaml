@@ -1,5 +1,6 @@
 # Whole predictive distributions of a numeric label: CI-CFM's flow, beside Gaussian heads under the same penalty.
 # `plain` predicts one value, so its intervals come from its validation errors and have one width for everybody.
+# The simulation compares the heads, but its gap is within noise. For a penalty at work, add --data communities.
 data: {name: simulation, binary: false}
 objectives: [crps, eddi_cont]
 trials: 8
