@@ -8,6 +8,7 @@ WORKDIR /opt/fairsweep
 COPY pyproject.toml constraints.txt README.md ./
 COPY hook hook
 COPY platform platform
+COPY fairsweep fairsweep
 COPY search_spaces search_spaces
 COPY trainables trainables
 RUN pip install --no-cache-dir -c constraints.txt .

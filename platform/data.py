@@ -14,6 +14,9 @@ from trainables.data.catalog import CATALOG, data_spec, locate
 if TYPE_CHECKING:
     import pandas as pd
 
+    from trainables.data.cohort import Cohort
+    from trainables.data.dataset import Dataset
+
 
 def describe(data: "str | Path | pd.DataFrame", **columns: Any) -> dict[str, Any]:
     """Say what a sweep would make of some data, without training anything.
@@ -34,14 +37,37 @@ def describe(data: "str | Path | pd.DataFrame", **columns: Any) -> dict[str, Any
     """
     from trainables.data import describe as described
     from trainables.data.checks.hints import hints
+
+    cohort = _cohort(data, columns)
+    return described.describe(cohort) | {"hints": hints(cohort)}
+
+
+def load(data: "str | Path | pd.DataFrame", **columns: Any) -> "Dataset":
+    """Read, check and split some data as a sweep would, for a Trainable in your own Tuner or for a `Runner`.
+
+    It also fits the trees that trials share. Data with edges is loaded as a graph.
+
+    Args:
+        data: As for `describe`.
+        **columns: As for `describe`.
+
+    Raises:
+        BadInput: If a sweep would refuse the data.
+    """
+    from trainables.data.prepare import prepare
+    from trainables.trees.shared import with_trees
+
+    return with_trees(prepare(_cohort(data, columns), graph=True)[0])
+
+
+def _cohort(data: "str | Path | pd.DataFrame", columns: dict[str, Any]) -> "Cohort":
     from trainables.data.cohort import load_cohort
     from trainables.data.graph.geometric import with_graph_objects
 
     named = isinstance(data, str | os.PathLike)
     frame, roles = with_graph_objects(None if named else data, cli.given(**columns))
     spec = data_spec((locate(str(data)) if named else {}) | roles)
-    cohort = load_cohort(spec, frame)
-    return described.describe(cohort) | {"hints": hints(cohort)}
+    return load_cohort(spec, frame)
 
 
 def list_command() -> None:

@@ -13,10 +13,12 @@ from platform.search.options import Options
 from search_spaces.loading import SHIPPED, load_space
 from search_spaces.schema import Space
 from search_spaces.syntax import parse_override
+from trainables.base.errors import BadInput
 from trainables.data.catalog import locate
 
 if TYPE_CHECKING:
     import pandas as pd
+    from ray.tune import ResultGrid
     from torch_geometric.data import Data
 
     from platform.execute.driver import Sweep
@@ -72,16 +74,7 @@ def run(
         >>> sweep.front[["trial", "test_auroc", "test_eo_ks"]]  # doctest: +SKIP
     """
     options = Options(out, address, cpus, gpus_per_trial, max_time, dashboard, executor)
-    listed = [] if data is None else list(data) if isinstance(data, list | tuple) else [data]
-    frame, columns = (
-        next((item for item in listed if not isinstance(item, str | os.PathLike)), None),
-        cli.given(**columns),
-    )
-    if frame is not None or not isinstance(columns.get("edges", ""), str):
-        from trainables.data.graph.geometric import with_graph_objects  # imports pandas
-
-        frame, columns = with_graph_objects(frame, columns)
-    sources = [locate(str(item)) if isinstance(item, str | os.PathLike) else {"path": None} for item in listed]
+    frame, columns, sources = _sources(data, columns)
     overrides = dict(set) if isinstance(set, Mapping) else dict(map(parse_override, set))
     overrides |= cli.given(trials=trials, seeds=seeds, folds=folds)
     load, folder = partial(load_space, data=columns, overrides=overrides, sources=sources), Path(out or "").expanduser()
@@ -90,6 +83,55 @@ def run(
     from platform.execute.driver import sweep  # after the checks, so that a bad space is refused at once
 
     return sweep(checked, frame, options)
+
+
+def from_tuner(
+    results: "ResultGrid",
+    data: "str | Path | pd.DataFrame | Data",
+    *,
+    out: str | Path,
+    objectives: Sequence[str] | None = None,
+    **columns: Any,
+) -> "Sweep":
+    """Make a run folder, with its report, of what your own `tune.Tuner` trained. `pick` can then choose from it.
+
+    The trials are scored from their last checkpoints, and an unconstrained model is trained to compare them with.
+    Trials that failed, or that a scheduler stopped early, are left out.
+
+    Args:
+        results: What `Tuner.fit` returned, for one of the Trainables in `trainables.trainable`.
+        data: What `platform.data.load` was given.
+        out: A new folder.
+        objectives: The metrics of the front. By default, those that suit the data.
+        **columns: What `platform.data.load` was given.
+
+    Returns:
+        As `run` does.
+    """
+    from platform.execute.driver import sweep
+    from platform.search.from_tuner import finished_trials, space_of
+
+    if Path(out, "run.json").expanduser().exists():
+        raise BadInput(f"{out} holds a run already. Choose another out")
+    trials, (frame, columns, sources) = finished_trials(results), _sources(data, columns)
+    space = space_of(trials) | {"objectives": objectives and list(objectives)}
+    return sweep(load_space(space, data=columns, sources=sources), frame, Options(out, executor="local"), trials)
+
+
+def _sources(data: Any, columns: dict[str, Any]) -> tuple[Any, dict[str, Any], list[dict[str, Any]]]:
+    """Any data that was given as an object; the keys of the `data` block; and where each data set comes from."""
+    listed = [] if data is None else list(data) if isinstance(data, list | tuple) else [data]
+    frame = next((item for item in listed if not isinstance(item, str | os.PathLike)), None)
+    columns = cli.given(**columns)
+    if frame is not None or not isinstance(columns.get("edges", ""), str):
+        from trainables.data.graph.geometric import with_graph_objects  # imports pandas
+
+        frame, columns = with_graph_objects(frame, columns)
+    return (
+        frame,
+        columns,
+        [locate(str(own)) if isinstance(own, str | os.PathLike) else {"path": None} for own in listed],
+    )
 
 
 def _continued_space(load: Callable[..., Space], space: object, folder: Path) -> Space:

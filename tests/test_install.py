@@ -11,6 +11,20 @@ import pytest
 
 from tests.helpers import ROOT, build_wheel, lean_environment
 
+INSTALL_WHILE_RUNNING = """
+import importlib, pathlib, platform, subprocess, sys
+subprocess.run([sys.executable, "-m", "pip", "install", "-q", "--no-index", "--no-deps", sys.argv[1]], check=True)
+importlib.invalidate_caches()
+assert not hasattr(platform, "__path__")
+import fairsweep
+from fairsweep.predict import load
+import platform.predict, platform.sweep
+assert fairsweep.sweep is platform.sweep and load is platform.predict.load
+for name in fairsweep.__all__:
+    stub = pathlib.Path(fairsweep.__file__).with_name(f"{name}.pyi")
+    assert stub.read_bytes() == pathlib.Path(platform.__path__[0], f"{name}.py").read_bytes()
+"""
+
 
 def shell(script, folder, environment):
     path = f"{environment / 'bin'}{os.pathsep}{os.environ['PATH']}"
@@ -29,7 +43,8 @@ def blocks(page, language):
 def test_the_tutorial_from_a_wheel(tmp_path):
     environment, work = lean_environment(tmp_path / "venv"), tmp_path / "work"
     shutil.copytree(ROOT / "examples", work / "examples")
-    shell(f"pip install -q --no-index --no-deps {build_wheel(tmp_path)}", work, environment)
+    (work / "notebook.py").write_text(INSTALL_WHILE_RUNNING)
+    shell(f"python notebook.py {build_wheel(tmp_path)}", work, environment)
     assert str(environment) in shell("python -c 'import platform.sweep as s; print(s.__file__)'", work, environment)
     output = shell("\n".join(blocks("tutorial.md", "sh")), work, environment)
     assert "'discharged_to' gives away the label" in output

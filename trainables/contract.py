@@ -3,12 +3,14 @@
 import io
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pyarrow.parquet as pq
 
 from trainables.base.arrays import Array
+from trainables.base.errors import listing
 from trainables.data.catalog import data_spec
 from trainables.data.cohort import load_cohort
 from trainables.data.dataset import Dataset, World
@@ -61,6 +63,7 @@ class Contract:
             self.repeats_exactly,
             *([self.seeds_differ] if self.method.is_network else []),
             *([self.ignores_other_seeds] if self._seeds_stand_alone else []),
+            *([self.can_tell_its_best_weights] if self.method.is_network and self.method.source else []),
             self.ignores_test_labels,
             self.resumes_exactly,
             self.reloads_and_ignores_its_batch,
@@ -77,12 +80,17 @@ class Contract:
         _require(not outcome.error, f"training failed: {outcome.error}")
         return outcome
 
+    @cached_property
+    def _whole(self) -> Outcome:
+        """One seed, trained to its end."""
+        return self._run(self.runner.job(self.method, self.settings, (0,)))
+
     def _same(self, a: Array, b: Array, cause: str, rounding: float = 0.0) -> None:
         _require(np.allclose(a, b, rtol=0, atol=rounding if self.device == "cpu" else 2e-3), cause)
 
     def learns(self) -> None:
         """It tells the classes apart on easy data."""
-        auroc = self._run(self.runner.job(self.method, self.settings, (0,))).results.mean("val", "auroc")
+        auroc = self._whole.results.mean("val", "auroc")
         _require(auroc > 0.6, f"validation AUROC is only {auroc:.2f} on easy data")
 
     def repeats_exactly(self) -> None:
@@ -104,6 +112,22 @@ class Contract:
         seed, seeds = (1, (1,)) if self.device == "cpu" else (0, (0, 2))
         other = self._run(self.runner.job(self.method, self.short, seeds))
         self._same(scores(other, seed), scores(self.first, seed), "a seed's result depends on the other seeds", 2e-3)
+
+    def can_tell_its_best_weights(self) -> None:
+        """A method with an adversary gives a `monitor`. Its total loss would keep the weights that fool it least."""
+        from trainables.training.adversaries import contested_weights  # needs torch
+        from trainables.training.stack import Stack
+
+        weights = weights_from_bytes(self._whole.files[WEIGHTS])
+        model = self.runner.backends.networks.load(self.method, self.settings, weights)[0].model
+        if model.settings.parent():
+            model.parent.requires_grad_(False)
+        contested = contested_weights(Stack([model], [0], self.runner.rows))
+        _require(
+            not contested,
+            f"training does not minimise the loss in {listing(contested, 3)}, so its value cannot choose the weights "
+            'to keep. Return {"loss": ..., "monitor": ...}, where the monitor is lower for a better and fairer model',
+        )
 
     def ignores_test_labels(self) -> None:
         """Flipping them changes no score."""

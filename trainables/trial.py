@@ -7,13 +7,15 @@ from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from trainables.base.gpu import CUDA_MEMORY_SIGNS
 from trainables.base.process import one_torch_thread
+from trainables.base.saving import made_once
 from trainables.data.dataset import Dataset
 from trainables.jobs.fitting import Diverged, TrialFitter
-from trainables.jobs.job import WEIGHTS, AuditJob, Job, TrainingJob, TrialJob, parent_jobs
+from trainables.jobs.job import WEIGHTS, AuditJob, Job, ParentJob, TrainingJob, TrialJob, parent_jobs
 from trainables.jobs.outcome import OUT_OF_MEMORY, Outcome
 from trainables.methods.postprocess.settings import AdjusterSettings
 from trainables.methods.registry import MethodRef
@@ -26,7 +28,6 @@ from trainables.training.backends import Backends
 
 if TYPE_CHECKING:
     from trainables.rows import Rows
-    from trainables.training.loop import Training
 
 SMALLER = "Lower batch_size or width, or train fewer seeds"
 MAIN_MEMORY_SIGNS = ("can't allocate memory", "bad_alloc")  # from torch, and from C++ libraries such as LightGBM
@@ -39,6 +40,7 @@ class Runner:
     Args:
         data: What to train on.
         device: Where networks run, such as `"cpu"` or `"cuda"`. By default, a GPU if torch sees one.
+        shared: A folder in which runners on the same data keep what trials share, such as a graph's backbone.
 
     Example:
         >>> from trainables.contract import small_dataset
@@ -47,9 +49,10 @@ class Runner:
         True
     """
 
-    def __init__(self, data: Dataset, device: str | None = None) -> None:
+    def __init__(self, data: Dataset, device: str | None = None, shared: Path | None = None) -> None:
         self.data, self.backends = data, Backends(data.shape, device, data)
         self._fitter = TrialFitter(data, self.backends)
+        self._shared = shared
         self._parents: dict[str, bytes] = {}  # the weights of those that `job` has trained, by name
         self._job: Job | None = None
         self._trainer: Trainer | None = None
@@ -86,11 +89,15 @@ class Runner:
         parents = parent_jobs(job, self.data.shape)
         for parent in parents:
             if parent.name not in self._parents:
-                outcome = self.advance(self._with_parents(parent))
-                if outcome.error:
-                    raise RuntimeError(f"the shared {parent.method.name} failed: {outcome.error}")
-                self._parents[parent.name] = outcome.files[WEIGHTS]
+                train = partial(self._trained_parent, parent)
+                self._parents[parent.name] = made_once(self._shared / parent.name, train) if self._shared else train()
         return replace(job, parents=tuple(self._parents[parent.name] for parent in parents))
+
+    def _trained_parent(self, parent: ParentJob) -> bytes:
+        outcome = self.advance(self._with_parents(parent))
+        if outcome.error:
+            raise RuntimeError(f"the shared {parent.method.name} failed: {outcome.error}")
+        return outcome.files[WEIGHTS]
 
     def advance(self, job: Job, seconds: float = math.inf) -> Outcome:
         """Work on the job for about this long. If that returns a checkpoint, call again with the same job."""
@@ -121,17 +128,31 @@ class Runner:
         weights: Weights = {}
         if isinstance(job, TrialJob) and job.trained and not settings.refits:
             weights = weights_from_bytes(job.trained)
-        if self._trainer is None:
-            seeds, parents = [seed for seed in job.seeds if seed not in weights], weights_from_bytes(*job.parents)
-            self._trainer = self.backends.of(job.method).start(job.method, job.settings, seeds, parents, job.checkpoint)
-            if isinstance(job, TrialJob) and job.rivals:  # only networks have rivals
-                cast("Training", self._trainer).should_stop = partial(self._is_beaten, job)
+        if not (seeds := [seed for seed in job.seeds if seed not in weights]):
+            return self._finished(job, weights, ())
+        self._trainer = self._trainer or self._start(job, seeds)
         progress = self._trainer.work(seconds)
-        if self._pruned or progress.checkpoint is not None:
+        if self._pruned or not progress.weights:
             outcome = self._pruned or Outcome(checkpoint=progress.checkpoint)
         else:
             outcome = self._finished(job, weights | progress.weights, progress.diverged)
+            outcome = outcome if outcome.error else replace(outcome, checkpoint=progress.checkpoint)
         return replace(outcome, curves=progress.curves, unbatched_because=progress.unbatched_because)
+
+    def _start(self, job: TrainingJob, seeds: Sequence[int]) -> Trainer:
+        backend, parents = self.backends.of(job.method), weights_from_bytes(*job.parents)
+
+        def start(seeds: Sequence[int], saved: bytes | None) -> Any:
+            return backend.start(job.method, job.settings, seeds, parents, saved)
+
+        if isinstance(job, TrialJob) and job.stages > 1 and job.method.is_network:
+            from trainables.training.stages import StagedTraining  # needs torch
+
+            return StagedTraining(start, seeds, job.stages, job.checkpoint)
+        trainer = start(seeds, job.checkpoint)
+        if isinstance(job, TrialJob) and job.rivals:  # only networks have rivals
+            trainer.should_stop = partial(self._is_beaten, job)
+        return trainer
 
     def _finished(self, job: TrainingJob, weights: Weights, diverged: Sequence[int]) -> Outcome:
         error = Diverged(diverged) if diverged else None
@@ -162,19 +183,29 @@ class StudyRunner:
     Args:
         fetch: Gives the data of a job's `fold`.
         device: Where networks run.
+        shared: As for a `Runner`, if there is only one fold.
     """
 
-    def __init__(self, fetch: Callable[[str], Dataset], device: str) -> None:
-        self._fetch, self._device = fetch, device
+    def __init__(self, fetch: Callable[[str], Dataset], device: str, shared: Path | None = None) -> None:
+        self._fetch, self._device, self._shared = fetch, device, shared
         self._runners: dict[str, Runner] = {}
+
+    def _runner(self, fold: str) -> Runner:
+        if fold not in self._runners:
+            self._runners.clear()
+            self._runners[fold] = Runner(self._fetch(fold), self._device, self._shared)
+        return self._runners[fold]
+
+    def job(self, method: MethodRef, settings: dict[str, Any], seeds: Sequence[int], threshold: str) -> TrialJob:
+        """See `Runner.job`."""
+        with one_torch_thread():
+            return self._runner("").job(method, settings, seeds, threshold)
 
     def advance(self, job: Job, seconds: float) -> Outcome:
         """See `Runner.advance`."""
-        if job.fold not in self._runners:
-            self._runners.clear()
-            self._runners[job.fold] = Runner(self._fetch(job.fold), self._device)
+        runner = self._runner(job.fold)
         with one_torch_thread() if job.method.is_network or isinstance(job, AuditJob) else nullcontext():
-            return self._runners[job.fold].advance(job, seconds)
+            return runner.advance(job, seconds)
 
 
 def slice_seconds() -> float:

@@ -3,7 +3,7 @@
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +13,7 @@ import pandas as pd
 from platform.console import err
 from platform.execute import local
 from platform.models.trust import trust
-from platform.search import setup
+from platform.search import from_tuner, setup
 from platform.search.options import Options
 from platform.search.plan import Plan
 from platform.search.progress import Display
@@ -22,6 +22,7 @@ from search_spaces.schema import CONSTANT, Space
 from trainables.base.errors import Failure
 from trainables.data.dataset import Dataset
 from trainables.data.graph.geometric import GivenGraph
+from trainables.jobs.tuned import TunedTrial
 
 
 @dataclass(frozen=True)
@@ -42,9 +43,13 @@ class Sweep:
         return iter((self.results, self.front))
 
 
-def sweep(space: Space, frame: pd.DataFrame | GivenGraph | None, options: Options) -> Sweep:
-    """Train whatever the folder still lacks, and write the report."""
+def sweep(
+    space: Space, frame: pd.DataFrame | GivenGraph | None, options: Options, tuned: Sequence[TunedTrial] = ()
+) -> Sweep:
+    """Train whatever the folder still lacks, and write the report. `tuned` are trials of a user's own Tuner."""
     space, folds = setup.load(space, frame)
+    if tuned:
+        from_tuner.require_same_data(tuned, folds[0].data)
     infos = [fold.info for fold in folds]
     folder = Path(options.out or setup.default_folder(infos)).expanduser()
     with _explaining_failed_writes(folder), hold(folder, infos, space) as writer:
@@ -52,6 +57,8 @@ def sweep(space: Space, frame: pd.DataFrame | GivenGraph | None, options: Option
         trust(space.user_code)
         for info, fold in zip(writer.run.infos, folds, strict=True):
             setup.begin(writer, info, fold)
+        if tuned:
+            from_tuner.store(tuned, space, writer)
         plan, interrupted = Plan(space, writer, options.started, options.deadline), threading.Event()
         if not plan.done:
             with _catching_signals(interrupted):

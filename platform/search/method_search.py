@@ -92,11 +92,16 @@ class MethodSearch:
             return None
         if place not in self.trials:
             pending = [self.params(self.trials[other]) for other in range(seen, place)] if seen else []
-            params = self.chooser.choose(index, self._history[:seen], pending)
-            self.trials[place] = self._trial(self._unused_name(), params, index=index)
-            self._places[self.trials[place].name] = place
+            self.add(self.chooser.choose(index, self._history[:seen], pending), index)
         self._next += 1
         return self.trials[place]
+
+    def add(self, params: Params, index: int) -> Trial:
+        """Make this the search's own trial with that number."""
+        place = self._first_own + index
+        self.trials[place] = trial = self._trial(self._unused_name(), params, index=index)
+        self._places[trial.name] = place
+        return trial
 
     def _seen(self, place: int, window: int) -> int:
         """How many results the trial at this place learns from. It always waits for most of the opening."""

@@ -58,6 +58,30 @@ def test_contract(name, settings, series_data, graph_data, device):
         check()
 
 
+ADVERSARIAL = """
+import torch
+from trainables.methods.baselines.plain import Plain
+class M(Plain):
+    def __init__(self, settings, shape):
+        super().__init__(settings, shape)
+        self.adversary = torch.nn.Linear(1, shape.groups[0])
+    def loss(self, batch):
+        score = self.score(batch)
+        task, reversed_score = self.task_loss(score, batch.y), 2 * score.detach() - score
+        guessing = -(self.adversary(reversed_score).log_softmax(-1) * batch.attribute).sum(-1).mean()
+        return {}
+"""
+
+
+def test_the_contract_asks_a_method_with_an_adversary_for_a_monitor(series_data):
+    def check(returned):
+        Contract(MethodRef("m:M", ADVERSARIAL.format(returned)), {}, series_data).can_tell_its_best_weights()
+
+    with pytest.raises(Broken, match="monitor"):
+        check("task + guessing")
+    check("{'loss': task + guessing, 'monitor': task - guessing}")
+
+
 @pytest.mark.parametrize(
     ("score", "check"),
     [

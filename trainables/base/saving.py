@@ -3,11 +3,12 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+from filelock import FileLock
 
 UNFINISHED = ".unfinished-"  # starts the name of anything that is still being written
 REPLACED = f"{UNFINISHED}replaced-"  # and of a folder that is making way for its successor
@@ -17,6 +18,15 @@ UNIQUE = ("row", "person")  # columns of whole numbers that hardly repeat
 def write_whole(path: Path, content: bytes | str) -> None:
     """Replace the file in one step, so that no reader and no crash finds half of it."""
     write_together({path: content})
+
+
+def made_once(path: Path, make: Callable[[], bytes]) -> bytes:
+    """The file's content. The first process to ask makes it, and any other waits for that."""
+    path.parent.mkdir(mode=0o700, exist_ok=True)
+    with FileLock(f"{path}.lock", mode=0o600):
+        if not path.exists():
+            write_whole(path, make())
+    return path.read_bytes()
 
 
 def write_together(files: Mapping[Path, bytes | str]) -> None:

@@ -1,5 +1,6 @@
 """The arrays that trials train on. They travel through Ray's object store, and import no pandas."""
 
+import hashlib
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -54,6 +55,13 @@ class Dataset:
     spare: Array = field(default_factory=lambda: np.zeros(0, np.int64))
     withheld: Array | None = None  # [2, pairs], the half on which SND is measured
     counterfactuals: dict[str, list[World]] = field(default_factory=dict)
+
+    def checksum(self) -> str:
+        """A short name for the inputs, the labels, the groups and the split."""
+        found = hashlib.sha256()
+        for array in (self.world.x, self.world.groups, self.y, self.split, self.part):
+            found.update(np.ascontiguousarray(array).data)
+        return found.hexdigest()[:16]
 
     def index(self, split: str, seed: int | None = None) -> Array:
         """The records that serve one seed as `train`, `val` or `test`; without a seed, those that serve any."""

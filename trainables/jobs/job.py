@@ -44,6 +44,7 @@ class TrialJob(TrainingJob):
     rule: Rule = DEFAULT_RULE
     trained: bytes | None = None  # the weights of seeds that an earlier sweep trained, which are only scored
     rivals: tuple[Rival, ...] = ()  # it is stopped half-way if one of these plainly beats it
+    stages: int = 1  # with more, a network is also scored after each of this many shares of its training
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -77,6 +77,7 @@ class Training:
         self.together = self.models[0].together(rows.device) if together is None else together
         self.replays = rows.device.type == "cuda" and self.models[0].replayable and not method.user_code
         self.unbatched_because: str | None = None
+        self.pause_at = 1.0  # `advance` returns when this share of the steps after the warm-up is done
         self.finished = 0  # seeds
         self.step = 0  # of the current stack
         self.diverged: list[int] = []
@@ -90,7 +91,7 @@ class Training:
         with torch.random.fork_rng(devices=[]), repeatable(self.rows.device):  # each step reseeds torch
             finished = self.advance(seconds)
         return Progress(
-            weights=self._weights() if finished else {},
+            weights=self._weights(self.models) if finished else {},
             checkpoint=None if finished else self.checkpoint(),
             diverged=list(self.diverged),
             curves=list(self.curves),
@@ -103,6 +104,8 @@ class Training:
         while self.finished < len(self.seeds):
             stack = self._stack or self._start()
             while self.step < stack.steps and self._improving:
+                if self.step >= self._step_at(self.pause_at, stack):
+                    return False
                 try:
                     logs = stack.train_step(self.step)
                 except RuntimeError as error:
@@ -127,8 +130,23 @@ class Training:
 
     def _is_half_way(self, stack: Stack) -> bool:
         """For the first seed: half-way through the steps that follow its warm-up."""
-        share = (1 + self.settings.warmup_share) / 2
-        return not self.finished and self.step == math.ceil(share * stack.steps) < stack.steps
+        return not self.finished and self.step == self._step_at(0.5, stack) < stack.steps
+
+    def _step_at(self, share: float, stack: Stack) -> int:
+        """The step by which this share of those after the warm-up is done."""
+        return math.ceil((1 - (1 - share) * (1 - self.settings.warmup_share)) * stack.steps)
+
+    def weights_so_far(self) -> Weights:
+        """What each seed of a paused training would keep if it ended now: its best weights, or else its latest."""
+        assert self._stack is not None
+        models = copy.deepcopy(self.models)
+        for place, (seed, model) in enumerate(zip(self.seeds, models, strict=True)):
+            has_best = math.isfinite(self._best["loss"][place])
+            kept = _under("weights.", self._best) if has_best else self._stack.weights
+            model.eval().load_state_dict({name: own[place] for name, own in kept.items()}, strict=False)
+            with torch.random.fork_rng(devices=[]), repeatable(self.rows.device):
+                self._finish_model(model, seed)
+        return self._weights(models)
 
     @torch.no_grad()
     def _first_so_far(self, stack: Stack) -> Method[Any]:
@@ -185,10 +203,10 @@ class Training:
         rows = self.rows.for_seed(seed)
         model.finish(scoring_batch(rows, rows.train, seed))
 
-    def _weights(self) -> Weights:
+    def _weights(self, models: Sequence[Method[Any]]) -> Weights:
         return {
             seed: {name: t.detach().cpu().contiguous().numpy() for name, t in model.state_dict().items()}
-            for seed, model in zip(self.seeds, self.models, strict=True)
+            for seed, model in zip(self.seeds, models, strict=True)
         }
 
     def checkpoint(self) -> bytes:

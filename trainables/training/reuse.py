@@ -70,4 +70,4 @@ class SharedTraining(Training):
             for seed, model in zip(self.seeds, self.models, strict=True):
                 model.eval().load_state_dict(as_tensors(earlier.weights[seed]))
                 self._finish_model(model, seed)
-        return replace(earlier, weights=self._weights())
+        return replace(earlier, weights=self._weights(self.models))

@@ -115,12 +115,16 @@ class Stack:
         index, keys, numbers = self._inputs
         return self._replayed(lambda: self._descend(index, _hashed_noise(keys), numbers[0], numbers[1]))
 
-    @torch.no_grad()
-    def validation_loss(self) -> Tensor:
-        """With the penalty at full strength, on evenly spaced validation rows."""
+    def on_validation(self) -> dict[str, Tensor]:
+        """What the method's `loss` gives with the penalty at full strength, on evenly spaced validation rows."""
         self.model.eval()
         self._seed_torch(VALIDATION_STEP)
-        losses = self._losses(self._validation, self._drawn_noise(VALIDATION_STEP), 1.0)
+        return self._losses(self._validation, self._drawn_noise(VALIDATION_STEP), 1.0)
+
+    @torch.no_grad()
+    def validation_loss(self) -> Tensor:
+        """The figure by which weights are kept."""
+        losses = self.on_validation()
         return losses.get("monitor", losses["loss"])
 
 
