@@ -9,7 +9,7 @@ from sklearn.metrics import roc_auc_score
 from platform.data import describe
 from tests.helpers import ROLES, cohort_of, long_table, table
 from trainables.base.errors import BadInput
-from trainables.data import joint_leaks
+from trainables.data.checks import joint_leaks
 from trainables.data.prepare import prepare
 from trainables.data.split import FoldChoice
 from trainables.shape import TEST, TRAIN

@@ -1,11 +1,12 @@
 import pytest
 import torch
 
-from trainables.contract import scores
+from trainables.jobs.job import WEIGHTS
 from trainables.methods.registry import MethodRef
 from trainables.rows import Rows
 from trainables.tensors.noise import Noise
 from trainables.tensors.optimiser import AdamW
+from trainables.training.backend import weights_from_bytes
 from trainables.training.loop import Training
 from trainables.trial import Runner
 
@@ -55,7 +56,8 @@ def test_a_seed_that_diverges_harms_no_other(series_data):
     runner = Runner(series_data, "cpu")
     sick, well = (runner.advance(runner.job(m, {"steps": 8}, [0, 1, 2])) for m in (method, MethodRef("cicfm")))
     assert "seeds [1] diverged" in sick.error
-    assert (scores(sick, 2) == scores(well, 2)).all()
+    kept, expected = (weights_from_bytes(outcome.files[WEIGHTS])[2] for outcome in (sick, well))
+    assert kept.keys() == expected.keys() and all((kept[name] == expected[name]).all() for name in kept)
 
 
 def test_no_weights_are_kept_from_the_warm_up(series_data):
