@@ -52,7 +52,7 @@ def cohort(seed: int, series: bool) -> Dataset:
 
 
 def truths(base: str, data: Dataset) -> dict[str, float]:
-    """The gap and the accuracy of each way to ship, all under the one decision that validation fitted."""
+    """The gap and the accuracy of each way to ship, under the decisions that validation fitted."""
     name, values = BASES[base]
     method, backends, scorer = MethodRef(name).with_networks([values]), Backends(data.shape, "cpu", data), Scorer(data)
     weights = backends.of(method).start(method, values, range(4), {}, None).work(math.inf).weights
@@ -60,17 +60,18 @@ def truths(base: str, data: Dataset) -> dict[str, float]:
     models = scorer.with_group_trees(scorer.calibrated(members, refits))
     settings = AdjusterSettings(gap=0.05, threshold="accuracy")
     policy = Adjusters().policy(MethodRef("postprocess"), settings, data.shape, reads_attribute=False)
-    decision, test = fit_decisions(scorer.split(models, "val"), policy)[0], data.index("test")
-    each = [replace(model, decision=decision).predict(data.world, test) for model in models.validating.values()]
+    val, test = scorer.split(models, "val"), data.index("test")
+    decision, decisions = fit_decisions(val, policy)[0], fit_decisions(val, policy, models.tests_members)
+    each = [replace(models.validating[seed], decision=decisions[seed]).predict(data.world, test) for seed in range(4)]
     shipped = replace(models.testing[0], decision=decision).predict(data.world, test) if refits else each[0]
     mean = decision.decider(np.mean([own.score for own in each], 0), data.world.groups[test])
     found: dict[str, float] = {}
-    for way, decisions in {
+    for way, flagged in {
         "shipped": [shipped.decision],
         "member": [own.decision for own in each],
         "mean": [mean],
     }.items():
-        measured = [scorer.panel(test).decision_metrics(own) for own in decisions]
+        measured = [scorer.panel(test).decision_metrics(own) for own in flagged]
         found |= {f"{way} {key}": float(np.mean([own[key] for own in measured])) for key in ("eo_max", "accuracy")}
     return found
 

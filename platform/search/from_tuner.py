@@ -1,7 +1,7 @@
 """The trials of a user's own Tuner as a sweep's: the space that they came from, and their places in a run folder."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +17,8 @@ from trainables.methods.registry import MethodRef
 OF_THE_MODEL = ("encoder", "width", "dropout", "backbone", "network_settings", "read_attribute")  # not of its penalty
 
 
-def finished_trials(results: Iterable[Any]) -> list[TunedTrial]:
-    """Those that trained to their end, and of equal ones the first."""
+def finished_trials(results: Any) -> list[TunedTrial]:
+    """Those of a `ResultGrid` that trained to their end, and of equal ones the first."""
     found: dict[str, TunedTrial] = {}
     for result in results:
         if result.checkpoint and not result.error:

@@ -2,6 +2,8 @@
 
 import subprocess
 import sys
+from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -19,11 +21,16 @@ from tests.methods.test_solver import gaussian_cells
 from trainables.base.errors import BadInput
 from trainables.base.estimators import estimator_bytes, estimator_from_bytes
 from trainables.base.lightgbm_api import BinnedRows, Booster, grow
+from trainables.methods.postprocess.settings import AdjusterSettings
 from trainables.methods.registry import MethodRef
 from trainables.methods.rivals.oxonfair import Oxonfair
+from trainables.metrics.panel import Panel, Scores
 from trainables.scoring.decision import Adjustment
+from trainables.scoring.evidence import Evidence
 from trainables.scoring.rule import Rule
+from trainables.scoring.splits import Split, decided, fit_decisions
 from trainables.shape import TEST, TRAIN, UNLABELLED
+from trainables.training.adjusting import Adjusters
 from trainables.trees.label import label_settings
 
 
@@ -238,3 +245,29 @@ assert not {"torch", "ray", "sklearn"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], check=True, cwd=tmp_path)
     assert set(pd.read_csv(tmp_path / "run/front.csv")["method"]) >= {"scores", "postprocess"}
+
+
+@pytest.mark.parametrize("lean", [0, 1.5])
+def test_seeds_whose_gaps_cancel_on_the_pooled_rows_each_get_their_own_weights(lean):
+    """The seeds add `lean` to the logit of one group, in turns, so the pooled rows show no gap."""
+    rng, rows = np.random.default_rng(0), 16_000
+
+    def cohort_by(part):
+        y, group = rng.integers(0, 2, (2, rows))
+        logit = rng.normal(2 * y - 1, 1.4) + lean * (2 * group - 1) * (2 * (part % 2) - 1)
+        inferred = np.repeat(np.eye(2)[group][:, None] * 0.96 + 0.02, 2, axis=1)
+        scores, evidence = Scores(expit(logit)[:, None], y * 0), Evidence(logit, inferred, [2])
+        panel = Panel(y, group[:, None], ["sex"], 2, np.zeros((rows, 0)), 10)
+        return Split(panel, np.arange(rows), np.arange(rows), *(dict.fromkeys(range(4), o) for o in (scores, evidence)))
+
+    def gap(split, decisions):
+        return split.panel.decision_metrics(decided(split, decisions).shipped.decision)["eo_max"][0]
+
+    part = np.arange(rows) % 4
+    val, new_rows = replace(cohort_by(part), part=part), cohort_by(0)
+    policy = Adjusters().policy(
+        MethodRef("postprocess"), AdjusterSettings(gap=0.05), SimpleNamespace(given_scores=None), False
+    )
+    pooled, own = fit_decisions(val, policy), fit_decisions(val, policy, tests_members=True)
+    assert gap(val, pooled) <= 0.05 and gap(val, own) <= 0.05 and gap(new_rows, own) < 0.09
+    assert gap(new_rows, pooled) > 0.4 if lean else own == pooled

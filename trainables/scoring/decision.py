@@ -75,6 +75,12 @@ class Decision(BaseModel):
         adjustment = adjustment.model_copy(update={"calibration": calibration})
         return cls(adjustment=adjustment, decider=Decider(threshold=threshold), bound=bound)
 
+    def clearly_fails(self, rows: Panel, flagged: Array) -> bool:
+        """Whether these decisions pass the bound by over two standard errors of a gap between the smallest groups."""
+        cells = np.concatenate([np.bincount((2 * codes + rows.y)[codes >= 0]) for codes in rows.groups.T])
+        error = np.sqrt(np.sum(0.25 / np.sort(cells[cells >= max(rows.min_group, 1)])[:2]))
+        return bool(self.bound and rows.decision_metrics(flagged)[self.bound.metric][0] > self.bound.gap + 2 * error)
+
     def __call__(self, score: Array, evidence: Evidence | None, groups: Array) -> tuple[Array, Array]:
         """The final scores [rows, outputs], and the decisions."""
         if self.adjustment:

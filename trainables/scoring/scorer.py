@@ -66,6 +66,11 @@ class SeedModels:
     testing: dict[int, FittedModel]
     splits: Splits = field(default_factory=dict)  # their undecided scores, kept for every trial that starts from them
 
+    @property
+    def tests_members(self) -> bool:
+        """Whether there is no refit."""
+        return all(model is self.validating[seed] for seed, model in self.testing.items())
+
 
 @dataclass(frozen=True)
 class Scored:
@@ -122,19 +127,18 @@ class Scorer:
         """The same models, each with trees that infer the groups and that learned from the rows that it did."""
         data, shape = self.data, self.data.shape
         parts = {seed: shape.part_of(seed) for seed in models.validating}
-        tested = {
-            seed: parts[seed] if model is models.validating[seed] else None for seed, model in models.testing.items()
-        }
 
         def grow(part: int | None) -> GroupTrees:
             rows = np.concatenate([data.index("train", part), data.spare])
             return GroupTrees.fit(data.world.x, data.y, data.world.groups, shape.groups, rows)
 
-        wanted = list(dict.fromkeys([*tested.values(), *parts.values()]))
+        wanted = list(dict.fromkeys([*([] if models.tests_members else [None]), *parts.values()]))
         trees = dict(zip(wanted, side_by_side(grow, wanted), strict=True))
+        validating = {seed: replace(model, group_trees=trees[parts[seed]]) for seed, model in models.validating.items()}
+        if models.tests_members:
+            return SeedModels(validating, validating)
         return SeedModels(
-            {seed: replace(model, group_trees=trees[parts[seed]]) for seed, model in models.validating.items()},
-            once_each(lambda seed: replace(models.testing[seed], group_trees=trees[tested[seed]]), models.testing),
+            validating, once_each(lambda seed: replace(models.testing[seed], group_trees=trees[None]), models.testing)
         )
 
     def split(self, models: SeedModels, name: HeldOut) -> Split:
@@ -145,7 +149,7 @@ class Scorer:
 
     def score(self, models: SeedModels, policy: Policy) -> Scored:
         """Fit the decisions on validation, apply them to both splits, and measure."""
-        decisions = fit_decisions(self.split(models, "val"), policy)
+        decisions = fit_decisions(self.split(models, "val"), policy, models.tests_members)
         if policy.solve and self.data.shape.graph:  # the adjustment also changes what similar nodes are given
             models = SeedModels(_deciding(models.validating, decisions), _deciding(models.testing, decisions))
         splits = {name: decided(self.split(models, name), decisions) for name in HELD_OUT}

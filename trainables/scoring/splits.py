@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
+import numpy as np
+
 from trainables.base.arrays import Array
 from trainables.base.process import FEWEST_ROWS_FOR_THREADS, side_by_side
 from trainables.metrics.names import in_order
@@ -64,21 +66,55 @@ def once_each(work: Callable[[int], Value], by_seed: Mapping[int, object]) -> di
     return {seed: done[first[seed]] for seed in by_seed}
 
 
-def fit_decisions(val: Split, policy: Policy) -> list[Decision]:
-    """Each seed's decision. Only validation rows have a say."""
+def fit_decisions(val: Split, policy: Policy, tests_members: bool = False) -> list[Decision]:
+    """Each seed's decision. Only validation rows have a say.
+
+    `tests_members` says that the models which scored those rows are themselves tested and shipped, and not a refit.
+    """
 
     def fit(seed: int) -> Decision:
         return Decision.fit(val.seeds[seed].score, val.evidence.get(seed), val.panel, policy)
 
-    return list(once_each(fit, val.seeds).values())
+    decisions = once_each(fit, val.seeds)
+    if tests_members and policy.solve and val.part is not None:
+        for first in dict.fromkeys(first_seeds(val.seeds).values()):
+            decisions |= _own_adjustments(val, first, decisions[first], policy)
+    return list(decisions.values())
+
+
+def _own_adjustments(val: Split, first: int, pooled: Decision, policy: Policy) -> dict[int, Decision]:
+    """A decision for each member of a round, if the pooled one clearly breaks its bound for any of them.
+
+    Networks can lean opposite ways. Their gaps then cancel on the pooled rows, and the shipped one has a large gap.
+    """
+    assert policy.solve and pooled.adjustment and val.part is not None
+    score, evidence = val.seeds[first].score, val.evidence[first]
+    flagged = pooled(score, evidence, val.panel.groups)[1]
+    parts = {first + int(part): np.flatnonzero(val.part == part) for part in np.unique(val.part)}
+    if len(parts) == 1 or not any(pooled.clearly_fails(val.panel.take(rows), flagged[rows]) for rows in parts.values()):
+        return {}
+    found = {}
+    for seed, rows in parts.items():
+        weights = policy.solve(evidence.take(rows), val.panel.take(rows)).adjustment.weights
+        found[seed] = pooled.model_copy(
+            update={"adjustment": pooled.adjustment.model_copy(update={"weights": weights})}
+        )
+    return found
 
 
 def decided(split: Split, decisions: Sequence[Decision]) -> Split:
-    """The split under these decisions, one for each seed."""
+    """The split under these decisions, one for each seed. A validation row gets that of the seed that scored it."""
     by_seed = dict(zip(split.seeds, decisions, strict=True))
 
     def decide(seed: int) -> Scores:
-        score, decision = by_seed[seed](split.seeds[seed].score, split.evidence.get(seed), split.panel.groups)
+        def under(own: Decision) -> tuple[Array, Array]:
+            return own(split.seeds[seed].score, split.evidence.get(seed), split.panel.groups)
+
+        score, decision = under(by_seed[seed])
+        for part in range(1, 0 if split.part is None else split.part.max() + 1):
+            if by_seed[seed].adjustment and by_seed[seed + part] != by_seed[seed]:
+                rows, (own_score, own_decision) = np.asarray(split.part == part), under(by_seed[seed + part])
+                score, decision = np.where(rows[:, None], own_score, score), np.where(rows, own_decision, decision)
         return replace(split.seeds[seed], score=score, decision=decision)
 
     return replace(split, seeds=once_each(decide, split.seeds))

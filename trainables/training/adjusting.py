@@ -15,7 +15,7 @@ from trainables.scoring.evidence import Evidence
 from trainables.scoring.rule import Bound, Rule
 from trainables.shape import Shape
 
-MOST_KEPT = 4  # adjusters, each of which holds a few numbers for every validation row
+MOST_KEPT = 5  # adjusters, each of which holds a few numbers for every validation row
 
 
 class Adjusters:
