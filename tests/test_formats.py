@@ -1,6 +1,6 @@
 """Folders that released versions wrote. Every later release must open them, and give the same scores and decisions.
 
-`fixtures/make.py` made them, with release 0.1.0 (format 1) or 0.2.0 (format 2) on the path. It swept the made-up
+`fixtures/make.py` made them, with release 0.1.0, 0.2.0 or 0.3.0 (formats 1 to 3) on the path. It swept the made-up
 `cohort.csv` or the built-in `gaussian_graph`, picked each `model*` folder, and wrote in a CSV file beside it what
 that release's `predict` gave for `records.csv`. A graph's model scored nodes instead.
 Ctrl-C ended `unfinished_format2`. `format1`, `format2` and `unfinished_format1` came from those releases by hand.

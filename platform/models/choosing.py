@@ -62,7 +62,8 @@ def choose(run: Run, trials: Sequence[Trial], request: Request) -> Choice:
         notes = [f"this model is useless: on validation {trials[0].useless}."] if trials[0].useless else []
         return Choice(_families(run, trials, request)[0].own, "by name", notes)
     if all(trial.useless for trial in trials):
-        raise BadInput(f"{run.path} has no useful model. {run.why_none_is_useful(trials)}")
+        of_method = f" of {request.method}" if request.method else ""
+        raise BadInput(f"{run.path} has no useful model{of_method}. {run.why_none_is_useful(trials)}")
     if request.method is None:
         (_, trial), reason = recommended(FoldFronts([run]))
     else:

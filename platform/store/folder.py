@@ -143,7 +143,10 @@ class Run:
         skill = "auroc" if self.info.shape.classes else "rmse"
         best = min(trials, key=lambda trial: sign(skill) * trial.mean("val", skill))
         if cause := self.why_useless(best, {skill: best.mean("val", skill)}, [skill]):
-            return f"The best is {best.name}, and {cause}. Check the label and the features, or train for longer"
+            remedy = (
+                "Sweep with a looser bound" if best.bound else "Check the label and the features, or train for longer"
+            )
+            return f"The best is {best.name}, and {cause}. {remedy}"
         if best.bound and self.info.rule.goal == "balanced_accuracy":
             return f"{best.name} ranks the rows well, but meets its bound only by guessing. Sweep with a looser one"
         return f"{best.name} ranks the rows well, but {self.why_decisions_fail}"
