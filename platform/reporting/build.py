@@ -30,7 +30,7 @@ def build_report(runs: Sequence[Run], folder: Path, overwrite: bool = False, ful
             front = study.front_frame()
             files: dict[str, bytes | str] = {FRONT: front.map(spreadsheet_safe).to_csv(index=False)}
             if not any((folder / name).exists() for name in (FRONT, PAGE, "tables")):  # no report to mix it with
-                output.write(files)
+                output.write({FRONT: files.pop(FRONT)})
             from platform.reporting import answer, page, terminal  # slow to import, and the front need not wait
 
             sentences = answer.answer(study)
