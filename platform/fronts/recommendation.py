@@ -22,7 +22,7 @@ def recommended(fold: FoldFronts) -> tuple[Point, str]:
         return reference, "which shows no disparity on validation"
     useful = [entry for entry in [*fold.ranking, fold.baseline.entry, *fold.entries] if entry.front]
     entry = min(useful, key=lambda entry: entry.knee.is_randomised)
-    reason = f"the knee of {' and '.join(fold.objectives)}"
+    reason = f"the knee of {', '.join(fold.objectives[:-1])} and {fold.objectives[-1]}"
     if entry is not useful[0]:
         reason += f", since {useful[0].name} randomises its decisions and is taken only by name"
     return Point(entry, entry.knee), reason
