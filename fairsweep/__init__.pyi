@@ -1,4 +1,4 @@
-# For editors. The wheel holds a copy of each of these modules of `platform/` as its stub.
+# For editors. Each of these stubs is a link to the module of `platform/`, so no signature is written twice.
 from fairsweep import data as data
 from fairsweep import estimator as estimator
 from fairsweep import evaluate as evaluate

@@ -1,0 +1,1 @@
+../platform/runs.py

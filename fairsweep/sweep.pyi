@@ -1,0 +1,1 @@
+../platform/sweep.py
