@@ -154,9 +154,10 @@ def searched_settings():
     for name in SHIPPED:
         for study in load_space(name).methods.values():
             for key, span in study.ranges.items() if study.method.is_network else ():
-                found.setdefault(
-                    (study.method.name, key), span.values if span.kind == "choice" else (span.at(0.1), span.at(0.9))
-                )
+                each = (
+                    span.kind == "choice" and key != "gap"
+                )  # on few rows, one rule is the best within two near bounds
+                found.setdefault((study.method.name, key), span.values if each else (span.at(0.1), span.at(0.9)))
     return [(*key, values) for key, values in found.items() if key[1] not in ("dropout", "lr") or key[0] == "cicfm"]
 
 
