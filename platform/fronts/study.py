@@ -45,4 +45,8 @@ class StudyAnalysis:
 
     def front_frame(self) -> pd.DataFrame:
         """A row for each point of each fold's fronts, as `front.csv` holds them."""
-        return with_config_first(pd.DataFrame([row for fold in self.folds for row in fold.front_rows()]), after=4)
+        if rows := [row for fold in self.folds for row in fold.front_rows()]:
+            return with_config_first(pd.DataFrame(rows), after=4)
+        names = dict.fromkeys(name for fold in self.folds for name in fold.objectives)
+        figures = [f"{split}_{name}" for name in names for split in ("val", "test")]
+        return pd.DataFrame(columns=["trial", "method", "dataset", "fold", "knee", *figures])

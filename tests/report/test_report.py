@@ -177,7 +177,7 @@ def test_a_run_of_useless_trials_gives_the_reason_and_its_ablations_ran(tmp_path
     frame = table().assign(outcome=lambda own: own["outcome"].sample(frac=1, random_state=0).to_numpy())
     space = {"data": ROLES, "seeds": 1, "methods": {"cicfm": {"lam": 1}}, "ablations": {"cicfm": {"off": {"lam": 0}}}}
     assert sweep_without_ray(space, tmp_path, frame).trials["cicfm-0000-off"].status == "ok"
-    assert report.run(tmp_path).empty
+    assert report.run(tmp_path).empty and pd.read_csv(tmp_path / "front.csv").query("test_auroc > 0").empty
     page = (tmp_path / "report.html").read_text("utf-8")
     assert "cicfm has no useful trial" in page and "above chance" in page and "No trial has finished" not in page
 
