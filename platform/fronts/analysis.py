@@ -143,6 +143,11 @@ class Analysis:
         fair = [method for method in self.methods if method.ranked and not method.entries[0].unconstrained]
         return sorted(fair, key=lambda own: (own.knee[0].trial.is_randomised, own.reads_attribute, -own.volume))
 
+    @property
+    def leaders_first(self) -> list[PooledMethod]:
+        """The `ranking`, and then the other methods."""
+        return list(dict.fromkeys([*self.ranking, *self.methods]))
+
     def hypervolume(self, method: PooledMethod) -> Interval:
         """The test hypervolume of a method's `compared` points."""
         value, low, high = self._volumes_apart(method.compared(COMPARED_POINTS), []).interval

@@ -31,9 +31,7 @@ def conditional_information(bootstrap: Bootstrap, seeds: Sequence[Scores]) -> In
         permuted = group[shuffle_within_labels(panel.y, panel.classes, rng)]
         chance.append(_information(panel.tally, stratum, permuted, bins[turn % len(bins)]))
     tally = bootstrap.resampled.tally
-    samples = np.array(
-        each_seed(lambda own: _information(tally, stratum, group, _score_bins(own.score, stratum)), seeds)
-    )
+    samples = np.array(each_seed(lambda own: _information(tally, stratum, group, own), bins))
     _, low, high = gap_interval(np.sqrt(samples))  # the root of an information behaves as a gap does
     floor = float(np.mean(chance))
     value = max(float(samples[:, 0].mean()) - floor, 0)

@@ -16,6 +16,7 @@ from trainables.scoring.splits import once_each
 REPLICATES = 200
 ALPHA = 0.05  # the share of chance differences that may be called real
 
+Own = TypeVar("Own")
 Value = TypeVar("Value")
 Samples = dict[str, Array]  # for each metric, [seeds, 1 + replicates]: its value, then its value on each replicate
 
@@ -80,7 +81,7 @@ def person_draws(person: Array, seed: int = 0) -> Array:
     return counts[index].astype(np.float32)
 
 
-def each_seed(work: Callable[[Scores], Value], seeds: Sequence[Scores]) -> list[Value]:
+def each_seed(work: Callable[[Own], Value], seeds: Sequence[Own]) -> list[Value]:
     """The work on each seed's scores. The seeds of a refit share theirs, and it is done once for them."""
     return list(once_each(lambda place: work(seeds[place]), dict(enumerate(seeds))).values())
 

@@ -46,7 +46,7 @@ class PooledMethod:
         """Each fold's knee."""
         return self.choice(entry.knee for entry in self.entries)
 
-    @property
+    @cached_property
     def ablated(self) -> Choice:
         """The trial of each fold that the ablations change."""
         return self.choice(entry.ablated for entry in self.entries)

@@ -83,7 +83,7 @@ def export(
     columns = {"Validation": on_val, "Test": on_test}
     tables.append(metrics_table(columns, floor, sharing, "Of this model, with 95% intervals over people."))
     tables.append(groups_table(test.panel, {trial.name: [scores]}, judged.groups, sharing, "On test rows."))
-    rows = rows_sentence(info, _is_refit(test), len(val.rows), len(test.rows))
+    rows = rows_sentence(info, test.seeds_share_a_model, len(val.rows), len(test.rows))
     notes = choice.notes + _lopsided(on_val) + _cost(run, chosen, test, sharing)
     for constraint in request.where:
         if missing := replace(judged, panel=val.panel).unmeasured(constraint.metric):
@@ -152,10 +152,6 @@ def _member(run: Run, trial: Trial) -> tuple[SavedMember, Weights]:
         calibration = None if trial.shows_own_scores else trial.calibrations[0]
         member = SavedMember(seeds=[0], calibration=calibration, adjustment=trial.decisions[0].adjustment)
     return member, migrated_weights(method, {seed: weights[seed] for seed in member.seeds})
-
-
-def _is_refit(test: Split) -> bool:
-    return len(test.seeds) > 1 and test.seeds[1] is test.seeds[0]
 
 
 def _cost(run: Run, chosen: Candidate, test: Split, sharing: Sharing) -> list[str]:

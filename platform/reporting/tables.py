@@ -89,7 +89,7 @@ def seeds_table(analysis: Analysis) -> ReportTable:
 
 def hypervolume_leads(analysis: Analysis) -> dict[PooledMethod, tuple[Estimate, str]]:
     """Each other ranked method's lead over the first, with a verdict that allows for their number."""
-    first = [*analysis.ranking, *analysis.methods][0]
+    first = analysis.leaders_first[0]
     leads = {own: analysis.lead(own, first) for own in analysis.methods if own.ranked and own is not first}
     corrected = holm([lead.p for lead in leads.values()])
     return {
@@ -100,7 +100,7 @@ def hypervolume_leads(analysis: Analysis) -> dict[PooledMethod, tuple[Estimate, 
 
 def hypervolume_table(analysis: Analysis) -> ReportTable:
     """Each front's hypervolume, and its paired difference from the first's."""
-    methods = list(dict.fromkeys([*analysis.ranking, *analysis.methods]))
+    methods = analysis.leaders_first
     leads, rows = hypervolume_leads(analysis), list[list[Cell]]()
     for method in methods:
         counts = [Number(len(own), digits=0) for own in (method.trials, method.compared(COMPARED_POINTS))]

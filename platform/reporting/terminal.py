@@ -87,7 +87,7 @@ def _marks(labels: Sequence[str]) -> str:
 
 def _fronts_table(analysis: Analysis, room: int) -> list[str]:
     """Every method's knee, and then points that are spread evenly along the fronts, in `room` lines."""
-    methods = list(dict.fromkeys([*analysis.ranking, *analysis.methods]))
+    methods = analysis.leaders_first
     points = sum(len(method.front) for method in methods)
     footer: list[str] = []
     for name in (name for name in analysis.gaps if name in analysis.floor):

@@ -8,7 +8,7 @@ from trainables.methods.registry import METHODS, MethodRef
 from trainables.scoring.decision import Policy
 from trainables.scoring.results import Results
 from trainables.scoring.rule import Rule
-from trainables.scoring.splits import Splits, decided, first_seeds, fit_decisions, measure
+from trainables.scoring.splits import Splits, decided, fit_decisions, measure
 from trainables.settings import MethodSettings
 from trainables.training.adjusting import Adjusters
 
@@ -44,8 +44,7 @@ def decided_again(trial: Trial, info: RunInfo, stored: Splits, adjusters: Adjust
     if issubclass(kind, AdjusterSettings):
         settings, earlier = settings | {"threshold": str(info.rule)}, None
         policy = adjusters.policy(MethodRef(trial.implementation), kind(**settings), info.shape, trial.reads_attribute)
-    tests_members = all(seed == first for seed, first in first_seeds(stored["test"].seeds).items())
-    decisions = fit_decisions(stored["val"], policy, tests_members)
+    decisions = fit_decisions(stored["val"], policy, tests_members=not stored["test"].seeds_share_a_model)
     results = measure({name: decided(split, decisions) for name, split in stored.items()}, earlier)
     return trial.with_changes(settings=settings, decisions=decisions, bound=decisions[0].bound, results=results)
 

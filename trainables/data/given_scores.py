@@ -16,6 +16,7 @@ from trainables.data.reading.table import Column, Table
 from trainables.data.score_scale import fit_scale, scaled_logits
 from trainables.data.spec import DataSpec
 from trainables.data.split import Assignment, random_split, with_parts
+from trainables.metrics.accuracy import are_probabilities
 from trainables.shape import NO_PART, TEST, TRAIN, UNLABELLED, VAL, ScoreScale
 
 SMALLEST_PROBABILITY = 1e-6
@@ -40,7 +41,7 @@ class GivenScores(BaseModel):
             if not len(values) or not np.isfinite(values).all() or values.min() == values.max():
                 raise BadInput(f"column '{name}' must hold finite numbers that differ")
         profile = NumberProfile.fit(ColumnCells.one_each(Column("number", values)))
-        return cls(column=table.key(name), probabilities=_are_probabilities(values), profile=profile)
+        return cls(column=table.key(name), probabilities=are_probabilities(values), profile=profile)
 
     def read(self, table: Table) -> Array:
         """Each row's score, or NaN where it is blank."""
@@ -48,10 +49,10 @@ class GivenScores(BaseModel):
 
     def compare(self, scores: Array) -> list[ColumnFinding]:
         """How new records' scores differ from those of the sweep."""
-        if self.probabilities and not _are_probabilities(scores):
+        if self.probabilities and not are_probabilities(scores):
             return [ColumnFinding(f"held probabilities in training, and now runs to {np.abs(scores).max():g}", True)]
         low, high = self.profile.limits or (0, 0)
-        if high - low > 2 and len(scores) >= 20 and np.ptp(scores) > 0 and _are_probabilities(scores):
+        if high - low > 2 and len(scores) >= 20 and np.ptp(scores) > 0 and are_probabilities(scores):
             return [ColumnFinding(f"now holds probabilities, and ran from {low:.4g} to {high:.4g} in training", True)]
         return self.profile.compare(ColumnCells.one_each(Column("number", scores)))
 
@@ -70,10 +71,6 @@ class GivenScores(BaseModel):
         if scale and list(features) == [self.column]:
             world = replace(world, x=np.tile(logits[:, None], world.x.shape[1]).astype(np.float32))
         return replace(world, own_scores=scores, given=logits)
-
-
-def _are_probabilities(values: Array) -> bool:
-    return bool(0 <= values.min() <= values.max() <= 1)
 
 
 @dataclass(frozen=True)

@@ -37,6 +37,11 @@ class Split:
         """The first seed's. On test rows they are the shipped model's, and on validation rows they chose it."""
         return next(iter(self.seeds.values()))
 
+    @property
+    def seeds_share_a_model(self) -> bool:
+        """On test rows, this says that the model is a refit."""
+        return any(seed != first for seed, first in first_seeds(self.seeds).items())
+
 
 Splits = dict[HeldOut, Split]
 
