@@ -49,7 +49,7 @@ def test_the_classifier_is_ridge_logistic_regression(graph_data):
     x = torch.randn(500, 4)
     y = (x[:, 0] + torch.randn(500) > 0.5).long()
     classifier = Classifier(4, graph_data.shape)
-    classifier.fit(x, y, 0.01 * torch.eye(4))
+    classifier.weight.copy_(classifier.problem(x, y, 0.01 * torch.eye(4)).solve())
     expected = LogisticRegression(C=1 / (0.01 * 500), tol=1e-8).fit(x, y).decision_function(x)
     assert np.allclose(classifier(x)[:, 0], expected, atol=1e-2)
 

@@ -99,6 +99,8 @@ class TrialFitter:
         members = self._backends.of(method).load(method, values, weights)
         refits = self._backends.arrays.refits(method, values, weights) if settings.refits else {}
         with one_torch_thread() if method.is_network else nullcontext():
+            if method.is_network and settings.on_graphs:
+                members = self._backends.networks.scored_in_groups(members)
             start = _Start(key, self.models(members, refits, settings))
         if keep or settings.refits:
             self._latest = start

@@ -1,5 +1,6 @@
 """Networks at work, on one device."""
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -14,6 +15,7 @@ from trainables.rows import Batch, Rows
 from trainables.scoring.model import Predictor
 from trainables.shape import Shape
 from trainables.tensors.cuda import repeatable
+from trainables.tensors.seed_groups import seed_groups
 from trainables.training.backend import Weights, checked_scores
 from trainables.training.loop import Training, as_tensors, build, scoring_batch
 from trainables.training.reuse import FinishedTrainings, SharedTraining
@@ -37,9 +39,12 @@ class NetworkBackend:
 
     def rows_of(self, world: World) -> Rows:
         """A world on the device. Those of the training data keep their tensors."""
-        known = [] if self._rows is None else [[self._rows], *self._rows.counterfactuals.values()]
-        found = [rows for kind in known for rows in kind if rows.world is world]
+        found = [rows for rows in self._worlds() if rows.world is world]
         return found[0] if found else Rows(world, self.shape, self.device)
+
+    def _worlds(self) -> list[Rows]:
+        kinds = [] if self._rows is None else [[self._rows], *self._rows.counterfactuals.values()]
+        return [rows for kind in kinds for rows in kind]
 
     def start(
         self, method: MethodRef, values: Mapping[str, Any], seeds: Sequence[int], parents: Weights, saved: bytes | None
@@ -61,10 +66,36 @@ class NetworkBackend:
         """A trained network at work on this device."""
         return NetworkPredictor(model, seed, self)
 
+    @torch.no_grad()
+    def scored_in_groups(self, members: Mapping[int, Predictor]) -> dict[int, Predictor]:
+        """These networks. Any that work in groups are replaced by their scores in each world of the training data."""
+        models = {seed: member.model for seed, member in members.items() if isinstance(member, NetworkPredictor)}
+        groups = seed_groups(models[min(models)], list(models), len(self.rows), self.device)
+        found: defaultdict[int, _KnownScores] = defaultdict(_KnownScores)
+        for group in (group for group in groups if len(group) > 1):
+            nodes = torch.arange(len(self.rows), device=self.device)
+            first: Any = models[group[0]]
+            for rows in self._worlds():
+                shown = rows.for_scoring(first.settings.reads_attribute)
+                batches = [scoring_batch(shown, nodes, seed) for seed in group]
+                with repeatable(self.device):
+                    scores = first.score_seeds([models[seed] for seed in group], batches).cpu().numpy()
+                for seed, own in zip(group, scores, strict=True):
+                    found[seed].by_world[id(rows.world)] = own
+        return {**members, **found}
+
     def free_memory(self) -> None:
         """Hand a GPU's cached memory back, since other trials share the card."""
         if self.device.type == "cuda":
             torch.cuda.empty_cache()
+
+
+class _KnownScores(Predictor):
+    def __init__(self) -> None:
+        self.by_world: dict[int, Array] = {}
+
+    def scores(self, world: World, rows: Array) -> Array:
+        return self.by_world[id(world)][rows]
 
 
 class NetworkPredictor(Predictor):

@@ -7,19 +7,24 @@ network estimates r from the context, t and y, and both fields follow from that 
     v = m − x0 + r̂,        s = −(y − t·r̂)/γ².
 """
 
+from collections.abc import Sequence
+from functools import partial
+from typing import Self
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from trainables.methods.sifair.disentangle import Layout
 from trainables.methods.sifair.flow import FieldLosses, Flow
-from trainables.methods.sifair.pipeline import second_moment
+from trainables.methods.sifair.pipeline import fit_on_fair_states, second_moment
 from trainables.methods.sifair.schedule import Schedule
 from trainables.methods.sifair.settings import SifairSettings
 from trainables.methods.sifair.target import OBSERVED, SIMILAR, TARGET_NOISE, Coupling, draw_coupling, random_world
 from trainables.methods.sifair.transport import Field
 from trainables.rows import Batch, Rows
 from trainables.shape import Shape
+from trainables.tensors.seed_groups import WorksInGroups, as_each
 
 RIDGE = 1e-3
 
@@ -81,7 +86,7 @@ class EndpointFields(nn.Module):
         return at
 
 
-class EndpointTransport(Flow):
+class EndpointTransport(Flow, WorksInGroups):
     """The flow ends at a node's mean over its counterfactual selves. Smoothing is computed afterwards."""
 
     fields: EndpointFields
@@ -128,8 +133,11 @@ class EndpointTransport(Flow):
         return FieldLosses(total, velocity / (x1 - x0).square().mean(), denoiser)
 
     def transport(self, rows: Rows, nodes: Tensor, noise: Tensor) -> Tensor:
+        """[nodes, size]: their states at time `until`."""
+        return self._carry(self.context(rows, nodes), noise, nodes)
+
+    def _carry(self, context: Tensor, noise: Tensor, nodes: Tensor) -> Tensor:
         """S^b and A go all the way. S^u and C take the share `counterfactual_weight` of it."""
-        context = self.context(rows, nodes)
         x0 = context[:, : self.layout.size]
         share = 1 - self.fields.keep * (1 - self.settings.counterfactual_weight)
         return x0.lerp(self.whole_way(x0, context, nodes, noise), share)
@@ -137,6 +145,42 @@ class EndpointTransport(Flow):
     def whole_way(self, x0: Tensor, context: Tensor, nodes: Tensor, noise: Tensor) -> Tensor:
         """Where the flow is at time `until`."""
         return self.follow(self.fields.given(context, self.spread, self.schedule), x0, nodes, noise)
+
+    @property
+    def cells_per_node(self) -> int:
+        """See `WorksInGroups.cells_per_node`."""
+        return 2 * self.settings.draws * max(self.settings.width, self.layout.size + self.shape.features)
+
+    def finish_seeds(self, models: Sequence[Self], batches: Sequence[Batch]) -> None:
+        """See `WorksInGroups.finish_seeds`."""
+        noise, states = _path_noises(models, batches), {}
+
+        def fair(place: int, rows: Rows, nodes: Tensor) -> Tensor:
+            if id(rows.world) not in states:
+                states[id(rows.world)] = self._fair_states(models, rows, noise)
+            return states[id(rows.world)][place, nodes]
+
+        fairs = [partial(fair, place) for place in range(len(models))]
+        fit_on_fair_states(models, batches, fairs, self.settings.invariance, self.settings.parity)
+
+    def score_seeds(self, models: Sequence[Self], batches: Sequence[Batch]) -> Tensor:
+        """See `WorksInGroups.score_seeds`."""
+        states = self._fair_states(models, batches[0].all, _path_noises(models, batches))
+        return as_each([model.classifier for model in models], self.classifier.forward, states)
+
+    def _fair_states(self, models: Sequence[Self], rows: Rows, noise: Tensor) -> Tensor:
+        """[seeds, all nodes, size]. The first of the models is this one."""
+        nodes = torch.arange(len(rows), device=rows.device)
+        contexts = torch.stack([model.context(rows, nodes) for model in models])
+        states = as_each(models, partial(self._carry, nodes=nodes), contexts, noise)
+        if not self.settings.smoothing:
+            return states
+        smooth = rows.pairs.smooth(states.transpose(0, 1).flatten(1), self.settings.hops)
+        return states.lerp(smooth.unflatten(1, (len(models), -1)).transpose(0, 1), self.settings.smoothing)
+
+
+def _path_noises(models: Sequence[Flow], batches: Sequence[Batch]) -> Tensor:
+    return torch.stack([model.path_noise(batch) for model, batch in zip(models, batches, strict=True)])
 
 
 class LinearTransport(EndpointTransport):

@@ -1,7 +1,8 @@
 """Backbone, disentangle, transport, classify: all but the transport itself, which subclasses supply."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import torch
@@ -11,7 +12,7 @@ from trainables.layers import content
 from trainables.method import Method
 from trainables.methods.shared.backbone import Backbone
 from trainables.methods.shared.graph_settings import BackboneSettings
-from trainables.methods.sifair.classifier import Classifier
+from trainables.methods.sifair.classifier import Classifier, fit_classifiers
 from trainables.methods.sifair.disentangle import Disentangle, Layout
 from trainables.methods.sifair.settings import TransportSettings
 from trainables.methods.sifair.target import OBSERVED, Coupling, NodeSample, fair_target, similar_nodes, world_weights
@@ -21,6 +22,7 @@ from trainables.shape import Shape
 CHUNK = 4096  # nodes that are transported at once
 CLASSIFIER_NODES, PARITY_NODES, INVARIANCE_NODES = 20_000, 8192, 2000  # the most that each is fitted on
 STAGES = (0.0, 0.25, 0.5, 0.75, 1.0)  # the times at which an audit looks at the transport
+FairStates = Callable[[Rows, Tensor], Tensor]  # of some nodes of a world
 
 
 def evenly(rows: Tensor, most: int) -> Tensor:
@@ -140,29 +142,46 @@ class Pipeline(Method[Any]):
             yield time
 
     def _fit_classifier(self, batch: Batch, invariance: float, parity: float) -> None:
-        """`invariance` steers it from the directions in which the fair state still differs between similar nodes,
-        or between a node and its counterfactuals. `parity` evens out the groups' scores.
-        """
-        settings, rows, noise = self.settings, batch.all, self.path_noise(batch)
+        fair = partial(self._fair, noise=self.path_noise(batch), read=nn.Identity())
+        fit_on_fair_states([self], [batch], [fair], invariance, parity)
+
+    def classifier_rows(self, batch: Batch, fair: FairStates, invariance: float) -> tuple[Tensor, Tensor, Tensor]:
+        """The nodes that the classifier is fitted on, their fair states, and the penalty on its weights."""
+        settings, rows = self.settings, batch.all
         nodes = evenly(batch.index, CLASSIFIER_NODES)
+        penalty = settings.ridge * torch.eye(self.layout.size, device=rows.device)
+        if not invariance:
+            return nodes, fair(rows, nodes), penalty
         few = evenly(nodes, INVARIANCE_NODES)
         similar = similar_nodes(rows, few)
-        x, x_similar = self._fair(rows, torch.cat([nodes, similar]), noise, nn.Identity()).split([len(nodes), len(few)])
-
-        penalty = settings.ridge * torch.eye(self.layout.size, device=rows.device)
+        x, x_similar = fair(rows, torch.cat([nodes, similar])).split([len(nodes), len(few)])
         x_few = evenly(x, INVARIANCE_NODES)
         penalty += invariance * settings.smoothing * second_moment((x_few - x_similar)[similar != few])
-        if invariance * settings.counterfactual_weight:
-            worlds = rows.counterfactuals[settings.counterfactual]
-            changes = torch.cat([x_few - self._fair(world, few, noise, nn.Identity()) for world in worlds])
+        if settings.counterfactual_weight:
+            changes = torch.cat([x_few - fair(world, few) for world in rows.counterfactuals[settings.counterfactual]])
             penalty += invariance * settings.counterfactual_weight * second_moment(changes)
+        return nodes, x, penalty
 
-        self.classifier.fit(x, rows.y[nodes], penalty)
-        if parity:
-            from trainables.methods.sifair.parity import refit_for_parity  # SciPy's optimisers are slow to import
 
-            x, nodes = evenly(x, PARITY_NODES), evenly(nodes, PARITY_NODES)
-            refit_for_parity(self.classifier, x, rows.y[nodes], rows.attribute[nodes], penalty, parity)
+def fit_on_fair_states(
+    models: Sequence[Pipeline], batches: Sequence[Batch], fairs: Sequence[FairStates], invariance: float, parity: float
+) -> None:
+    """Fit the classifiers of one or more seeds.
+
+    `invariance` steers each from the directions in which the fair state still differs between similar nodes, or
+    between a node and its counterfactuals. `parity` evens out the groups' scores.
+    """
+    rows, classifiers = batches[0].all, [model.classifier for model in models]
+    seeds = zip(models, batches, fairs, strict=True)
+    each = [model.classifier_rows(batch, fair, invariance) for model, batch, fair in seeds]
+    fit_classifiers(classifiers, [classifiers[0].problem(x, rows.y[nodes], penalty) for nodes, x, penalty in each])
+    if not parity:
+        return
+    from trainables.methods.sifair.parity import refit_for_parity  # SciPy's optimisers are slow to import
+
+    for classifier, (nodes, x, penalty) in zip(classifiers, each, strict=True):
+        x, nodes = evenly(x, PARITY_NODES), evenly(nodes, PARITY_NODES)
+        refit_for_parity(classifier, x, rows.y[nodes], rows.attribute[nodes], penalty, parity)
 
 
 def second_moment(rows: Tensor) -> Tensor:

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from torchdiffeq import odeint
 
+from trainables.layers import SEEDS_ARE_BATCHED
 from trainables.methods.sifair.schedule import Schedule
 
 Field = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]  # (x, t) to (v, s)
@@ -29,6 +30,10 @@ class Dynamics:
 
     def by_ode(self, x: Tensor, times: Tensor) -> Tensor:
         """Euler on the given times. An adaptive solver would make a node's result depend on its batch."""
+        if SEEDS_ARE_BATCHED.get():  # torchdiffeq has no vmap
+            for t, later in pairwise(times):
+                x = x + (later - t) * self.drift(x, t)
+            return x
         ends = torch.stack([times[0], times[-1]])  # the solver keeps the state at these times only
         options = {"grid_constructor": lambda *_: times}
         return odeint(lambda t, x: self.drift(x, t), x, ends, method="euler", options=options)[-1]
