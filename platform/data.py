@@ -91,6 +91,7 @@ def describe_command(
     categorical: cli.Categorical = None,
     missing: cli.Missing = None,
     split: cli.Split = None,
+    folds_by: cli.FoldsBy = None,
     scores: cli.Scores = None,
     id: cli.Id = None,
     time: cli.Time = None,

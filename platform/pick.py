@@ -24,6 +24,7 @@ def run(
     upper_bound: bool = False,
     dataset: str | None = None,
     fold: int | None = None,
+    site: str | None = None,
     objectives: str | Iterable[str] | None = None,
     threshold: str | float | None = None,
     overwrite: bool = False,
@@ -44,6 +45,7 @@ def run(
         upper_bound: Require each constraint to hold at a 95% limit, which allows for the choice among many models.
         dataset: Which data set, if the run has several.
         fold: Which fold, if the run has several. By default the first.
+        site: After `folds_by`, the fold that was tested on this site or period, and that never saw it.
         objectives: Judge the trials by these, and not by the space's.
         threshold: Set thresholds by this rule, such as `"sensitivity:0.8"`, and not by the space's.
         overwrite: Write to a folder that holds a different model, or anything else.
@@ -67,7 +69,7 @@ def run(
 
     output = model_folder(Path(out).expanduser(), Path(run).expanduser(), overwrite)
     study = Run.open(run, _names(objectives), threshold)
-    chosen_fold = fold_to_pick_from(study, dataset, fold, trial)
+    chosen_fold = fold_to_pick_from(study, dataset, fold, trial, site)
     trials = eligible(chosen_fold, method, trial)
     request = Request.parse(where, best, upper_bound, trial is not None, trials[0].metrics, method)
     try:
@@ -75,7 +77,7 @@ def run(
     finally:
         for name, cause in chosen_fold.damaged.items():
             console.err.print(f"Warning: trial {name} is left out: {cause}")
-    sharing = sharing_of(study.dataset(chosen_fold.info.data_name))
+    sharing = sharing_of(chosen_fold, study.dataset(chosen_fold.info.data_name))
     model, sentences = export(chosen_fold, choice, request, sharing, output, overwrite)
     console.out.print("\n".join(sentences))
     return model
@@ -98,6 +100,7 @@ def pick_command(
     ] = False,
     dataset: Annotated[str | None, typer.Option(metavar="NAME", help="Which data set of a study.")] = None,
     fold: Annotated[int | None, typer.Option(help="Which fold of a study (0).")] = None,
+    site: Annotated[str | None, typer.Option(metavar="NAME", help="Or the fold that tests this site.")] = None,
     objectives: Annotated[list[str] | None, typer.Option(metavar="A,B", help="In place of the space's.")] = None,
     threshold: Annotated[str | None, typer.Option(metavar="RULE", help="In place of the space's rule.")] = None,
     overwrite: Overwrite = False,

@@ -6,6 +6,7 @@ from functools import cache, cached_property
 
 import numpy as np
 
+from platform.fronts import pareto
 from platform.fronts.comparison import Change, changes
 from platform.fronts.disparities import Disparities, find_disparities
 from platform.fronts.fold import COMPARED_POINTS, FoldFronts, MethodFront
@@ -50,8 +51,8 @@ class Analysis:
     @cached_property
     def pool(self) -> FoldPool:
         """All the test rows."""
-        sizes = self.info.data.splits
-        return FoldPool([fold.bootstrap for fold in self.folds], sizes["test"] / sum(sizes.values()))
+        share = 1 / (self.info.space.folds or 1)
+        return FoldPool([fold.bootstrap for fold in self.folds], share, by_rows=bool(self.info.sites))
 
     @cached_property
     def sharing(self) -> Sharing:
@@ -141,7 +142,7 @@ class Analysis:
     def ranking(self) -> list[PooledMethod]:
         """The fair methods by validation hypervolume, in the order of `FoldFronts.ranking`."""
         fair = [method for method in self.methods if method.ranked and not method.entries[0].unconstrained]
-        return sorted(fair, key=lambda own: (own.knee[0].trial.is_randomised, own.reads_attribute, -own.volume))
+        return sorted(fair, key=lambda own: (max(pareto.drawbacks(trial) for _, trial in own.knee), -own.volume))
 
     @property
     def leaders_first(self) -> list[PooledMethod]:

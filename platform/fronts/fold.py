@@ -9,7 +9,7 @@ import numpy as np
 
 from platform.fronts import pareto
 from platform.fronts.disparities import Disparities, find_disparities
-from platform.fronts.intervals import Bootstrap, Samples, metric_interval
+from platform.fronts.intervals import Bootstrap, Samples, metric_interval, person_draws
 from platform.fronts.reference import is_twin, unlike_settings
 from platform.store.folder import Run
 from platform.store.records import Trial
@@ -187,6 +187,8 @@ class FoldFronts:
     def bootstrap(self) -> Bootstrap:
         """The one bootstrap of the test rows, which all the trials share."""
         split = self.split(self.baseline, "test")
+        if self.info.sites:  # a person who is tested at two sites is drawn alike at both
+            return Bootstrap.with_draws(split.panel, person_draws(np.arange(split.person.max() + 1))[split.person])
         return Bootstrap(split.panel, split.person, seed=self.info.fold)
 
     def _samples(self, point: Point) -> Samples:
@@ -206,6 +208,7 @@ class FoldFronts:
         entry, trial = point
         row: dict[str, Any] = {"trial": trial.name, "method": entry.name}
         row |= {"dataset": self.info.data_name, "fold": self.info.fold}
+        row |= {"site": self.info.site} if self.info.sites else {}
         row |= {f"config.{key}": value for key, value in entry.run.config(trial).items()}
         row["knee"] = trial is entry.knee
         row["majority"] = bool(self.info.shape.classes) and trial.mean("val", "majority_share") >= 0.99

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from platform.fronts.intervals import Bootstrap, Estimate, Samples, difference, each_seed
-from trainables.base.arrays import Array, mean_defined
+from trainables.base.arrays import Array, ratio
 from trainables.metrics.names import is_metric, metric
 from trainables.metrics.panel import Panel, Scores
 from trainables.scoring.splits import Split
@@ -34,18 +34,19 @@ class Pooled:
         return float(self.samples[name][:, 0].mean())
 
     def spread(self, name: str) -> float:
-        """The standard deviation of the folds' own values; NaN with one fold."""
-        values = self.by_fold[name]
+        """The standard deviation of the folds' own values; NaN unless two folds have one."""
+        values = self.by_fold[name][~np.isnan(self.by_fold[name])]
         return float(values.std(ddof=1)) if len(values) > 1 else math.nan
 
 
 class FoldPool:
     """The test rows of several folds as one set of rows, on which people are resampled as their own fold does."""
 
-    def __init__(self, bootstraps: Sequence[Bootstrap], test_share: float) -> None:
-        """`test_share` is the share of all the rows that one fold tests."""
+    def __init__(self, bootstraps: Sequence[Bootstrap], test_share: float, by_rows: bool = False) -> None:
+        """`test_share` is one over the number of folds that the data has. `by_rows` weighs a mean by their sizes."""
         panels = [bootstrap.panel for bootstrap in bootstraps]
         self.folds, self.test_share = len(panels), test_share
+        self._weights = np.array([len(own.y) if by_rows else 1 for own in panels])
         panel = Panel.joined(panels)
         self.bootstrap = bootstraps[0]
         if self.folds > 1:
@@ -76,8 +77,8 @@ class FoldPool:
         measured = each_seed(lambda scores: self._leaving_out.measure(scores, dependence), seeds)
         without_fold = {name: np.mean([found[name][1:] for found in measured], 0) for name in pooled}
         for name in filter(is_mean_over_folds, by_fold) if seeds else by_fold:
-            pooled[name] = mean_defined([own[name][: len(seeds) or 1] for own in samples])
-            without_fold[name] = (by_fold[name].sum() - by_fold[name]) / (self.folds - 1)
+            pooled[name] = _mean(np.array([own[name][: len(seeds) or 1] for own in samples]), self._weights)
+            without_fold[name] = _mean(by_fold[name], self._weights * (1 - np.eye(self.folds)))
         return Pooled(pooled, by_fold, without_fold)
 
     def difference(self, a: Pooled, b: Pooled, name: str) -> Estimate:
@@ -96,6 +97,11 @@ class FoldPool:
         pseudo_spread = (self.folds - 1) * without_fold.std(ddof=1)
         factor = 1 / self.folds + self.test_share / (1 - self.test_share)
         return found._replace(error=float(pseudo_spread * math.sqrt(factor)), freedom=self.folds - 1)
+
+
+def _mean(values: Array, weights: Array) -> Array:
+    """Over the folds, which are the first axis of `values` and the last of `weights`. A site may have no value."""
+    return ratio(np.tensordot(weights, np.nan_to_num(values), 1), np.tensordot(weights, ~np.isnan(values), 1))
 
 
 def _joined(folds: Sequence[Scores]) -> Scores:

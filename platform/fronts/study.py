@@ -8,6 +8,7 @@ import pandas as pd
 from platform.fronts.analysis import Analysis
 from platform.fronts.fold import FoldFronts
 from platform.store.folder import Run, with_config_first
+from platform.store.records import Description
 from trainables.base.errors import BadInput
 
 
@@ -42,6 +43,17 @@ class StudyAnalysis:
         """Each data set's folds that have a useful trial, if some method has one in all of those."""
         useful = ([fold for fold in folds if fold.entries] for folds in self.by_dataset.values())
         return [analysis for analysis in map(Analysis, filter(None, useful)) if analysis.methods]
+
+    def described(self, name: str) -> Description:
+        """A data set. With folds, it counts all their test rows: one fold's counts would give small ones away."""
+        infos = [fold.info for fold in self.by_dataset[name]]
+        if not infos[0].space.folds:
+            return infos[0].data
+        each = sorted((info.data.counts for info in infos), key=len, reverse=True)  # some may have no unknown group
+        counts = pd.concat(map(pd.DataFrame, each)).groupby(["attribute", "group", "label", "known"], sort=False)
+        counts = counts["test"].sum().reset_index().assign(train=0, val=0)
+        counts["measured"] = counts["known"] & (counts["test"] >= infos[0].min_group)
+        return infos[0].data.model_copy(update={"counts": counts.to_dict("records")})
 
     def front_frame(self) -> pd.DataFrame:
         """A row for each point of each fold's fronts, as `front.csv` holds them."""

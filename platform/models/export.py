@@ -9,6 +9,7 @@ import numpy as np
 
 from platform.fronts.intervals import Interval
 from platform.fronts.privacy import Sharing, described_counts
+from platform.fronts.sites import for_one_site
 from platform.models.candidates import Candidate
 from platform.models.card import decision_text, metrics_table, model_card
 from platform.models.choosing import Choice
@@ -102,10 +103,11 @@ def export(
     return model, [*lines, *(f"Note: {note}" for note in notes), f"Card: {output.path / CARD}"]
 
 
-def sharing_of(folds: list[Run]) -> Sharing:
+def sharing_of(chosen: Run, folds: list[Run]) -> Sharing:
     """For a model of one of these folds. The cards of the others must not give its small counts away either."""
     tables = [counts for fold in folds for counts in described_counts(fold.info.data).values()]
-    return Sharing.of(tables, folds[0].info.min_group, overall=True)
+    sharing = Sharing.of(tables, chosen.info.min_group, overall=True)
+    return for_one_site(sharing, described_counts(chosen.info.data).values()) if chosen.info.sites else sharing
 
 
 def _shared(model: SavedModel, sharing: Sharing) -> SavedModel:

@@ -8,6 +8,7 @@ from platform.fronts.methods import PooledMethod
 from platform.fronts.study import StudyAnalysis
 from platform.reporting.departures import departures_sentences, without_flow
 from platform.reporting.headline import disparity_rows, headline, model_names
+from platform.reporting.sites import sites_sentences
 from platform.reporting.table import Number, digits_for
 from platform.reporting.tables import hypervolume_leads
 from platform.reporting.words import and_list, measure_name, repeats, spoken
@@ -20,7 +21,7 @@ TOO_FEW_DEGREES = 2.5  # of freedom: with fewer, an interval is nearly twice as 
 def answer(study: StudyAnalysis) -> list[str]:
     """First what the terminal shows too, with a PARAGRAPH for each data set; then how far that holds."""
     missing = [sentence for folds in study.by_dataset.values() for sentence in _missing(folds)]
-    paragraphs = [" ".join([headline(analysis), *_first_method(analysis)]) for analysis in study.datasets]
+    paragraphs = [" ".join([headline(own), *_first_method(own), *sites_sentences(own)]) for own in study.datasets]
     paragraphs += [" ".join([*missing, *without_flow(study.folds)])]
     sentences = [PARAGRAPH.join(filter(None, paragraphs)) or "No method has a useful trial in every fold."]
     if any(analysis.has_folds for analysis in study.datasets):

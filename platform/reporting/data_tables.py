@@ -19,7 +19,8 @@ SPLIT_TITLES = {"train": "Train", "val": "Validation", "test": "Test"}
 SMALL_GROUPS = "too small to measure"  # how the warnings about small groups, which hold their counts, are known
 
 
-def _count_cell(text: str) -> Cell:
+def count_cell(text: str) -> Cell:
+    """A count as `Sharing` words it."""
     return Number(int(text), digits=0) if text.isdigit() else text
 
 
@@ -31,7 +32,7 @@ def counts_table(described: Description, min_group: int) -> ReportTable:
     records, tables = described.counts, described_counts(described)
     sharing, columns = Sharing.of(tables.values(), min_group), dict[str, list[Cell]]()
     for (_, split), counts in tables.items():
-        columns.setdefault(split, []).extend(_count_cell(text) for row in sharing.counts(counts) for text in row)
+        columns.setdefault(split, []).extend(count_cell(text) for row in sharing.counts(counts) for text in row)
     rows: list[list[Cell]] = []
     for record, *cells in zip(records, *columns.values(), strict=True):
         note = "" if record["measured"] else "too few" if record["known"] else "in no gap"
@@ -67,7 +68,7 @@ def groups_table(
         for model, frame in frames.items():
             record = frame.iloc[place]
             values = [Number(sharing.figure(name, float(record[name]), of_group=True)) for name in metrics]
-            rows.append([record["attribute"], record["group"], _count_cell(total), model, *values])
+            rows.append([record["attribute"], record["group"], count_cell(total), model, *values])
     caption = (
         f"{caption} A dash means too few rows{', there or in the other groups' if sharing.rounds else ''}.".strip()
     )

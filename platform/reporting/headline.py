@@ -43,6 +43,7 @@ def headline(analysis: Analysis) -> str:
         )
     (_, trial), reason = recommended(analysis.folds[0])
     fold = f" from fold {analysis.info.fold}" if analysis.info.space.folds else ""
+    fold += f", which was tested on {analysis.info.site} and never saw it," if analysis.info.sites else ""
     return " ".join([*sentences, f"The model to pick{fold} is {trial.name}, {reason}."])
 
 

@@ -94,7 +94,7 @@ def _problems(runs: Sequence[Run], study: StudyAnalysis) -> list[Problem]:
 
 def _warnings(study: StudyAnalysis) -> list[str]:
     datasets = study.by_dataset
-    found = [(name, warning) for name, folds in datasets.items() for warning in shared_warnings(folds[0].info.data)]
+    found = [(name, warning) for name in datasets for warning in shared_warnings(study.described(name))]
     found += [(own.name, own.sharing.note.rstrip(".")) for own in study.datasets if own.sharing.rounds]
     return [f"on {name}, {warning}" if len(datasets) > 1 else warning for name, warning in found]
 
@@ -105,6 +105,7 @@ def _reproduction(run: Run) -> Reproduction:
     space = run.info.space.model_dump(mode="json")
     if len(infos) > 1:
         space["data"] = [info.space.data for info in infos.values()]
+    space["folds"] = next((info.space.folds for info in infos.values() if not info.sites), None)
     if any(info.objectives != run.info.objectives for info in infos.values()):
         space["objectives"] = None  # each data set then takes those that suit it
     return Reproduction(

@@ -15,6 +15,7 @@ from platform.reporting.data_tables import counts_table, shared_table
 from platform.reporting.departures import departures_note, departures_tables
 from platform.reporting.fairness_tables import disparities_table, fairness_tables
 from platform.reporting.setting_tables import effects_tables, value_tables
+from platform.reporting.sites import sites_table
 from platform.reporting.table import Cell, Number, ReportTable
 from platform.reporting.tables import (
     POOLING,
@@ -26,7 +27,6 @@ from platform.reporting.tables import (
     methods_table,
     seeds_table,
 )
-from platform.store.records import RunInfo
 from search_spaces.schema import CONSTANT, slug
 from trainables.metrics.names import title
 
@@ -47,15 +47,16 @@ def all_tables(study: StudyAnalysis) -> list[ReportTable]:
         tables += [named(table, own.name) for own in datasets for table in _tables_of(own)]
         tables += [*tests_tables(datasets), stacked(front_table)]
     if datasets and not study.is_single:
-        tables = [study_table(datasets), *tables, ranks_table(datasets)]
+        by_site = [named(sites_table(own), own.name) for own in datasets if own.info.sites]
+        tables = [study_table(datasets), *by_site, *tables, ranks_table(datasets)]
     tables = [replace(table, note=departures_note(study.folds, table.title)) for table in tables]
     tables += departures_tables(study.folds)
     sharing = {own.name: own.sharing for own in datasets}
     for name, folds in study.by_dataset.items():
         if not folds[0].info.space.folds or all(fold.entries for fold in folds):
-            info = _with_shown_counts(folds[0].info)
-            sharing.setdefault(name, Sharing.of(described_counts(info.data).values(), info.min_group))
-            tables.append(named(counts_table(info.data, info.min_group), name))
+            described, min_group = study.described(name), folds[0].info.min_group
+            sharing.setdefault(name, Sharing.of(described_counts(described).values(), min_group))
+            tables.append(named(counts_table(described, min_group), name))
     notes = [own.note if study.is_single else f"{own.note[:-1]} ({n})." for n, own in sharing.items() if own.rounds]
     return [shared_table(table, " ".join(notes)) for table in tables]
 
@@ -65,15 +66,6 @@ def _tables_of(analysis: Analysis) -> Iterator[ReportTable]:
     yield from [information_table(analysis), seeds_table(analysis)]
     for method in analysis.methods:
         yield from [*effects_tables(analysis, method), *value_tables(analysis, method)]
-
-
-def _with_shown_counts(info: RunInfo) -> RunInfo:
-    """With folds, only the totals: counts by fold, or beside those of some folds, would give small ones away."""
-    totals = [(record, record["train"] + record["val"] + record["test"]) for record in info.data.counts]
-    counts = [r | {"train": 0, "val": 0, "test": n, "measured": r["known"] and n >= info.min_group} for r, n in totals]
-    return (
-        info.model_copy(update={"data": info.data.model_copy(update={"counts": counts})}) if info.space.folds else info
-    )
 
 
 def _stacked(tables: dict[str, ReportTable]) -> ReportTable:

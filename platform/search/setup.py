@@ -1,10 +1,12 @@
 """All that a sweep needs before any trial: checked data for each fold, and the run folder's first files."""
 
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -15,7 +17,7 @@ from platform.store.records import Description, MethodInfo, RunInfo, StoredSpace
 from platform.store.writer import Writer
 from search_spaces.schema import CONSTANT, Space, slug
 from trainables.base.digest import digest
-from trainables.base.errors import BadInput, within
+from trainables.base.errors import BadInput, listing, within
 from trainables.base.saving import write_whole
 from trainables.data.checks.census import require_measurable_groups
 from trainables.data.cohort import Cohort, load_cohort
@@ -59,15 +61,16 @@ def load(space: Space, frame: pd.DataFrame | GivenGraph | None) -> tuple[Space, 
         only_edges = isinstance(frame, GivenGraph) and frame.nodes is None
         whole = load_cohort(spec, frame if only_edges or (spec.name is None and spec.path is None) else None)
         for number, cohort in enumerate(_folds(whole, space)):
-            with within(origin(cohort.spec)):
-                require_measurable_groups(cohort, space.file.seeds)
-            loaded.append((name, number, cohort, *prepare(cohort, space.wants_graph)))
+            with within(f"without {listing(whole.sites.names[number])}") if whole.sites else nullcontext():
+                with within(origin(cohort.spec)):
+                    require_measurable_groups(cohort, space.file.seeds)
+                loaded.append((name, number, cohort, *prepare(cohort, space.wants_graph)))
     space, notes = settled(space, [data for *_, data, _ in loaded])
     return space, [_described(space, notes, *fold) for fold in loaded]
 
 
 def _folds(cohort: Cohort, space: Space) -> Iterator[Cohort]:
-    count = space.file.folds
+    count = len(cohort.sites.names) if cohort.sites else space.file.folds
     if count is None:
         yield cohort
     elif cohort.spec.split and not cohort.given:
@@ -93,11 +96,18 @@ def _described(
         for key, entry in space.methods.items()
     }
     objectives = space.objectives(data.shape)
-    resolved = {"data": cohort.spec.model_dump(mode="json", exclude_none=True), "objectives": objectives}
+    resolved: dict[str, Any] = {
+        "data": cohort.spec.model_dump(mode="json", exclude_none=True),
+        "objectives": objectives,
+    }
+    if cohort.sites:
+        resolved["folds"] = len(cohort.sites.names)
+        notes = [*notes, "--folds-by makes the folds, in place of `folds`"] if space.file.folds else notes
     info = RunInfo(
         name=space.name,
         data_name=name,
         fold=fold,
+        sites=cohort.sites.names[fold] if cohort.sites else [],
         space=StoredSpace(**space.file.model_dump(mode="json") | resolved),
         objectives=objectives,
         methods=methods,

@@ -31,6 +31,7 @@ class StoredSpace(SpaceFile):
     """The space of one fold. Its `data` is the checked block of that data set alone, and its objectives are settled."""
 
     data: dict[str, Any]  # type: ignore[assignment]
+    folds: int | None = None  # of this data set. With `folds_by`, its sites decide how many
 
 
 class Description(BaseModel):
@@ -64,6 +65,7 @@ class RunInfo(BaseModel):
     name: str
     data_name: str
     fold: int = 0
+    sites: list[str] = []  # with `folds_by`, those that it tests
     prefix: str = ""  # starts the names of its trials and fitted files
     space: StoredSpace
     objectives: list[str]
@@ -82,6 +84,11 @@ class RunInfo(BaseModel):
     def rule(self) -> Rule:
         """How thresholds are chosen."""
         return Rule.parse(self.space.threshold)
+
+    @property
+    def site(self) -> str:
+        """What reports call the fold's sites; empty if it has none."""
+        return " + ".join(self.sites)
 
     @property
     def key(self) -> tuple[str, int]:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from trainables.base.arrays import Array
-from trainables.base.errors import BadInput, within
+from trainables.base.errors import BadInput, listing, within
 from trainables.data.attributes import Attribute
 from trainables.data.checks.copies import find_copies, join_people
 from trainables.data.checks.repeated_people import refuse_repeated_people
@@ -22,9 +22,10 @@ from trainables.data.reading.limits import within_limit
 from trainables.data.reading.table import Column, Table
 from trainables.data.roles import CHECKED_FOR_CODES, sort_columns
 from trainables.data.series import Events, People, read_ids
+from trainables.data.sites import FEWEST_ROWS, SiteColumn, Sites
 from trainables.data.source import Source, open_source, origin
 from trainables.data.spec import EVERY_FEATURE, DataSpec
-from trainables.data.split import Assignment, FoldChoice, given_split, random_split, unassigned, with_parts
+from trainables.data.split import Assignment, FoldChoice, given_split, random_split, site_split, unassigned, with_parts
 from trainables.shape import NO_PART, PARTS, UNLABELLED, VAL
 
 
@@ -48,6 +49,7 @@ class Cohort:
     edges: Array | None
     warnings: tuple[str, ...] = ()  # what the reader and the grouping of copies have to tell the user
     given: ScoredRows | None = None  # if there is a `--scores` column
+    sites: Sites | None = None  # if there is a `--folds-by` column
 
     @property
     def knn(self) -> bool:
@@ -60,8 +62,22 @@ class Cohort:
         return 1 if (self.split == VAL).any() else PARTS
 
     def for_fold(self, fold: FoldChoice) -> "Cohort":
-        """The same records, with this fold's people as the test set."""
-        return _split_at_random(self, fold)
+        """The same records, with this fold's people or sites as the test set."""
+        if self.sites is None:
+            return _split_at_random(self, fold)
+        used, spec = self.sites.fold >= 0, self.spec
+        tests = self.sites.fold[used] == fold.number
+        return _assigned(self, site_split(self.person[used], tests, spec.fractions, spec.split_seed), used)
+
+    @property
+    def left_out(self) -> dict[str, int]:
+        """How many records have a label and are in no split, by cause."""
+        found = dict(self.given.left_out) if self.given else {}
+        if self.sites:
+            unused, has_site = (self.split == UNLABELLED) & ~np.isnan(self.y), self.sites.fold >= 0
+            found["rows without a site"] = int((unused & ~has_site).sum())
+            found["rows elsewhere of the people who are tested"] = int((unused & has_site).sum())
+        return {cause: count for cause, count in found.items() if count}
 
     def split_fingerprint(self) -> str:
         """Of who tests and who validates."""
@@ -108,6 +124,8 @@ def _assemble(source: Source, spec: DataSpec) -> Cohort:
     table = source.table
     if spec.time and not spec.id:
         raise BadInput("--time needs --id, the column that says whose row it is")
+    if spec.folds_by and spec.split:
+        raise BadInput("--folds-by makes its own test sets, so it cannot go with a split column")
     label, attributes = Label.infer(table, spec), _attributes(table, spec)
     roles, columns = sort_columns(table, spec, _taken(source, spec, label, attributes))
     people = People(table, spec.id) if spec.id and spec.time else None
@@ -141,7 +159,9 @@ def _assemble(source: Source, spec: DataSpec) -> Cohort:
         warnings=(*source.warnings, *(text for a in attributes for text in a.warnings(table)), *_copied(own, copies)),
     )
     cohort = _split_as_stated(cohort, spec.split, people, own) if spec.split else _split_at_random(cohort)
-    return _with_scores(cohort, given, people) if given else cohort
+    cohort = _with_scores(cohort, given, people) if given else cohort
+    with within("--folds-by"):
+        return _with_sites(cohort, spec.folds_by, people) if spec.folds_by else cohort
 
 
 def _attributes(table: Table, spec: DataSpec) -> list[Attribute]:
@@ -211,6 +231,23 @@ def _with_scores(cohort: Cohort, given: GivenScores, people: People | None) -> C
     return replace(cohort, split=split, part=part, y=y, warnings=warnings, given=scored)
 
 
+def _with_sites(cohort: Cohort, text: str, people: People | None) -> Cohort:
+    """A record without a site is left out, since it may come from the site that is tested."""
+    table, labelled, classes = cohort.source.table, ~np.isnan(cohort.y), len(cohort.label.classes)
+    named = SiteColumn.parse(table, text)
+    column = people.static(named.part.column, named.read(table)) if people else named.read(table)
+    cells = cohort.groups * classes + np.nan_to_num(cohort.y)[:, None].astype(int) if classes else cohort.groups
+    used = replace(column, values=np.where(labelled, column.values, -1))
+    sites, warnings = Sites.of(used, bool(named.part.cuts), cells, cohort.spec.min_group), list(cohort.warnings)
+    if (share := column.missing[labelled].mean()) > 0:
+        warnings.append(f"rows without '{named.part.column}' are left out: up to {np.ceil(100 * share):.0f}% of all")
+    if (pd.Series(sites.fold).groupby(np.where(used.missing, np.nan, cohort.person)).nunique() > 1).any():
+        warnings.append("some people have rows in several folds. Where one is tested, their other rows are not used")
+    if shared := [" + ".join(names) for names in sites.names if len(names) > 1]:
+        warnings.append(f"a fold tests at least {FEWEST_ROWS} rows, so these are tested together: {listing(shared)}")
+    return replace(cohort, sites=sites, warnings=tuple(warnings)).for_fold(FoldChoice(0, len(sites.names)))
+
+
 def _assigned(cohort: Cohort, assignment: Assignment, labelled: Array) -> Cohort:
     split, part = np.full(len(labelled), UNLABELLED, np.int8), np.full(len(labelled), NO_PART, np.int8)
     split[labelled], part[labelled] = assignment
@@ -237,6 +274,8 @@ def _taken(source: Source, spec: DataSpec, label: Label, attributes: list[Attrib
     claims = [(label.column, "label")]
     claims += [(part.column, "sensitive") for attribute in attributes for part in attribute.parts]
     claims += [(name, role) for role in ("split", "id", "time", "scores") if (name := getattr(spec, role))]
+    with within("--folds-by"):
+        claims += [(SiteColumn.parse(table, spec.folds_by).part.column, "folds-by")] if spec.folds_by else []
     taken: dict[str, str] = {}
     for name, role in claims:
         with within(f"--{role}"):

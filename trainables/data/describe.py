@@ -36,7 +36,7 @@ def describe(cohort: Cohort, leaks_checked: bool = False) -> dict[str, Any]:
     columns[cohort.label.column]["type"] = "text" if cohort.label.classes else "number"
     for part in (part for attribute in cohort.attributes for part in attribute.parts):
         columns[part.column]["type"] = "number" if part.cuts else "text"
-    left_out = cohort.given.left_out if cohort.given else {}
+    left_out = cohort.left_out
     without_label = 0 if graph else unlabelled - sum(left_out.values())
     return {
         "rows": len(cohort.y) - (0 if graph else unlabelled),

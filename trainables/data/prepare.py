@@ -11,7 +11,7 @@ from trainables.data.dataset import Dataset, World
 from trainables.data.input_order import input_order
 from trainables.data.recipe import Recipe
 from trainables.data.source import origin
-from trainables.shape import TRAIN, Shape
+from trainables.shape import TRAIN, UNLABELLED, Shape
 
 
 def prepare(cohort: Cohort, graph: bool = False) -> tuple[Dataset, Recipe]:
@@ -38,7 +38,8 @@ def prepare(cohort: Cohort, graph: bool = False) -> tuple[Dataset, Recipe]:
 
     train, regression = cohort.split == TRAIN, cohort.label.task == "regression"
     spare_y = cohort.given.spare_y if cohort.given else np.full(len(train), np.nan)
-    y = np.nan_to_num(np.fmax(cohort.y, spare_y)).astype(np.float64 if regression else np.int64)
+    in_a_split = np.where(cohort.split == UNLABELLED, np.nan, cohort.y)
+    y = np.nan_to_num(np.fmax(in_a_split, spare_y)).astype(np.float64 if regression else np.int64)
     classes = np.zeros(len(y), np.int64) if regression else y
     cells, cell_counts = _cells(cohort.groups, classes, train, cohort.spec.min_group)
     covariates = np.zeros((len(y), len(cohort.source.covariates)))

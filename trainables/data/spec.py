@@ -42,6 +42,7 @@ class DataSpec(BaseModel):
     categorical: Names = []
     missing: Names = Field([], exclude_if=lambda values: not values, description="Each is VALUE or COLUMN=VALUE.")
     split: Text | None = None
+    folds_by: Text | None = Field(None, exclude_if=lambda column: not column, description="The sites or periods.")
     scores: Text | None = None
     id: Text | None = None
     time: Text | None = None

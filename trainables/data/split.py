@@ -11,7 +11,7 @@ import numpy as np
 from trainables.base.arrays import Array
 from trainables.base.errors import BadInput
 from trainables.data.reading.table import Column
-from trainables.shape import NO_PART, PARTS, SPLITS, TEST, TRAIN, VAL
+from trainables.shape import NO_PART, PARTS, SPLITS, TEST, TRAIN, UNLABELLED, VAL
 
 _SPELLINGS = {**SPLITS, "training": TRAIN, "valid": VAL, "validation": VAL, "testing": TEST}
 
@@ -52,6 +52,14 @@ def random_split(person: Array, fractions: tuple[float, ...], seed: int, fold: F
         return _with_one_part(np.digitize(place, ends[:2]))
     tests = place >= ends[0]
     return Assignment(np.where(tests, TEST, TRAIN), np.where(tests, NO_PART, _parts(place, ends[0])))
+
+
+def site_split(person: Array, tests: Array, fractions: tuple[float, ...], seed: int) -> Assignment:
+    """The rows of the mask `tests` test. Their people's other rows are in no split, and the rest are cut at random."""
+    split, part = np.where(tests, TEST, UNLABELLED), np.full(len(tests), NO_PART)
+    others = ~np.isin(person, person[tests])
+    split[others], part[others] = random_split(person[others], (*fractions[:-1], 0), seed)
+    return Assignment(split, part)
 
 
 def unassigned(column: Column) -> Array:

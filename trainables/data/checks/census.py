@@ -32,7 +32,8 @@ def count_rows(cohort: Cohort) -> list[dict[str, Any]]:
             if known or any(table[g].any() for table in counts.values()):
                 for c, label in enumerate(cohort.label.classes or ["all"]):
                     cell = {split: int(table[g, c]) for split, table in counts.items()}
-                    measured = known and min(int(validating[g, c]), cell["test"]) >= cohort.spec.min_group
+                    fewest = int(validating[g, c] if cohort.sites else min(validating[g, c], cell["test"]))
+                    measured = known and fewest >= cohort.spec.min_group
                     names = {"attribute": attribute.name, "group": group, "label": label}
                     records.append(names | cell | {"measured": measured, "known": known})
     return records
@@ -54,6 +55,8 @@ def require_measurable_groups(cohort: Cohort, seeds: int = PARTS) -> None:
     """
     advice = "Use more rows, merge small groups or classes, or lower data.min_group"
     measured = {"val": (cohort.part != NO_PART) & (cohort.part < seeds), "test": cohort.split == TEST}
+    if cohort.sites:  # a site is tested whatever it lacks, and the report says what that is
+        del measured["test"]
     each_part = [("val", cohort.part == part) for part in range(cohort.parts)]
     for split, rows in [("train", cohort.split == TRAIN), *each_part, *measured.items()]:
         totals = _counts(cohort, 0, rows).sum(0)
