@@ -18,7 +18,7 @@ from trainables.data.catalog import locate
 
 if TYPE_CHECKING:
     import pandas as pd
-    from ray.tune import ResultGrid
+    from ray.tune import Callback, ResultGrid
     from torch_geometric.data import Data
 
     from platform.execute.driver import Sweep
@@ -39,6 +39,8 @@ def run(
     gpus_per_trial: float | None = None,
     max_time: str | float | None = None,
     dashboard: bool = False,
+    track: str | Sequence[str] = (),
+    callbacks: "Sequence[Callback]" = (),
     **columns: Any,
 ) -> "Sweep":
     """Run a sweep, or go on with one, and write its report.
@@ -59,6 +61,8 @@ def run(
         gpus_per_trial: From 0 to 1. By default a trial gets a share of a GPU if there is one and it helps.
         max_time: Stop after this long, as in `"90s"` or `"1h30m"`. The same call resumes.
         dashboard: Start Ray's dashboard on loopback.
+        track: `"mlflow"`, `"wandb"` or both. Each trial's settings and validation figures are sent there.
+        callbacks: Any others of Ray Tune's, which are told the same when a trial ends.
         **columns: Keys of the `data` block, such as `label`, `sensitive` and `missing`. Where files and named sets
             are mixed, they are about the files. `edges` may also be a tensor, a frame or a sparse matrix. With a `Data`
             object, `sensitive` is one of its attributes, the number of a column of `x`, or a tensor.
@@ -73,7 +77,7 @@ def run(
         >>> sweep = platform.sweep.run("cicfm_pareto", "cohort.csv", label="died", sensitive="sex")  # doctest: +SKIP
         >>> sweep.front[["trial", "test_auroc", "test_eo_ks"]]  # doctest: +SKIP
     """
-    options = Options(out, address, cpus, gpus_per_trial, max_time, dashboard, executor)
+    options = Options(out, address, cpus, gpus_per_trial, max_time, dashboard, executor, track, callbacks)
     frame, columns, sources = _sources(data, columns)
     overrides = dict(set) if isinstance(set, Mapping) else dict(map(parse_override, set))
     overrides |= cli.given(trials=trials, seeds=seeds, folds=folds)
@@ -163,6 +167,9 @@ def sweep_command(
     gpus_per_trial: Annotated[float | None, typer.Option(help="0 to 1. By default 0.25 where a GPU helps.")] = None,
     max_time: Annotated[str | None, typer.Option(metavar="DURATION", help="Such as 90s or 1h30m.")] = None,
     dashboard: Annotated[bool, typer.Option("--dashboard", help="Start Ray's dashboard on loopback.")] = False,
+    track: Annotated[
+        list[str] | None, typer.Option(metavar="mlflow|wandb", help="Send settings and validation figures there.")
+    ] = None,
     label: cli.Label = None,
     positive: cli.Positive = None,
     sensitive: cli.Sensitive = None,

@@ -5,12 +5,16 @@ import os
 import re
 import sys
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 from trainables.base.errors import BadInput, unknown
 
 EXECUTORS = ("auto", "local", "ray")
+TRACKERS = ("mlflow", "wandb")
 _UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _PART = r"([0-9]+(?:\.[0-9]+)?) ?(?:([smhd])[a-z]* ?|$)"
 
@@ -21,6 +25,10 @@ def parse_duration(text: str) -> float:
     if len(text) > 40 or "ms" in text or not re.fullmatch(f"(?:{_PART})+", text):
         raise BadInput(f"--max-time takes a duration such as 90s, 15m or 1h30m, not '{text[:40]}'")
     return sum(float(number) * _UNITS[unit] for number, unit in re.findall(_PART, text))
+
+
+def _is_callback(given: object) -> bool:
+    return "ray.tune" in sys.modules and isinstance(given, sys.modules["ray.tune"].Callback)
 
 
 @dataclass
@@ -34,6 +42,8 @@ class Options:
     max_time: str | float | None = None
     dashboard: bool = False
     executor: str = "auto"
+    track: Sequence[str] = ()
+    callbacks: Sequence[Any] = ()
     started: float = field(default_factory=time.monotonic)
 
     def __post_init__(self) -> None:
@@ -45,12 +55,21 @@ class Options:
             self.address = self.address or "auto"
         if self.executor not in EXECUTORS:
             raise unknown("executor", self.executor, EXECUTORS)
-        if self.executor == "local" and (self.address or self.dashboard):
-            raise BadInput("--address and --dashboard need Ray, so they cannot go with --executor local")
+        self.track = [self.track] if isinstance(self.track, str) else list(dict.fromkeys(self.track))
+        for name in self.track:
+            if name not in TRACKERS:
+                raise unknown("tracker", name, TRACKERS)
+            if not find_spec(name):
+                raise BadInput(f'{name} is not installed. In the checkout, run: pip install ".[{name}]"')
+        if not isinstance(self.callbacks, Sequence) or not all(map(_is_callback, self.callbacks)):
+            raise BadInput("callbacks must be a list of ray.tune.Callback objects")
+        self._needs_ray = bool(self.address or self.dashboard or self.track or self.callbacks)
+        if self.executor == "local" and self._needs_ray:
+            raise BadInput("--address, --dashboard, --track and callbacks need Ray, and not --executor local")
         self.deadline = self.started + (math.inf if self.max_time is None else parse_duration(str(self.max_time)))
 
     @property
     def may_run_locally(self) -> bool:
         """Whether the executor is ours to choose: nothing asks for Ray, and the caller has not started one."""
         ray_is_up = "ray" in sys.modules and sys.modules["ray"].is_initialized()
-        return self.executor == "auto" and not (self.address or self.dashboard or self.gpus_per_trial or ray_is_up)
+        return self.executor == "auto" and not (self._needs_ray or self.gpus_per_trial or ray_is_up)

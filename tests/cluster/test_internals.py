@@ -1,6 +1,7 @@
 """Each private name of Ray's does what we use it for.
 
-Two need a running Ray: `ray_scenarios.py` tries the handover of actors, and `test_starts.py` SIGTERM.
+Some need a running Ray: `ray_scenarios.py` tries the handover of actors, `test_starts.py` SIGTERM, and
+`tests/sweep/test_trackers.py` the names of steps, the snapshots and W&B.
 """
 
 import re

@@ -8,6 +8,7 @@ import sys
 
 import pandas as pd
 import pytest
+from ray import tune
 from sklearn.metrics import roc_auc_score
 
 from platform.store.folder import Run
@@ -65,10 +66,19 @@ def test_a_sweep_resumes_and_extends_in_any_folder(small, tmp_path):
     assert stored == pytest.approx(roc_auc_score(source["outcome"] == "yes", rows["score"]))
 
     assert json.loads((folder / "run.json").read_text())["format"] == 3
-    assert not [path for path in [folder, *folder.rglob("*")] if path.stat().st_mode & 0o077]
-    assert not [path for path in folder.rglob("*") if path.suffix in (".pkl", ".pt", ".pickle")]
+    (experiment,) = folder.glob("tune/sweep_*")
+    ours = [path for path in [folder, *folder.rglob("*")] if not path.is_relative_to(experiment)]
+    assert not [path for path in ours if path.stat().st_mode & 0o077 or path.suffix in (".pkl", ".pt", ".pickle")]
     on_ray = [trial for trial in Run.open(folder).trials.values() if "node" in trial.worker]
     assert len(on_ray) >= 3 and len({trial.worker["pid"] for trial in on_ray}) == 1  # one actor, reused
+
+    analysis = tune.ExperimentAnalysis(experiment)
+    assert sorted(map(str, analysis.trials)) == sorted(trial.name for trial in on_ray)
+    logged = analysis.dataframe().set_index("trial")
+    last = {str(trial): trial.last_result for trial in analysis.trials}
+    for trial in on_ray:
+        assert logged.loc[trial.name, "config/lam"] == trial.settings["lam"]
+        assert logged.loc[trial.name, "auroc"] == last[trial.name]["auroc"] == trial.mean("val", "auroc")
 
 
 def test_ctrl_c_a_second_sweep_and_max_time(small, tmp_path):

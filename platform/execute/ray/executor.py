@@ -29,9 +29,11 @@ def run_on_ray(
         data = load_data()
         if should_stop():
             return
-        from platform.execute.ray.tuning import run_on_tune  # slow to import
+        from platform.execute.ray.trackers import tracker  # slow to import
+        from platform.execute.ray.tuning import run_on_tune
 
+        callbacks = [*(tracker(name, plan.run.path.resolve()) for name in options.track), *options.callbacks]
         capacity = Capacity.find(options.address, options.cpus, should_stop) if attached else Capacity([], options.cpus)
         dispatcher = Dispatcher(plan, capacity, Placement(plan, data, options.gpus_per_trial))
         with progress.shown():
-            run_on_tune(dispatcher, data, should_stop, progress.update)
+            run_on_tune(dispatcher, data, should_stop, progress.update, callbacks=callbacks)

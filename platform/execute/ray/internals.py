@@ -3,11 +3,13 @@
 `tests/cluster` has a test for each, starting from `test_internals.py`. Run them before allowing another version of Ray.
 """
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 from unittest import mock
 
+import ray
 from ray._private import ray_constants
 from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
@@ -75,3 +77,58 @@ def has_a_place(controller: Any, trial: Any) -> bool:
     inner = controller._tune_controller
     actor = inner._trial_to_actor.get(trial)
     return actor is not None and inner._actor_manager.is_actor_started(actor)
+
+
+def name_steps(trial: Any, name: str) -> None:
+    """Give the trial's next steps this name in Ray's dashboard. An actor's own name stays that of its first trial."""
+    actor = trial.temporary_state.ray_actor
+    vars(actor).pop("train", None)
+    actor.train = actor.train.options(name=f"JobTrainable {name}")
+
+
+@contextmanager
+def saving_only(trials: list[Any]) -> Iterator[None]:
+    """Tune's snapshots hold only these trials, and Tune does not load the last one, with its pickles, at the end."""
+
+    def states(controller: Any) -> dict[str, Any]:
+        return {trial.trial_id: trial.get_json_state() for trial in trials}
+
+    with (
+        mock.patch("ray.tune.execution.tune_controller.TuneController._get_trial_checkpoints", states),
+        mock.patch("ray.tune.tune.ExperimentAnalysis"),
+    ):
+        yield
+
+
+def keep_no_averages(trial: Any) -> None:
+    """A trial with one result needs none over its last 5 and 10. They would be most of its snapshot."""
+    trial.run_metadata._n_steps = []
+
+
+def wandb_in_turn(environment: dict[str, str], seconds: float) -> Any:
+    """Ray's callback class for W&B, changed so that its actors have this environment and work one at a time.
+
+    Ray starts two processes for each trial, however many are still sending, and hides their errors. On a cluster they
+    would lack `WANDB_MODE=offline`. It would also send the path of the trial's folder.
+    """
+    from ray.air.integrations import wandb
+
+    class Actor(wandb._WandbLoggingActor):
+        def run(self) -> None:
+            os.environ.update(environment)
+            self._logdir = ""
+            super().run()
+            self._wandb.teardown()  # or it prints a traceback when it is ended
+
+    class WandbLoggerCallback(wandb.WandbLoggerCallback):
+        _logger_actor_cls = Actor
+
+        def log_trial_end(self, trial: Any, failed: bool = False) -> None:
+            sending = self._trial_logging_futures[trial]
+            super().log_trial_end(trial, failed)
+            try:
+                ray.get(sending, timeout=seconds)
+            finally:
+                self.on_experiment_end([])  # ends the actors
+
+    return WandbLoggerCallback

@@ -2,13 +2,13 @@
 
 import gc
 import logging
-import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 from unittest import mock
 
 import ray
+from pyarrow.fs import LocalFileSystem
 from ray import tune
 from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import Searcher
@@ -17,18 +17,20 @@ from platform.execute.ray import internals
 from platform.execute.ray.capacity import Demand
 from platform.execute.ray.dispatch import Dispatcher
 from platform.execute.ray.environment import variables
+from platform.execute.ray.experiment import Experiment, job_name
 from platform.execute.ray.waiting import Waiting
 from trainables.data.dataset import Dataset
 from trainables.trainable import JobTrainable, TakeOnce
 from trainables.trial import slice_seconds
 
 TUNE_ENVIRONMENT = {
-    "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",  # they write pickles; `Logs` feeds TensorBoard
+    "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",  # they would log every job and step; `Experiment` chooses
     "TUNE_DISABLE_SIGINT_HANDLER": "1",
-    "TUNE_GLOBAL_CHECKPOINT_S": "1000000000",  # the run folder is the record, not Tune's snapshots
+    "TUNE_GLOBAL_CHECKPOINT_S": "600",  # each snapshot copies the whole experiment
     "TUNE_MAX_PENDING_TRIALS_PG": "100000",  # the `Dispatcher` holds the real limit, which follows the cluster
     "TUNE_WARN_INSUFFICENT_RESOURCE_THRESHOLD_S": "1000000000",  # `Waiting` says more
     "RAY_AIR_NEW_OUTPUT": "0",
+    "RAY_TUNE_CALLBACKS": "",
 }
 
 
@@ -77,7 +79,7 @@ class Handover(FIFOScheduler):
 
     def on_trial_complete(self, tune_controller: Any, trial: Any, result: Any) -> None:
         """Note what kind of actor has been freed."""
-        self.freed = _request_in(trial.config)
+        self.freed = Demand(*(trial.placement_group_factory.required_resources.get(key, 0) for key in ("CPU", "GPU")))
 
     def __getstate__(self) -> dict[str, Any]:
         return {}  # Tune's last snapshot would pickle the whole plan
@@ -127,8 +129,7 @@ class TrialEvents(tune.Callback):
         self.dispatcher, self.on_step, self.waiting = dispatcher, on_step, Waiting(dispatcher)
 
     def on_trial_start(self, iteration: int, trials: list[Any], trial: Any, **info: Any) -> None:
-        """The actor has the job now, so Tune's history need not keep it."""
-        trial.config["job"].take()
+        """Its job has found a place."""
         self.dispatcher.out[trial.trial_id].placed = True
 
     def on_trial_error(self, iteration: int, trials: list[Any], trial: Any, **info: Any) -> None:
@@ -143,16 +144,13 @@ class TrialEvents(tune.Callback):
         self.on_step()
 
 
-def _request_in(config: dict[str, Any]) -> Demand:
-    return Demand(config["resources"]["CPU"], config["resources"]["GPU"])
-
-
 def run_on_tune(
     dispatcher: Dispatcher,
     data: dict[str, Dataset],
     should_stop: Callable[[], bool],
     on_step: Callable[[], None],
     trainable: type[JobTrainable] = JobTrainable,
+    callbacks: Sequence[tune.Callback] = (),
 ) -> None:
     """Run the dispatcher's jobs on the connected Ray, until its plan is done or `should_stop`.
 
@@ -162,13 +160,15 @@ def run_on_tune(
         should_stop: Asked between any two of Tune's steps.
         on_step: Called after each of them.
         trainable: What the actors run.
+        callbacks: Are told of each trial that ends.
     """
     receiver = Receiver(dispatcher, should_stop)
+    experiment = Experiment(dispatcher, callbacks, should_stop)
     folds = {prefix: ray.put(fold) for prefix, fold in data.items()}
     with (
-        tempfile.TemporaryDirectory(prefix="fs-", ignore_cleanup_errors=True) as storage,
         variables(TUNE_ENVIRONMENT),
         internals.actors_in_warm_workers(),
+        internals.saving_only(experiment.trials),
         mock.patch.object(logging.getLogger("ray.tune"), "level", logging.CRITICAL),
     ):
         tune.run(
@@ -176,15 +176,19 @@ def run_on_tune(
             search_alg=Feed(dispatcher),
             scheduler=Handover(dispatcher),
             stop=receiver,
-            callbacks=[TrialEvents(dispatcher, on_step)],
+            callbacks=[TrialEvents(dispatcher, on_step), experiment],
             num_samples=-1,
             reuse_actors=True,
-            storage_path=storage,
-            trial_dirname_creator=lambda trial: trial.trial_id,
+            name=experiment.path.name,
+            storage_path=str(experiment.path.parent),
+            storage_filesystem=LocalFileSystem(),
+            trial_name_creator=job_name,
+            trial_dirname_creator=job_name,
             checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
             raise_on_failed_trial=False,
             verbose=0,
         )
+    experiment.tidy()
     gc.collect()  # Tune's handles must go while Ray is up: freed during its shutdown, they end the process
     if receiver.failure:
         raise receiver.failure
