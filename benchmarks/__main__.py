@@ -5,6 +5,7 @@ from importlib import import_module
 
 NAMES = (
     "price",
+    "ratios_and_floors",
     "decisions",
     "shipping",
     "predicting",

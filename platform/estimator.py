@@ -13,7 +13,6 @@ from sklearn.utils import Tags, _safe_indexing, check_array, check_consistent_le
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from platform.models.constraints import parse_constraints
 from platform.models.frames import FeatureReader, checked_features, read_groups, require_one_index
 from trainables.base.arrays import Array, sigmoid
 from trainables.base.errors import BadInput, listing
@@ -23,6 +22,8 @@ from trainables.data.reading.table import Column
 from trainables.data.split import with_parts
 from trainables.methods.postprocess.solver import RUNGS, Solver
 from trainables.methods.registry import MethodRef
+from trainables.metrics.constraints import largest_gaps, parse_constraints
+from trainables.metrics.names import from_ideal
 from trainables.scoring.decision import Adjustment, Decision, Policy, Solution
 from trainables.scoring.evidence import Evidence
 from trainables.scoring.model import Predictor
@@ -44,8 +45,9 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
         estimator: Any classifier with `predict_proba` or `decision_function`. By default, boosted trees. It gets
             `X` and `y` as they are. Wrap a model that is already fitted in `sklearn.frozen.FrozenEstimator`, and
             pass rows that it has not seen.
-        where: Upper bounds on `eo_max`, `tpr_gap`, `fpr_gap` or `dp`, such as `"tpr_gap<=0.02 and fpr_gap<=0.05"`,
-            or a list of them. `dp.sex` bounds the gap of one attribute.
+        where: Upper bounds on `eo_max`, `tpr_gap`, `fpr_gap` or `dp`, and lower ones on `dp_ratio`, `pass_ratio`,
+            `eo_ratio`, `min_sensitivity` or `min_specificity`: `"tpr_gap<=0.05 and min_sensitivity>=0.8"`, or a list.
+            `dp.sex` bounds the gap of one attribute.
         threshold: What a decision is good for: `"accuracy"`, `"balanced_accuracy"`, `"f1"`, a risk such as `0.2`,
             `"cost_ratio:5"`, `"sensitivity:0.8"`, `"specificity:0.9"` or `"alert_rate:0.1"`. `"auto"` is accuracy,
             unless that would find under a tenth of the cases. It is then balanced accuracy, and a warning says so.
@@ -126,8 +128,9 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
             decisions[f"{share:.0%} of the gap"] = _decision(solver, val, rule, tighter)
         self._model = replace(models.testing[0], decision=decisions["chosen"])
         self.front_ = _metrics(val, decisions).assign(pos_label=self.classes_[self._positive], threshold=str(rule))
-        if missed := [name for name, gap in bounds.items() if self.front_.loc["chosen", name] > gap + 1e-9]:
-            reached = listing(f"{name} {self.front_.loc['chosen', name]:.3f}" for name in missed)
+        chosen = self.front_.loc["chosen"]
+        if missed := [name for name, gap in bounds.items() if not from_ideal(name, chosen[name]) <= gap + 1e-9]:
+            reached = listing(f"{name} {chosen[name]:.3f}" for name in missed)
             warnings.warn(f"no rule was found that meets '{self.where}'. The nearest has {reached}", stacklevel=2)
         return self
 
@@ -220,12 +223,7 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
     def _bounds(self, attributes: list[str]) -> dict[str, float]:
         """The bound on each gap that `where` names. Without groups there are none."""
         names = [*GAP_LABELS, *(f"{gap}.{attribute}" for gap in GAP_LABELS for attribute in attributes)]
-        bounds: dict[str, float] = {}
-        for constraint in parse_constraints(self.where, names) if attributes else ():
-            if constraint.direction < 0 or constraint.limit < 0:
-                raise BadInput(f"where takes upper bounds of 0 or more, as in 'eo_max<=0.05', and not '{constraint}'")
-            bounds[constraint.metric] = min(constraint.limit, bounds.get(constraint.metric, np.inf))
-        return bounds
+        return largest_gaps(parse_constraints(self.where, names)) if attributes else {}
 
     def _cross_fit(self, data: Dataset, scorer: Scorer) -> SeedModels:
         """A model without each part, and one on all the rows."""

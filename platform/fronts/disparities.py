@@ -10,6 +10,7 @@ from scipy.special import ndtr, ndtri, xlogy
 from platform.fronts.intervals import ALPHA
 from trainables.base.arrays import Array, intersect, quantile_bins
 from trainables.metrics.floor import NEAR_LABELS
+from trainables.metrics.names import OF_ALERT_RATES
 from trainables.metrics.unmeasured import GroupNames
 from trainables.scoring.splits import Split
 
@@ -67,8 +68,8 @@ class Disparities:
 def find_disparities(splits: Sequence[Split], names: GroupNames, objectives: Sequence[str] = ()) -> Disparities:
     """Test one model's held-out rows, which may lie in several splits, for differences between groups.
 
-    The model must have been chosen without regard to its gaps. If the objectives hold `dp` or `sakl`, the alert rate
-    is tested too; if they hold `eo_joint`, so are the intersections of the attributes.
+    The model must have been chosen without regard to its gaps. If the objectives compare alert rates, or hold
+    `sakl`, the alert rate is tested too; if they hold `eo_joint`, so are the intersections of the attributes.
     """
     asked = {name.partition(".")[0] for name in objectives}
     groups = np.concatenate([split.panel.groups for split in splits])
@@ -77,7 +78,7 @@ def find_disparities(splits: Sequence[Split], names: GroupNames, objectives: Seq
     if "eo_joint" in asked:
         partitions.append(_intersections(groups, names))
     contrasts = []
-    for measure, label, rows, values in _measures(splits, alert_rate=bool(asked & {"dp", "sakl"})):
+    for measure, label, rows, values in _measures(splits, alert_rate=bool(asked & {*OF_ALERT_RATES, "sakl"})):
         for attribute, own, codes in partitions:
             sizes = np.bincount(codes[rows] + 1, minlength=len(own) + 1)[1:]
             kept = np.flatnonzero(sizes >= max(splits[0].panel.min_group, 2))

@@ -100,7 +100,8 @@ class FoldFronts:
         if knee is None:
             return []
         ranked = not pareto.gains_unseen(knee, self.objectives)
-        return [MethodFront(name, run, trials, pareto.front(trials, self.objectives), knee, ranked)]
+        front = [knee] if method == CONSTANT else pareto.front(trials, self.objectives)  # a constant may have no ratio
+        return [MethodFront(name, run, trials, front, knee, ranked)]
 
     def _accuracy_cost(self, trial: Trial) -> float:
         return float(np.nan_to_num(pareto.costs([trial], self.objectives)[0, 0], nan=np.inf))

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import expit, logit, stdtr, stdtrit
 
 from trainables.base.arrays import Array, mean_defined
-from trainables.metrics.names import from_ideal, is_metric, metric, sign
+from trainables.metrics.names import RATIOS, WORST_GROUP, from_ideal, is_metric, metric, sign
 from trainables.metrics.panel import Panel, Scores
 from trainables.scoring.splits import once_each
 
@@ -102,7 +102,7 @@ class Bootstrap:
     @cached_property
     def resampled(self) -> Panel:
         """The panel that measures every replicate at once."""
-        return self.panel.resampled(self.draws)
+        return self.panel.resampled(self.draws, is_bootstrap=True)
 
     def samples(
         self,
@@ -164,6 +164,8 @@ def metric_interval(name: str, samples: Array) -> Interval:
         gap = (_ks_interval if name.startswith("eo_ks") else gap_interval)(from_ideal(name, samples))
         distances = (gap.value, gap.low, min(gap.high, 1) if metric(name).bounded else gap.high)
         value, *limits = (metric(name).ideal + sign(name) * distance for distance in distances)
+        if name.startswith(RATIOS + WORST_GROUP):
+            limits += _skewed_limits(samples, name.startswith(RATIOS), max(limits))
         return Interval(value, min(limits), max(limits))
     value, low, high = estimate(samples).interval
     bounded = metric(name).bounded if is_metric(name) else value <= 1
@@ -188,6 +190,19 @@ def gap_interval(samples: Array) -> Interval:
     upward = math.sqrt(2 * float(mean_defined((replicates - center).clip(0) ** 2)))
     reach = gap.quantile * math.hypot(max(gap.error, upward), max(center - gap.value, 0))
     return Interval(gap.value, math.sqrt(max(max(gap.interval.low, 0) ** 2 - inflation, 0)), gap.value + reach)
+
+
+def _skewed_limits(samples: Array, is_ratio: bool, high: float) -> list[float]:
+    """A rate that rests on few events may lie further towards the middle than its error says, and so may a ratio.
+
+    `high` is the upper limit without that.
+    """
+    found, centre = estimate(samples), float(mean_defined(samples.mean(0)[1:]))
+    value = found.value if 0 < found.value < 1 else min(max(centre, 1e-6), 1 - 1e-6)
+    reach = found.quantile * found.error
+    if is_ratio:
+        return [value * math.exp(min(max(reach, high - value) / value, -math.log(value)))]
+    return [float(expit(logit(value) + side * reach / (value * (1 - value)))) for side in (-1, 1)]
 
 
 def _ks_interval(samples: Array) -> Interval:

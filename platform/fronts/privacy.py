@@ -13,7 +13,7 @@ import numpy as np
 from platform.fronts.intervals import Interval
 from platform.store.records import Description
 from trainables.base.arrays import Array
-from trainables.metrics.names import is_metric, metric
+from trainables.metrics.names import OF_ALERT_RATES, RATIOS, is_metric, metric
 from trainables.metrics.panel import Panel
 from trainables.metrics.unmeasured import GroupNames
 from trainables.shape import SPLITS
@@ -21,8 +21,9 @@ from trainables.shape import SPLITS
 DECIMALS = 3
 STEPS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.025, 0.04, 0.05, 0.1)
 STEP_ROWS = 3  # a step is worth this many rows of the largest group, or more. Any near count then fits a rounded rate
-_OF_NEGATIVES = ("specificity", "fpr_gap")  # with two classes, no positive row is in these
-_OF_WHOLE_GROUPS = ("dp", "eddi")  # these gaps count a group of which one label is small
+_OF_NEGATIVES = ("specificity", "min_specificity", "fpr_gap")  # with two classes, no positive row is in these
+_OF_WHOLE_GROUPS = (*OF_ALERT_RATES, "eddi")  # these gaps count a group of which one label is small
+RATIO_FACTOR = 4  # a row moves a ratio by more than it moves a rate: by this much if the highest rate is a quarter
 
 
 class Rounded(float):
@@ -103,6 +104,8 @@ class Sharing:
             rows = max(rows, negatives)
         elif base in _OF_WHOLE_GROUPS:
             rows = min(rows, own / 2)  # the small count is in these themselves, so each model tells of it
+        if base in RATIOS:
+            rows /= RATIO_FACTOR
         return next((step for step in STEPS if step * rows >= STEP_ROWS), STEPS[-1])
 
     def may_plot(self, name: str) -> bool:
@@ -149,7 +152,8 @@ class Sharing:
         coarser = f" (DP gap and EDDI: {self.step('dp'):g})" if self.step("dp") > self.step("eo_max") else ""
         return (
             f"So that no count under {self.min_group} can be worked out, groups' counts are approximate, and {rates} "
-            f"and their gaps are rounded to steps of {self.step('eo_max'):g} or finer{coarser}."
+            f"and their gaps are rounded to steps of {self.step('eo_max'):g} or finer{coarser}, and ratios to "
+            f"{self.step('dp_ratio'):g} or finer."
         )
 
 

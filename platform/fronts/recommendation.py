@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 
 from platform.fronts.fold import FoldFronts, Point
-from trainables.metrics.names import gaps_among, metric
+from trainables.metrics.names import WORST_GROUP, gaps_among, metric
 
 
 def untested_gaps(objectives: Sequence[str]) -> list[str]:
-    """Those that the tests for disparities do not cover: a graph's, and those of a numeric label's intervals."""
+    """Those that the tests for disparities do not cover, such as a graph's and a worst group's."""
     gaps = gaps_among(objectives)
-    return [name for name in gaps if metric(name).kind == "graph" or metric(name).needs == "regression"]
+    others = [name for name in gaps if metric(name).kind == "graph" or metric(name).needs == "regression"]
+    return [name for name in gaps if name in others or name.startswith(WORST_GROUP)]
 
 
 def recommended(fold: FoldFronts) -> tuple[Point, str]:

@@ -9,7 +9,7 @@ from platform.models.saved import SavedModel
 from platform.reporting.data_tables import shared_warnings
 from platform.reporting.table import Cell, Number, ReportTable, digits_for, markdown_text, setting_text
 from platform.store.folder import Run
-from trainables.metrics.names import is_metric, title
+from trainables.metrics.names import is_metric, metric, title
 
 
 def metrics_table(
@@ -17,7 +17,10 @@ def metrics_table(
 ) -> ReportTable:
     """A row for each metric: its interval in each of the named `columns`, and for a gap its noise floor."""
     rows: list[list[Cell]] = []
-    for name in filter(is_metric, next(iter(columns.values()))):
+    names = list(filter(is_metric, next(iter(columns.values()))))
+    if len({name.partition(".")[2] for name in names if "." in name}) == 1:  # its gaps are the overall ones
+        names = [name for name in names if "." not in name]
+    for name in names:
         shown = [sharing.interval(name, found[name]) for found in columns.values()]
         digits = digits_for([interval.value for interval in shown])
         noise = Number(sharing.figure(name, floor[name]), digits=digits) if name in floor else ""
@@ -42,7 +45,11 @@ def decision_text(model: SavedModel, run: Run, choice: Choice) -> str:
     elif choice.candidate.moved:
         how = "moved to meet the constraints"
     elif bound := choice.candidate.bound:
-        how += f" for a gap of at most {bound.gap:.3g}"
+        own = f"a gap of at most {bound.gap:.3g}"
+        if metric(bound.metric).maximise:
+            own = f"{bound.metric}>={1 - bound.gap:.3g}"
+        bounds = dict.fromkeys([own if bound.gap < 1 else None, model.settings.get("where")])
+        how += f" for {' and '.join(filter(None, bounds)) or own}"
     return f"score ≥ {decider.threshold:.4g}, {how}"
 
 

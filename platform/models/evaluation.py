@@ -10,7 +10,6 @@ from platform.fronts.groups import group_performance
 from platform.fronts.intervals import Bootstrap, metric_interval
 from platform.fronts.privacy import Sharing, panel_counts
 from platform.models.card import metrics_table
-from platform.models.constraints import Constraint, parse_constraints
 from platform.models.records import Records
 from platform.models.verdicts import MeasuredRows, Verdict, verdicts_table
 from platform.reporting.data_tables import groups_table, shared_table
@@ -20,6 +19,7 @@ from trainables.base.errors import BadInput, listing
 from trainables.data.attributes import Attribute
 from trainables.data.labels import Label
 from trainables.metrics.accuracy import are_probabilities
+from trainables.metrics.constraints import Constraint, parse_constraints
 from trainables.metrics.floor import noise_floor
 from trainables.metrics.names import is_metric, title
 from trainables.metrics.panel import Panel, Scores

@@ -13,8 +13,8 @@ from scipy.special import ndtr, ndtri
 
 from platform.fronts.intervals import ALPHA, Bootstrap
 from platform.models.candidates import Candidate, CandidateFamily
-from platform.models.constraints import Constraint
 from trainables.base.arrays import Array, mean_defined, ratio
+from trainables.metrics.constraints import Constraint
 from trainables.metrics.names import metric, needs_dependence
 from trainables.scoring.splits import Split
 
@@ -106,7 +106,7 @@ class _Resampled:
             extra = rng.choice([-1.0, 1.0], (*table.shape[:3], 1, table.shape[4] - 1))
             counts = table[..., :1] + 1 + stretch * (table[..., 1:] - table[..., :1] + extra)
             widened.append(counts.clip(0).reshape(*table.shape[:3], -1))
-        measured = self._panel.table_metrics(widened)
+        measured = family.val.panel.table_metrics(widened)
         return {name: measured[name].reshape(len(family), -1) for name in self._counted}
 
 

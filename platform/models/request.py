@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from platform.models.constraints import Constraint, parse_constraints
 from trainables.base.errors import BadInput, unknown
-from trainables.metrics.names import is_metric, metric
+from trainables.metrics.constraints import Constraint, parse_constraints
+from trainables.metrics.names import WORST_GROUP, is_metric, metric
 
 _BOTH_ERRORS = ("balanced_accuracy", "accuracy", "f1", "macro_f1")  # these fall if a threshold moves too far either way
 
@@ -72,4 +72,4 @@ class Request:
 
 
 def _is_accuracy_of_decisions(name: str) -> bool:
-    return metric(name).kind == "accuracy" and metric(name).reads == "decisions"
+    return (metric(name).kind == "accuracy" or name.startswith(WORST_GROUP)) and metric(name).reads == "decisions"

@@ -7,7 +7,6 @@ from typing import Any
 from pydantic import BaseModel
 from safetensors import SafetensorError
 
-from platform.models.constraints import Constraint
 from platform.store.folder import read_versioned
 from platform.store.migration import migrated_model
 from platform.store.records import FORMAT
@@ -16,6 +15,7 @@ from trainables.base.user_code import UserCode, network_names
 from trainables.data.recipe import Recipe
 from trainables.jobs.job import WEIGHTS
 from trainables.methods.registry import MethodRef
+from trainables.metrics.constraints import Constraint
 from trainables.scoring.calibration import Calibration
 from trainables.scoring.decision import Adjustment
 from trainables.scoring.thresholds import Decider

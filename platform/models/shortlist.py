@@ -7,12 +7,12 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d
 
 from platform.models.candidates import Candidate, CandidateFamily
-from platform.models.constraints import Constraint
 from platform.models.limits import expected_excess, simultaneous_limits
 from platform.models.request import Request
 from platform.store.folder import Run
 from trainables.base.arrays import Array
 from trainables.base.errors import BadInput
+from trainables.metrics.constraints import Constraint
 from trainables.metrics.names import metric, sign, title
 
 NEIGHBOURS = 5  # a moved threshold should keep a gap within its bound for this many steps to either side

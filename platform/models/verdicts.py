@@ -7,9 +7,10 @@ from typing import Literal
 
 from platform.fronts.intervals import Interval
 from platform.fronts.privacy import Sharing, panel_counts
-from platform.models.constraints import Constraint
 from platform.reporting.table import Cell, Number, ReportTable
 from trainables.base.errors import listing
+from trainables.metrics.constraints import Constraint
+from trainables.metrics.names import RATIOS
 from trainables.metrics.panel import Panel
 from trainables.metrics.unmeasured import GroupNames, judged_attributes, unmeasured
 
@@ -54,7 +55,7 @@ def verdict_on(constraint: Constraint, interval: Interval, floor: float, rows: i
     Args:
         constraint: What was asked.
         interval: Of its metric. For a gap, the lower limit must be corrected for noise, as `metric_interval` does.
-        floor: The gap that noise alone gives on this many rows; 0 for a metric of accuracy.
+        floor: The gap or the ratio that noise alone gives on this many rows; 0 for a metric of accuracy.
         rows: How many rows were measured.
     """
     value, low, high = interval
@@ -63,7 +64,8 @@ def verdict_on(constraint: Constraint, interval: Interval, floor: float, rows: i
     if constraint.met(low) == constraint.met(high):
         return Verdict(constraint, interval, "met" if constraint.met(low) else "broken", rows)
     # Noise adds to a gap as variances add. The interval closes in on the true value as the root of the rows.
-    likely = math.sqrt(max(value**2 - floor**2, 0))
+    fair = float(constraint.metric.startswith(RATIOS))
+    likely = fair + math.copysign(math.sqrt(max((value - fair) ** 2 - (floor - fair) ** 2, 0)), value - fair)
     reach = high - likely if likely < constraint.limit else likely - low
     distance = abs(constraint.limit - likely)
     if reach**2 >= MOST_FACTOR * distance**2:

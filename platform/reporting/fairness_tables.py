@@ -11,7 +11,7 @@ from platform.reporting.data_tables import groups_table
 from platform.reporting.headline import contrast_figures, disparity_rows, model_names
 from platform.reporting.table import Cell, Number, ReportTable
 from platform.reporting.words import measure_name
-from trainables.metrics.names import title
+from trainables.metrics.names import RATIOS, WORST_GROUP, title
 
 BY_ATTRIBUTE = ("tpr_gap", "fpr_gap", "eo_ks", "dp")
 
@@ -47,6 +47,7 @@ def fairness_tables(analysis: Analysis) -> Iterator[ReportTable]:
 
 def _gaps_table(analysis: Analysis, models: dict[str, Choice]) -> ReportTable:
     bases, rows = BY_ATTRIBUTE if analysis.info.shape.classes else ("eddi_cont",), list[list[Cell]]()
+    bases += tuple(name.partition(".")[0] for name in analysis.gaps if name.startswith(RATIOS + WORST_GROUP))
     names = [name for name in analysis.measured if "." in name and name.partition(".")[0] in bases]
     for name in sorted(names, key=lambda name: name.partition(".")[2]):
         base, _, attribute = name.partition(".")

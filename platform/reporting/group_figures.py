@@ -14,7 +14,7 @@ from platform.reporting import canvas as looks
 from platform.reporting.canvas import LETTER, Canvas, Picture, look, shortened
 from platform.reporting.glossary import spelled_out
 from platform.reporting.headline import model_names
-from trainables.metrics.names import title
+from trainables.metrics.names import metric, title
 
 LINE_HEIGHT = 0.07  # inches
 MOST_GROUPS = 24
@@ -24,7 +24,7 @@ LONGEST_NAME = 24
 def _gap_by_attribute(analysis: Analysis) -> str:
     """The first objective that is also measured for each attribute; or else a gap that is."""
     first = next(iter(analysis.info.data.attributes))
-    bases = [*(name.partition(".")[0] for name in analysis.gaps), "eo", "eddi_cont"]
+    bases = [*(name.partition(".")[0] for name in analysis.gaps if name in analysis.floor), "eo", "eddi_cont"]
     return next(base for base in bases if f"{base}.{first}" in analysis.plotted)
 
 
@@ -43,7 +43,8 @@ def by_attribute(analysis: Analysis, places: dict[str, int]) -> Iterator[Picture
         axes.vlines(x, low, high, color=style["color"], lw=0.7)
         canvas.handles += axes.plot(x, value, **style)
     floors = [analysis.floor.get(f"{base}.{name}", np.nan) for name in attributes]
-    axes.bar(centres, floors, 0.9, color=looks.FLOOR_COLOUR, zorder=0)
+    ideal = metric(base).ideal
+    axes.bar(centres, np.subtract(floors, ideal), 0.9, ideal, color=looks.FLOOR_COLOUR, zorder=0)
     canvas.handles.append(Patch(color=looks.FLOOR_COLOUR))
     axes.set_xticks(centres, [shortened(name, 48 // len(attributes)) for name in attributes])
     axes.set(xlabel="Sensitive attribute", ylabel=f"{title(base)} (test)", ylim=(0, None))
@@ -66,7 +67,8 @@ def radar(analysis: Analysis, places: dict[str, int]) -> Iterator[Picture]:
     for method in analysis.methods:
         values = [analysis.value(method.knee, name) for name in names]
         canvas.handles += axes.plot(angles, values, **look(places[method.name]))
-    canvas.handles += axes.plot(angles, [analysis.floor[name] for name in names], color="0.8", lw=3, zorder=1)
+    floors = [analysis.floor.get(name, np.nan) for name in names]
+    canvas.handles += axes.plot(angles, floors, color="0.8", lw=3, zorder=1)
     axes.set_xticks(angles[:-1], [shortened(name, LONGEST_NAME) for name in attributes])
     axes.set(theta_offset=np.pi / 2, rlabel_position=180 / len(attributes), ylim=(0, None))
     axes.grid(color="0.85", lw=0.5)

@@ -138,10 +138,11 @@ def _from_to(analysis: Analysis, change: Change, of_group: bool = False) -> str:
 
 def _gap_clause(analysis: Analysis, change: Change) -> str:
     name, from_to = spoken(change.metric), _from_to(analysis, change)
+    rises = change.difference.value > 0
     if change.real:
-        return f"{'raises' if change.is_loss else 'cuts'} {name} from {from_to}"
+        return f"{'raises' if rises else 'lowers' if change.is_loss else 'cuts'} {name} from {from_to}"
     if change.unsure:
-        return f"has a {'higher' if change.is_loss else 'lower'} {name} ({from_to})"
+        return f"has a {'higher' if rises else 'lower'} {name} ({from_to})"
     return f"makes no clear change to {name} ({from_to})"
 
 

@@ -244,7 +244,7 @@ function paddedRange(values) {
 function rangeOf(metric) {
   const models = modelsInScale();
   const limits = models.filter(hasBars).flatMap((model) => [model.low[metric.place], model.high[metric.place]]);
-  const fair = metric.is_gap ? [0, floorOf(metric)] : [];
+  const fair = metric.is_gap ? [metric.maximise ? null : 0, floorOf(metric)] : [];
   return paddedRange([...models.map((model) => figureOf(model, metric)), ...limits, ...fair]);
 }
 
@@ -257,10 +257,10 @@ function axis(metric, isNarrow) {
 
 function floorStrips() {
   const strip = { type: "rect", fillcolor: "#ececec", line: { width: 0 }, layer: "below" };
-  const [across, up] = [view.x, view.y].map((name) => floorOf(metricNamed(name)));
+  const [across, up] = [view.x, view.y].map(metricNamed);
   const strips = [];
-  if (across) strips.push({ ...strip, x0: 0, x1: across, yref: "paper", y0: 0, y1: 1 });
-  if (up) strips.push({ ...strip, y0: 0, y1: up, xref: "paper", x0: 0, x1: 1 });
+  if (floorOf(across)) strips.push({ ...strip, x0: +across.maximise, x1: across.floor, yref: "paper", y0: 0, y1: 1 });
+  if (floorOf(up)) strips.push({ ...strip, y0: +up.maximise, y1: up.floor, xref: "paper", x0: 0, x1: 1 });
   return strips;
 }
 

@@ -18,7 +18,7 @@ from platform.reporting.columns import MARKS
 from platform.reporting.glossary import spelled_out
 from platform.reporting.table import Number, digits_for
 from search_spaces.schema import slug
-from trainables.metrics.names import title
+from trainables.metrics.names import metric, title
 
 MOST_BANDS = 4  # with more methods than this, bands would hide the curves
 MOST_COLUMNS = 3
@@ -65,11 +65,12 @@ def draw_fronts(axes: Axes, analysis: Analysis, gap: str, places: dict[str, int]
             _, low, high = np.transpose([analysis.interval(choice, accuracy) for choice in method.front])
             axes.fill_between(x[order], low[order], high[order], color=style["color"], alpha=0.15, lw=0)
     if math.isfinite(analysis.floor.get(gap, math.nan)):
-        axes.axvspan(0, analysis.floor[gap], color=looks.FLOOR_COLOUR, lw=0, zorder=0)
+        axes.axvspan(metric(gap).ideal, analysis.floor[gap], color=looks.FLOOR_COLOUR, lw=0, zorder=0)
     axes.set(xlabel=fill(f"{spelled_out(gap)} (test)", 56), ylabel=f"{title(accuracy)} (test)")
+    if not metric(gap).maximise:
+        axes.set_xlim(left=0)
     for constant in analysis.constants:
         _draw_constant(axes, analysis.value(constant.knee, gap), analysis.value(constant.knee, accuracy))
-    axes.set_xlim(left=0)
 
 
 def _is_curve(analysis: Analysis, gap: str) -> bool:
@@ -91,12 +92,12 @@ def _draw_knee(axes: Axes, analysis: Analysis, method: PooledMethod, gap: str, s
 
 def _draw_constant(axes: Axes, x: float, y: float) -> None:
     """At its place if that is near the fronts. Otherwise it would flatten them, so its figures are written out."""
-    (_, right), (low, high) = axes.get_xlim(), axes.get_ylim()
+    (left, right), (low, high) = axes.get_xlim(), axes.get_ylim()
     reach = (high - low) / 3
-    if x <= 1.5 * right and low - reach <= y <= high + reach:
+    if 1.5 * left - right / 2 <= x <= 1.5 * right and low - reach <= y <= high + reach:
         style: dict[str, Any] = {"color": looks.CONSTANT_COLOUR, "ms": 5, "clip_on": False, "label": "constant"}
         axes.plot([x], [y], looks.CONSTANT_MARKER.matplotlib, **style)
-        is_left = x < right / 2
+        is_left = x < (left + right) / 2
         offset, side = ((5, 3), "left") if is_left else ((-5, 3), "right")
         axes.annotate("constant", (x, y), offset, textcoords="offset points", ha=side, size=7, color="0.3")
         return

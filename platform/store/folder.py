@@ -115,7 +115,7 @@ class Run:
             with suppress(DamagedTrial):
                 if trial.status == "ok" and needs_deciding(trial, info):
                     trial = decided_again(trial, info, self._stored_splits(trial), adjusters)
-                elif trial.status == "ok" and trial.format == 1:  # some metrics are newer than it is
+                elif trial.status == "ok" and trial.format < FORMAT:  # some metrics are newer than it is
                     trial = trial.with_changes(results=measure(self._stored_splits(trial), trial.results))
                 self.add(trial)
 

@@ -21,7 +21,7 @@ from tests.methods.test_solver import gaussian_cells
 from trainables.base.errors import BadInput
 from trainables.base.estimators import estimator_bytes, estimator_from_bytes
 from trainables.base.lightgbm_api import BinnedRows, Booster, grow
-from trainables.methods.postprocess.settings import AdjusterSettings
+from trainables.methods.postprocess.settings import PostprocessSettings
 from trainables.methods.registry import MethodRef
 from trainables.methods.rivals.oxonfair import Oxonfair
 from trainables.metrics.panel import Panel, Scores
@@ -266,7 +266,7 @@ def test_seeds_whose_gaps_cancel_on_the_pooled_rows_each_get_their_own_weights(l
     part = np.arange(rows) % 4
     val, new_rows = replace(cohort_by(part), part=part), cohort_by(0)
     policy = Adjusters().policy(
-        MethodRef("postprocess"), AdjusterSettings(gap=0.05), SimpleNamespace(given_scores=None), False
+        MethodRef("postprocess"), PostprocessSettings(gap=0.05), SimpleNamespace(given_scores=None), False
     )
     pooled, own = fit_decisions(val, policy), fit_decisions(val, policy, tests_members=True)
     assert gap(val, pooled) <= 0.05 and gap(val, own) <= 0.05 and gap(new_rows, own) < 0.09

@@ -136,3 +136,44 @@ def test_the_projection_is_that_of_a_general_optimiser(seed):
     within = {"type": "ineq", "fun": lambda step: -excess - slopes @ step}
     expected = minimize(lambda step: ((step - wanted) ** 2).sum(), wanted, constraints=within, tol=1e-10).x
     assert np.allclose(project(wanted, slopes, excess, 1e7), expected, atol=1e-4)
+
+
+RATIOS_AND_FLOORS = ["dp_ratio", "pass_ratio", "eo_ratio", "min_sensitivity", "min_specificity"]
+
+
+@pytest.mark.parametrize("metric", RATIOS_AND_FLOORS)
+@pytest.mark.parametrize("rule", ["accuracy", "f1", "cost_ratio:3"])
+def test_every_ratio_and_floor_is_met_with_little_to_spare(metric, rule):
+    evidence, panel = gaussian_cells(3000, 3)
+    weights, bound = solved(evidence, panel, rule, metric, 0.45)
+    found = measured(evidence, panel, weights)
+    assert 0.8 * bound < 1 - found[metric] <= bound
+    assert found["balanced_accuracy"] > 0.6
+
+
+@pytest.mark.parametrize("metric", RATIOS_AND_FLOORS)
+def test_with_the_true_group_it_is_as_good_as_every_pair_of_thresholds(metric):
+    blind, panel = gaussian_cells(2000, 2)
+    evidence = blind.knowing(panel.groups)
+    flagged = evidence.features @ solved(evidence, panel, "accuracy", metric, 0.4)[0] > 0
+    risk, cuts = evidence.risk(), np.linspace(0.01, 0.99, 80)
+    pairs = np.reshape(np.meshgrid(cuts, cuts), (2, -1))
+    every = risk[:, None] > pairs[panel.groups[:, 0]]
+    counts = [[every[(panel.y == y) & (panel.groups[:, 0] == g)] for g in (0, 1)] for y in (0, 1)]
+    table = np.array([[np.zeros((2, pairs.shape[1])), *([(~c).sum(0), c.sum(0)] for c in own)] for own in counts])
+    complies = panel.table_metrics([table])[metric] >= panel.decision_metrics(flagged)[metric][0]
+    gain = (2 * risk - 1) / len(risk)
+    best = (gain @ every)[complies].max()
+    price = gain.clip(0).sum() - best
+    assert price > 0.003
+    assert best - gain @ flagged < 0.15 * price
+
+
+def test_a_floor_keeps_a_gap_from_closing_downwards_and_a_loose_one_changes_nothing():
+    evidence, panel = gaussian_cells(4000, 3)
+    solver = Solver(evidence, panel, Rule("accuracy"), ["tpr_gap", "min_sensitivity"])
+    alone = Solver(evidence, panel, Rule("accuracy"), ["tpr_gap"]).solve({"tpr_gap": 0.05})
+    loose, held = (solver.solve({"tpr_gap": 0.05, "min_sensitivity": 1 - floor}) for floor in (0, 0.8))
+    alone, loose, held = (measured(evidence, panel, weights) for weights in (alone, loose, held))
+    assert alone["min_sensitivity"] < 0.75 and loose["accuracy"] == pytest.approx(alone["accuracy"], abs=0.002)
+    assert 0.8 <= held["min_sensitivity"] < 0.82 and held["tpr_gap"] <= 0.05

@@ -11,12 +11,12 @@ from sklearn.metrics import balanced_accuracy_score, recall_score, roc_auc_score
 
 from platform.fronts.intervals import Bootstrap, Interval, metric_interval
 from platform.models.choosing import choose, eligible
-from platform.models.constraints import Constraint
 from platform.models.request import Request
 from platform.models.verdicts import verdict_on
 from platform.store.folder import Run
 from platform.store.records import Trial
 from trainables.base.errors import BadInput
+from trainables.metrics.constraints import Constraint
 from trainables.metrics.names import METRICS
 from trainables.metrics.panel import Panel, Scores
 from trainables.scoring.decision import Policy

@@ -22,7 +22,8 @@ from trainables.metrics.names import METRICS
 from trainables.metrics.panel import Panel, Scores
 
 FEWEST = 4
-GAPS, RATES = ("tpr_gap", "eo_max", "eo", "dp"), ("sensitivity", "precision", "alert_rate")
+GAPS = ("tpr_gap", "eo_max", "eo", "dp", "dp_ratio", "pass_ratio", "min_sensitivity")
+RATES = ("sensitivity", "precision", "alert_rate")
 OVERALL = (*RATES, "f1", "balanced_accuracy")
 NAMES = {found.title: name for name, found in METRICS.items()}
 
@@ -81,6 +82,8 @@ def fits(frame, positives, flagged, figures):
     tpr_gap, fpr_gap = spread(rates["sensitivity"][:-1]), spread(false / sizes)
     mean_fpr_gap = np.abs(false / sizes - (false / sizes).T).sum() / (len(sizes) * (len(sizes) - 1))
     gaps = (tpr_gap, np.fmax(tpr_gap, fpr_gap), (tpr_gap + mean_fpr_gap) / 2, spread(rates["alert_rate"]))
+    gaps += (*(own.min(0) / own.max(0) for own in (rates["alert_rate"], 1 - rates["alert_rate"])),)
+    gaps += (rates["sensitivity"][:-1].min(0) + 0 * tpr_gap,)
     values = dict(zip(GAPS, gaps, strict=True)) | {
         (n, g): r for n in RATES for g, r in zip("abc", rates[n], strict=False)
     }
@@ -188,7 +191,7 @@ def test_a_reports_files_and_a_models_leave_it_open_together(small_run, rounded,
     if not rounded:
         return
 
-    assert not {"dp", "dp.g", "eddi"} & {metric["name"] for metric in data["metrics"]}
+    assert not {"dp", "dp.g", "dp_ratio", "pass_ratio", "eddi"} & {metric["name"] for metric in data["metrics"]}
     assert counts == ["about 190", "about 150", "<10"]
     assert set(np.ravel(stored["shape"]["cell_counts"])) == {0, 10}
     gaps = [value for model in data["methods"][1]["models"] for split in ("val", "test", "low", "high")

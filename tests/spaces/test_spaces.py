@@ -4,7 +4,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from platform.models.constraints import parse_constraints
 from platform.search.options import parse_duration
 from search_spaces.loading import SHIPPED, load_space
 from search_spaces.ranges import Range
@@ -13,6 +12,7 @@ from search_spaces.syntax import parse_override, parse_yaml
 from tests.helpers import TINY_GRAPH, sweep_without_ray, table
 from trainables.base.errors import BadInput
 from trainables.data.spec import Part
+from trainables.metrics.constraints import parse_constraints
 
 
 def written(folder, text):

@@ -8,13 +8,19 @@ from trainables.metrics.tally import Tally
 CALIBRATION_BINS = 10
 
 
-def ranking_accuracy(counts: Array) -> dict[str, Array]:
-    """AUROC and AUPRC, from `counts` [label, rank of the score, ...]."""
+def auroc(counts: Array) -> Array:
+    """From `counts` [label, rank of the score, ...]."""
     negatives, positives = counts
     lower = negatives.cumsum(0) - negatives / 2  # negatives that score lower, with ties counted as half
+    return ratio((positives * lower).sum(0), positives.sum(0) * negatives.sum(0))
+
+
+def ranking_accuracy(counts: Array) -> dict[str, Array]:
+    """AUROC and AUPRC, from the same counts."""
+    negatives, positives = counts
     hits, alerts = positives[::-1].cumsum(0), (positives + negatives)[::-1].cumsum(0)
     return {
-        "auroc": ratio((positives * lower).sum(0), hits[-1] * (alerts[-1] - hits[-1])),
+        "auroc": auroc(counts),
         "auprc": ratio((positives[::-1] * hits / np.maximum(alerts, 1e-9)).sum(0), hits[-1]),
     }
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from trainables.base.arrays import Array, mean_defined, quantile_bins
-from trainables.metrics.names import gaps_among, is_metric
+from trainables.metrics.names import OF_ALERT_RATES, WORST_GROUP, gaps_among, is_metric
 from trainables.metrics.panel import Panel, Scores
 
 NEAR_LABELS = 10  # rows in each bin of a numeric label
@@ -20,12 +20,17 @@ def shuffle_within_labels(y: Array, classes: int, rng: np.random.Generator) -> A
 
 
 def noise_floor(panel: Panel, scores: Scores, rounds: int = 30, dependence: bool = True) -> dict[str, float]:
-    """Each gap's mean when scores are dealt out afresh within labels, which is to permute the groups."""
+    """Each gap's mean when scores are dealt out afresh within labels, which is to permute the groups.
+
+    That would keep the gap in alert rates that the groups' labels cause, so for those the decisions are dealt freely.
+    """
     rng, found = np.random.default_rng(0), []
     for _ in range(rounds):
         order = shuffle_within_labels(panel.y, panel.classes, rng)
-        found.append(panel.measure(scores.at(order), dependence))
-    gaps = gaps_among(filter(is_metric, found[0]))
+        values = panel.measure(scores.at(order), dependence)
+        dealt = panel.decision_metrics(rng.permutation(scores.decision))
+        found.append(values | {name: own for name, own in dealt.items() if name.partition(".")[0] in OF_ALERT_RATES})
+    gaps = [name for name in gaps_among(filter(is_metric, found[0])) if not name.startswith(WORST_GROUP)]
     return {name: float(mean_defined([values[name] for values in found])[0]) for name in gaps}
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from trainables.base.arrays import Array, mean_defined, ratio
+from trainables.metrics.accuracy import auroc
 from trainables.metrics.tally import Tally
 
 SAKL_BINS = 10
@@ -19,11 +20,19 @@ def pairwise_gap(rates: Array) -> Array:
     return ratio(total.clip(0), defined * (defined - 1) / 2)
 
 
+def lowest(rates: Array) -> Array:
+    """The lowest rate over groups (axis 0); NaN with fewer than two groups."""
+    return np.fmin.reduce(rates) if len(rates) > 1 else np.full(rates.shape[1:], np.nan)
+
+
 def largest_gap(rates: Array) -> Array:
-    """The highest rate less the lowest, over groups (axis 0); NaN with fewer than two groups."""
-    if len(rates) < 2:
-        return np.full(rates.shape[1:], np.nan)
-    return np.fmax.reduce(rates) - np.fmin.reduce(rates)
+    """The highest rate less the lowest."""
+    return -lowest(-rates) - lowest(rates)
+
+
+def smallest_ratio(rates: Array) -> Array:
+    """The lowest rate over the highest; NaN if all are 0."""
+    return ratio(lowest(rates), -lowest(-rates))
 
 
 class Groups:
@@ -59,7 +68,24 @@ class Groups:
             "fpr_gap": fpr_gap,
             "dp": largest_gap(ratio(table[:, :, 1].sum(0), sizes)[self.overall]),
             "eddi": mean_defined(deviation) if len(deviation) > 1 else error * np.nan,
+        } | self._lowest_rates(table)
+
+    def _lowest_rates(self, table: Array) -> dict[str, Array]:
+        """The worst group's rates, alone and over the best group's."""
+        strata = [table[0, self.by_label[0]], table[1, self.by_label[1]], table.sum(0)[self.overall]]
+        counts = [self.tally.doubting_empty_cells(own).swapaxes(0, 1) for own in strata]
+        (tnr, fpr), (_, tpr), (passed, flagged) = (ratio(own, own.sum(0)) for own in counts)
+        return {
+            "dp_ratio": smallest_ratio(flagged),
+            "pass_ratio": smallest_ratio(passed),
+            "eo_ratio": np.fmin(smallest_ratio(tpr), smallest_ratio(fpr)),
+            "min_sensitivity": lowest(tpr),
+            "min_specificity": lowest(tnr),
         }
+
+    def min_auroc(self, table: Array) -> Array:
+        """From counts [label, group, rank of the score, replicate]."""
+        return lowest(auroc(table[:, self.by_label.all(0)].swapaxes(1, 2)))
 
     def ks_distance(self, table: Array) -> Array:
         """`eo_ks`, from counts [label, group, rank of the score, replicate]."""

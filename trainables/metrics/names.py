@@ -61,6 +61,12 @@ METRICS = {
     "eo_joint": Metric("Joint EO gap", "group", "decisions"),
     "eo_ks": Metric("EO-KS distance", "group", "scores"),
     "dp": Metric("DP gap", "group", "decisions", of_worst_attribute=True),
+    "dp_ratio": Metric("DP ratio", "group", "decisions", maximise=True, of_worst_attribute=True),
+    "pass_ratio": Metric("Pass ratio", "group", "decisions", maximise=True, of_worst_attribute=True),
+    "eo_ratio": Metric("EO ratio", "group", "decisions", maximise=True, of_worst_attribute=True),
+    "min_sensitivity": Metric("Lowest sensitivity", "group", "decisions", maximise=True, of_worst_attribute=True),
+    "min_specificity": Metric("Lowest specificity", "group", "decisions", maximise=True, of_worst_attribute=True),
+    "min_auroc": Metric("Lowest AUROC", "group", "scores", maximise=True, of_worst_attribute=True),
     "eddi": Metric("EDDI", "group", "decisions"),
     "sakl": Metric("SAKL", "group", "scores", bounded=False),
     "eddi_cont": Metric("Continuous EDDI", "dependence", "scores", "any", bounded=False),
@@ -71,6 +77,9 @@ METRICS = {
     "cpd_flip": Metric("CPD (flip)", "graph", "scores"),
     "cpd_true": Metric("CPD (true)", "graph", "scores"),
 }
+RATIOS = ("dp_ratio", "pass_ratio", "eo_ratio")  # the lowest group's rate over the highest's
+WORST_GROUP = ("min_sensitivity", "min_specificity", "min_auroc")  # these compare no groups, and have no noise floor
+OF_ALERT_RATES = ("dp", "dp_ratio", "pass_ratio")  # these compare groups whatever their labels
 COUNTERFACTUAL_METRICS = {"shift": "cpd", "flip": "cpd_flip", "true": "cpd_true"}
 _PLACES = {name: place for place, name in enumerate(METRICS)}
 

@@ -57,9 +57,9 @@ class Panel:
         own = {name: getattr(self, name)[rows] for name in _BY_ROW}
         return replace(self, **own, tally=self.tally.of(rows))
 
-    def resampled(self, draws: Array) -> "Panel":
+    def resampled(self, draws: Array, is_bootstrap: bool = False) -> "Panel":
         """The panel that measures many replicates at once, from how often each drew each row: [rows, replicates]."""
-        return replace(self, tally=Tally(self.tally.weights, draws.astype(np.float32, copy=False)))
+        return replace(self, tally=Tally(self.tally.weights, draws.astype(np.float32, copy=False), is_bootstrap))
 
     @staticmethod
     def joined(panels: Sequence["Panel"]) -> "Panel":
@@ -198,14 +198,16 @@ class Panel:
         values |= probability_accuracy(self.tally, y, score)
         if not self.attributes:
             return values
-        deciles, distances, divergences = quantile_bins(score, SAKL_BINS), [], []
+        deciles, gaps = quantile_bins(score, SAKL_BINS), []
+        varies = np.ptp(score) > 0  # if not, smoothing alone would show a gap between groups of unequal size
         for groups in self._groups[place][: len(self.attributes)]:
             bins = self._ranks_for(groups, score, ranks)
-            distances.append(groups.ks_distance(groups.table(bins, bins.max() + 1)))
-            divergences.append(groups.sakl(groups.table(deciles, SAKL_BINS)))
-        if np.ptp(score) == 0:  # smoothing alone would show a gap between groups of unequal size
-            divergences = [divergence * 0 for divergence in divergences]
-        return values | self._by_attribute("eo_ks", distances) | self._by_attribute("sakl", divergences)
+            table = groups.table(bins, bins.max() + 1)
+            gaps.append({"eo_ks": groups.ks_distance(table), "min_auroc": groups.min_auroc(table)})
+            gaps[-1]["sakl"] = groups.sakl(groups.table(deciles, SAKL_BINS)) * varies
+        for name in gaps[0]:
+            values |= self._by_attribute(name, [found[name] for found in gaps])
+        return values
 
     def _from_counts(self, place: int, tables: list[Array]) -> dict[str, Array]:
         """One class's decision metrics, from counts [label, group, decision, replicate] for each of its `_groups`."""

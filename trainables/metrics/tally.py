@@ -16,6 +16,7 @@ class Tally:
 
     weights: Array | None = None  # [rows]: how much of the population each row stands for; None is 1 each
     draws: Array | None = None  # float32 [rows, replicates]: how often each replicate drew each row
+    is_bootstrap: bool = False  # the first replicate is the rows as they are, and the others resample them
 
     def __call__(self, cell: Array, size: int, values: Array | None = None) -> Array:
         """[size, replicates]: the count, or the sum of `values`, in each cell."""
@@ -41,7 +42,16 @@ class Tally:
 
     def of(self, rows: Array) -> "Tally":
         """The tally of some of the rows."""
-        return Tally(*(None if own is None else own[rows] for own in (self.weights, self.draws)))
+        weights, draws = (None if own is None else own[rows] for own in (self.weights, self.draws))
+        return Tally(weights, draws, self.is_bootstrap)
+
+    def doubting_empty_cells(self, counts: Array) -> Array:
+        """In a bootstrap, an empty cell gets one row that counts twice or not at all. Its rate would else seem sure."""
+        if not self.is_bootstrap:
+            return counts
+        drawn = np.random.default_rng(0).choice([0.0, 2.0], counts.shape) * (counts[..., :1] == 0)
+        drawn[..., 0] = 0
+        return counts + drawn * (1 if self.weights is None else self.weights.mean())
 
     def ranks(self, score: Array) -> Array:
         """Exact ranks; or, for a resampling, which only needs each replicate's deviation, quantile bins."""

@@ -11,6 +11,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from trainables.base.arrays import Array
+from trainables.metrics.names import from_ideal
 from trainables.metrics.panel import Panel
 from trainables.scoring.calibration import Calibration
 from trainables.scoring.evidence import Evidence
@@ -77,9 +78,12 @@ class Decision(BaseModel):
 
     def clearly_fails(self, rows: Panel, flagged: Array) -> bool:
         """Whether these decisions pass the bound by over two standard errors of a gap between the smallest groups."""
+        if self.bound is None:
+            return False
         cells = np.concatenate([np.bincount((2 * codes + rows.y)[codes >= 0]) for codes in rows.groups.T])
         error = np.sqrt(np.sum(0.25 / np.sort(cells[cells >= max(rows.min_group, 1)])[:2]))
-        return bool(self.bound and rows.decision_metrics(flagged)[self.bound.metric][0] > self.bound.gap + 2 * error)
+        gap = from_ideal(self.bound.metric, rows.decision_metrics(flagged)[self.bound.metric][0])
+        return bool(gap > self.bound.gap + 2 * error)
 
     def __call__(self, score: Array, evidence: Evidence | None, groups: Array) -> tuple[Array, Array]:
         """The final scores [rows, outputs], and the decisions."""

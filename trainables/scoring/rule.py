@@ -16,8 +16,10 @@ from trainables.shape import Shape
 if TYPE_CHECKING:  # a space is checked without NumPy
     from trainables.base.arrays import Array
 
-# For each gap, the labels among which each of its rates is taken.
+# For each metric that can be bounded, the labels among which each of its rates is taken.
 GAP_LABELS = {"eo_max": [[0], [1]], "tpr_gap": [[1]], "fpr_gap": [[0]], "dp": [[0, 1]]}
+GAP_LABELS |= {"dp_ratio": [[0, 1]], "pass_ratio": [[0, 1]], "eo_ratio": [[0], [1]]}
+GAP_LABELS |= {"min_sensitivity": [[1]], "min_specificity": [[0]]}
 
 
 class HeldRate(NamedTuple):
@@ -176,7 +178,7 @@ def automatic_rule(logit: "Array", y: "Array") -> tuple[Rule, str | None]:
 class Bound:
     """Keep `metric` on validation within `gap`, by one threshold for all; or `eo_max`, by each group's own."""
 
-    gap: float
+    gap: float  # for a ratio or a worst group's rate, how far it may lie below 1
     by_group: bool = False
     by_lot: bool = False  # a group's rows may be shared out among several thresholds
     metric: str = "eo_max"  # one of `GAP_LABELS`

@@ -126,13 +126,15 @@ def decided(split: Split, decisions: Sequence[Decision]) -> Split:
 
 
 def measure(splits: Splits, earlier: Results | None = None) -> Results:
-    """Every seed's metrics. Those that no threshold can change are taken from `earlier`, if it is given."""
+    """Every seed's metrics. Those that no threshold can change are taken from `earlier`, if it has them."""
     known = {(result.seed, result.split): result.metrics for result in earlier or ()}
 
     def metrics(key: tuple[int, HeldOut]) -> dict[str, float]:
         seed, name = key
         panel, scores = splits[name].panel, splits[name].seeds[seed]
-        of_scores = known.get(key) or Result.of(seed, name, panel.score_metrics(scores)).metrics
+        of_scores = known.get(key, {})
+        if not of_scores or (panel.classes and "min_auroc" not in of_scores):  # formats 1 and 2 lack some
+            of_scores = Result.of(seed, name, panel.score_metrics(scores, not of_scores)).metrics | of_scores
         return in_order(of_scores | Result.of(seed, name, panel.decision_metrics(scores.decision)).metrics)
 
     first = {name: first_seeds(split.seeds) for name, split in splits.items()}

@@ -1,12 +1,39 @@
 """Gaps between groups' rates, written as linear functions of how many rows are flagged in each cell."""
 
 from itertools import permutations
+from typing import NamedTuple
 
 import numpy as np
 
 from trainables.base.arrays import Array
+from trainables.metrics.names import RATIOS, WORST_GROUP
 from trainables.metrics.panel import Panel
 from trainables.scoring.rule import GAP_LABELS
+
+_OF_ROWS_PASSED = ("pass_ratio", "min_specificity")  # their rates are of the rows that are not flagged
+LEAST_RATE = 0.01  # by which a ratio's slopes are divided
+
+
+class GapTerms(NamedTuple):
+    """A metric's distance from its ideal is the largest of some fractions, each linear above and below.
+
+    For rates a and b, they are (a − b) / 1 for a difference, (a − b) / a for a ratio, and (1 − a) / 1 for the worst
+    group's rate. Each array is [fractions, cells + 1]: a weight for each cell's count, and then a constant.
+    """
+
+    top: Array
+    bottom: Array
+
+    def values(self, counts: Array) -> Array:
+        """[fractions]. A ratio of nothing to nothing is undefined, and so meets no bound."""
+        top, bottom = (part @ np.r_[counts, 1] for part in self)
+        return np.where(bottom > 1e-12, top / np.maximum(bottom, 1e-12), 1)
+
+    def linear(self, counts: Array, limits: Array) -> tuple[Array, Array]:
+        """Each fraction's bound as a linear one: its slopes [fractions, cells], and its excess at these counts."""
+        scale = np.maximum(self.bottom @ np.r_[counts, 1], LEAST_RATE)
+        weights = (self.top - limits[:, None] * self.bottom) / scale[:, None]
+        return weights[:, :-1], weights @ np.r_[counts, 1]
 
 
 class CellCounts:
@@ -38,18 +65,20 @@ class CellCounts:
         weights[labels, group] = 1 / self.totals[labels, group].sum()
         return weights.ravel()
 
-    def differences(self, metric: str) -> Array:
-        """[pairs, cells]: weights for the differences in rate, of which a gap such as `dp.sex` is the largest.
-
-        As in the reported metric, a group with too few rows has no rate.
-        """
+    def terms(self, metric: str) -> GapTerms:
+        """Those of a metric such as `dp.sex`. As in the reported metric, a group with too few rows has no rate."""
         gap, _, only = metric.partition(".")
-        rows = [np.zeros(self.totals.size)]
+        one = np.r_[np.zeros(self.totals.size), 1]
+        found = []
         for attribute, size, end in zip(self.panel.attributes, self.sizes, np.cumsum(self.sizes), strict=True):
-            if only in ("", attribute):
-                for labels in GAP_LABELS[gap]:
-                    counts = self.totals[labels].sum(0)
-                    measured = [group for group in range(end - size, end) if counts[group] >= self.panel.min_group]
-                    rates = [self.rate(labels, group) for group in measured]
-                    rows += [first - second for first, second in permutations(rates, 2)]
-        return np.array(rows[1:] or rows)
+            for labels in GAP_LABELS[gap] if only in ("", attribute) else ():
+                counts = self.totals[labels].sum(0)
+                measured = [group for group in range(end - size, end) if counts[group] >= self.panel.min_group]
+                rates = [np.r_[self.rate(labels, group), 0] for group in measured]
+                if gap in _OF_ROWS_PASSED:
+                    rates = [one - rate for rate in rates]
+                if gap in WORST_GROUP:
+                    found += [(one - rate, one) for rate in rates]
+                else:
+                    found += [(high - low, high if gap in RATIOS else one) for high, low in permutations(rates, 2)]
+        return GapTerms(*np.swapaxes(found or [(0 * one, one)], 0, 1))

@@ -16,9 +16,9 @@ class Postprocess(Adjuster[PostprocessSettings]):
 
     def __init__(self, settings: PostprocessSettings, evidence: Evidence, panel: Panel, rule: Rule) -> None:
         super().__init__(settings, evidence, panel, rule)
-        self._solver = Solver(evidence, panel, rule, [settings.metric])
+        self._solver = Solver(evidence, panel, rule, list({settings.metric: 1.0} | settings.held_gaps))
         self.start_gap = self._solver.start_gaps[settings.metric]
 
     def weights(self, gap: float) -> Array:
         """One for each of the evidence's features."""
-        return self._solver.solve({self.settings.metric: gap})
+        return self._solver.solve(self.settings.held_gaps | {self.settings.metric: gap})

@@ -1,11 +1,13 @@
 """The settings of the methods that adjust another method's held-out scores."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
-from pydantic import Field, PrivateAttr, field_validator
+from pydantic import Field, PrivateAttr, field_validator, model_validator
 
 from trainables.base.errors import BadInput, unknown, within
+from trainables.metrics.constraints import largest_gaps, parse_constraints
+from trainables.metrics.names import METRICS
 from trainables.scoring.rule import DEFAULT_RULE, GAP_LABELS, Rule
 from trainables.settings import MethodSettings, Needs, require_two_classes
 from trainables.shape import Shape
@@ -14,14 +16,16 @@ from trainables.shape import Shape
 class BoundedSettings(MethodSettings):
     """For a method that is fitted for one kind of gap and one threshold rule. Both follow the space by default."""
 
-    metric: str = Field("eo_max", description="The gap to bound: eo_max, tpr_gap, fpr_gap or dp.")
+    metric: str = Field("eo_max", description="What to bound, such as eo_max or dp.")
     threshold: str = Field(str(DEFAULT_RULE), description="What a decision is good for.")
+
+    can_bound: ClassVar[tuple[str, ...]] = ("eo_max", "tpr_gap", "fpr_gap", "dp")
 
     @field_validator("metric")
     @classmethod
     def _a_gap(cls, metric: str) -> str:
-        if metric not in GAP_LABELS:
-            raise unknown("gap", metric, GAP_LABELS)
+        if metric not in cls.can_bound:
+            raise unknown("gap", metric, cls.can_bound)
         return metric
 
     @field_validator("threshold", mode="before")
@@ -32,7 +36,7 @@ class BoundedSettings(MethodSettings):
     @classmethod
     def space_defaults(cls, rule: Rule, objectives: Sequence[str]) -> dict[str, Any]:
         """The space's rule, and the first of its objectives that can be bounded."""
-        gaps = [gap for name in objectives if (gap := name.partition(".")[0]) in GAP_LABELS]
+        gaps = [gap for name in objectives if (gap := name.partition(".")[0]) in cls.can_bound]
         return {"threshold": str(rule)} | ({"metric": gaps[0]} if gaps else {})
 
     @property
@@ -55,7 +59,14 @@ class AdjusterSettings(BoundedSettings):
     base_settings: dict[str, Any] = Field({}, description="The settings of that method.")
 
     fairer_when_lower = ("share", "gap")
+    can_bound = tuple(GAP_LABELS)
     _base: MethodSettings = PrivateAttr()
+
+    @model_validator(mode="after")
+    def _gap_of_a_difference(self) -> Self:
+        if self.gap is not None and METRICS[self.metric].maximise:
+            raise BadInput(f"gap bounds a difference. Give a share, or for postprocess where: {self.metric}>=0.8")
+        return self
 
     @classmethod
     def dependent_defaults(cls, values: Mapping[str, Any], shape: Shape) -> dict[str, Any]:
@@ -114,6 +125,23 @@ class PostprocessSettings(AdjusterSettings):
     """The settings of `postprocess`."""
 
     read_attribute: bool = Field(False, description="Use the true group in the decision, beside the inferred one.")
+    where: str | None = Field(None, description="Bounds that hold at every point, such as min_sensitivity>=0.8.")
+
+    @field_validator("where")
+    @classmethod
+    def _bounds(cls, where: str | None) -> str | None:
+        largest_gaps(parse_constraints(where, list(GAP_LABELS)))
+        return where
+
+    @property
+    def held_gaps(self) -> dict[str, float]:
+        """How far from its ideal `where` lets each metric lie."""
+        return largest_gaps(parse_constraints(self.where, list(GAP_LABELS)))
+
+    def limit(self, start_gap: float) -> float:
+        """Beside `where`, the metric has a bound of its own only if `share` or `gap` gives one."""
+        own = 1.0 if self.where and self.share is None and self.gap is None else super().limit(start_gap)
+        return min(own, self.held_gaps.get(self.metric, own))
 
     @property
     def reads_attribute(self) -> bool:

@@ -19,8 +19,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from trainables.base.arrays import Array, sigmoid
-from trainables.methods.postprocess.gaps import CellCounts
+from trainables.methods.postprocess.gaps import CellCounts, GapTerms
 from trainables.methods.postprocess.projection import project
+from trainables.metrics.names import metric
 from trainables.metrics.panel import Panel
 from trainables.scoring.evidence import Evidence, indicators
 from trainables.scoring.rule import HeldRate, Rule
@@ -32,6 +33,7 @@ BAND_SHARE = 0.3  # of the rows count as near the threshold, or fewer where one 
 BAND_ROWS = (100, 30_000)  # the fewest rows that are near it, and the most that a step reads
 HALF_TRUST_ROWS = 100_000  # with this many rows, labels and groups weigh as much as their modelled probabilities
 LONGEST_STEP = 0.5  # the root mean square change of the scores in the band, whose edges are at ±1
+WAY_BACK = (0, *np.geomspace(0.002, 0.2, 12))  # shares of the way from a solution to the starting model
 STIFFNESS = 1000.0
 LEAST_RISK_WEIGHT = 0.05  # of the logit's starting weight, so that it stays positive
 TIE = 1e-4  # scores this close get one decision
@@ -47,14 +49,15 @@ class _Point:
 class Solver:
     """Finds weights for any bounds on the given gaps.
 
-    Each answer starts from the nearest looser rung of one fixed ladder of bounds. So many bounds cost little more than
-    one, and no answer depends on which others were asked for.
+    Each answer starts from the nearest looser rung of a fixed ladder, on which each gap stops at its bound. So many
+    bounds cost little more than one, and no answer depends on which others were asked for.
 
     Args:
         evidence: Out-of-fold values on the rows that choose.
         panel: Those rows' labels and true groups.
         rule: What a decision is good for.
-        metrics: The gaps to bound: `eo_max`, `tpr_gap`, `fpr_gap` or `dp`, or one attribute's, as in `dp.sex`.
+        metrics: Those to bound, from `GAP_LABELS`, or one attribute's, as in `dp.sex`. Here the gap of a ratio or of
+            a worst group's rate is its distance from 1.
 
     Attributes:
         start_gaps: Each gap of the starting model, under the rule's own threshold.
@@ -63,7 +66,7 @@ class Solver:
     def __init__(self, evidence: Evidence, panel: Panel, rule: Rule, metrics: list[str]) -> None:
         self._evidence, self._panel, self._rule = evidence, panel, rule
         self._features, self._cells = evidence.features, CellCounts(panel, evidence.sizes)
-        self._differences = {metric: self._cells.differences(metric) for metric in metrics}
+        self._terms = {name: self._cells.terms(name) for name in metrics}
         self._trust = len(evidence) / (len(evidence) + HALF_TRUST_ROWS)
         self._risk = evidence.risk()
         self._label = self._trust * panel.y + (1 - self._trust) * self._risk
@@ -80,8 +83,9 @@ class Solver:
         start = self._point(weights)
         self._least_risk_weight = LEAST_RISK_WEIGHT * start.weights[0]
         self._gain_slope = self._break_even * (1 - self._break_even) / start.weights[0]  # for each unit of the score
-        self.start_gaps = {name: float((pairs @ start.counts).max()) for name, pairs in self._differences.items()}
-        self._ladder = [start.weights]
+        self.start_gaps = {name: float(terms.values(start.counts).max()) for name, terms in self._terms.items()}
+        self._start = start.weights
+        self._rungs: dict[tuple[float, ...], Array] = {}  # by their own bounds and those of the rungs above
 
     def solve(self, bounds: Mapping[str, float]) -> Array:
         """The weights for these bounds, with the logit's equal to 1. If no step met the bounds, the nearest.
@@ -89,40 +93,55 @@ class Solver:
         A model that already meets them is left as it is.
         """
         shares = [bounds[name] / gap for name, gap in self.start_gaps.items() if bounds[name] < gap]
-        if not shares:
-            return self._ladder[0] / self._ladder[0][0]
-        place = (1 - min(shares)) * RUNGS
-        rung = int(place + 1e-6)
-        while len(self._ladder) <= rung:
-            share = 1 - len(self._ladder) / RUNGS
-            tighter = {name: share * gap for name, gap in self.start_gaps.items()}
-            self._ladder.append(self._improve(self._ladder[-1], tighter))
-        weights = self._ladder[rung]
-        if place - rung > 1e-6 or len(bounds) > 1:
+        place = (1 - min(shares, default=1)) * RUNGS
+        weights, path = self._start, tuple[float, ...]()
+        for rung in range(1, int(place + 1e-6) + 1):
+            tighter = {name: (1 - rung / RUNGS) * gap for name, gap in self.start_gaps.items()}
+            tighter |= {name: bound for name, bound in bounds.items() if bound > tighter[name] + 1e-9}
+            path += tuple(tighter.values())
+            if path not in self._rungs:
+                self._rungs[path] = self._improve(weights, tighter)
+            weights = self._rungs[path]
+        if place - int(place + 1e-6) > 1e-6:
             weights = self._improve(weights, bounds)
+        if shares and any(metric(name).maximise for name in bounds):
+            weights = self._without_slack(weights / weights[0], bounds)
         return weights / weights[0]
+
+    def _without_slack(self, weights: Array, bounds: Mapping[str, float]) -> Array:
+        """The best of some points on the way back to the starting model.
+
+        Steps aim inside a bound by a share of its gap. For a ratio or a floor that gap is large, and so is the cost.
+        """
+        terms, limits = self._stacked(bounds)
+        points = [self._point(weights + share * (self._start / self._start[0] - weights)) for share in WAY_BACK]
+        return max(points, key=lambda point: self._merit(point, terms, limits)).weights
+
+    def _stacked(self, bounds: Mapping[str, float]) -> tuple[GapTerms, Array]:
+        """Every metric's terms, and the limit of each."""
+        limits = np.concatenate([np.full(len(own.top), bounds[name]) for name, own in self._terms.items()])
+        return GapTerms(*map(np.vstack, zip(*self._terms.values(), strict=True))), limits
 
     def _improve(self, weights: Array, bounds: Mapping[str, float]) -> Array:
         """Take some steps, and keep the point that gains most within the bounds, or else exceeds them least."""
-        differences = np.vstack(list(self._differences.values()))
-        limits = np.concatenate([np.full(len(pairs), bounds[name]) for name, pairs in self._differences.items()])
+        terms, limits = self._stacked(bounds)
         point, margin = self._point(weights), 0.02 * limits
-        best, best_merit = point.weights, self._merit(point, differences, limits)
+        best, best_merit = point.weights, self._merit(point, terms, limits)
         for step in range(MOST_STEPS):
             if step >= STEPS and best_merit[0] == 0:
                 break
             if step >= STEPS // 2 and best_merit[0] < 0:  # counts move in jumps, so aim further inside
                 margin = np.minimum(margin - best_merit[0] / 2, limits / 2)
             damping = 1 / (1 + step / STEPS)
-            point = self._point(point.weights + damping * self._step(point, differences, limits - margin))
-            if (merit := self._merit(point, differences, limits)) > best_merit:
+            point = self._point(point.weights + damping * self._step(point, terms, limits - margin))
+            if (merit := self._merit(point, terms, limits)) > best_merit:
                 best, best_merit = point.weights, merit
         return best
 
-    def _merit(self, point: _Point, differences: Array, limits: Array) -> tuple[float, float]:
+    def _merit(self, point: _Point, terms: GapTerms, limits: Array) -> tuple[float, float]:
         """Minus the largest excess over a bound, and then the gain."""
         flagged = point.score > 0
-        excess = max(0.0, float((differences @ point.counts - limits).max()))
+        excess = max(0.0, float((terms.values(point.counts) - limits).max()))
         return -excess, float(self._modelled_merit(self._label @ flagged, flagged.sum()))
 
     def _modelled_merit(self, hits: Array, alerts: Array) -> Array:
@@ -144,7 +163,7 @@ class Solver:
         width = max(float(np.quantile(sample, self._band_share)), 0.05 * weights[0])  # tied scores have no width
         return _Point(weights / width, score / width, self._cells.count(score > 0).ravel())
 
-    def _step(self, point: _Point, differences: Array, limits: Array) -> Array:
+    def _step(self, point: _Point, terms: GapTerms, limits: Array) -> Array:
         """The change of the weights that is best if gain and counts are linear in them."""
         rows = np.flatnonzero(np.abs(point.score) < 1.001)
         stride = 1 + len(rows) // BAND_ROWS[1]
@@ -161,7 +180,7 @@ class Solver:
         directions -= np.outer(directions @ rescaling, rescaling) / (rescaling @ rescaling + 1e-12)
 
         gain = (self._label[rows] - self._break_even_at(point)) @ weighted @ directions / kernel.sum()
-        excess = differences @ point.counts - limits
+        differences, excess = terms.linear(point.counts, limits)
         if self._rule.held:
             held = self._cells.rate(self._rule.held.labels)
             differences, excess = np.vstack([differences, held, -held]), np.r_[excess, 0, 0]

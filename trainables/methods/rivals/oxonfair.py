@@ -5,6 +5,7 @@ import numpy as np
 from trainables.base.arrays import Array
 from trainables.methods.postprocess.adjuster import Adjuster
 from trainables.methods.rivals.settings import OxonfairSettings
+from trainables.metrics.names import from_ideal, metric
 from trainables.metrics.panel import Panel
 from trainables.scoring.evidence import Evidence
 from trainables.scoring.rule import Rule
@@ -25,6 +26,10 @@ class Oxonfair(Adjuster[OxonfairSettings]):
             "tpr_gap": group_metrics.true_pos_rate.max_diff,
             "fpr_gap": group_metrics.false_pos_rate.max_diff,
             "dp": group_metrics.pos_pred_rate.max_diff,
+            "dp_ratio": group_metrics.pos_pred_rate.min_ratio,
+            "pass_ratio": group_metrics.neg_pred_rate.min_ratio,
+            "min_sensitivity": group_metrics.true_pos_rate.min,
+            "min_specificity": group_metrics.true_neg_rate.min,
         }[settings.metric]
         risk, inferred = evidence.probabilities()
         known = np.flatnonzero(panel.groups[:, 0] >= 0)
@@ -36,8 +41,9 @@ class Oxonfair(Adjuster[OxonfairSettings]):
             inferred_groups=lambda rows: inferred[rows],
             use_fast="hybrid" if all_inferred else False,
         )
-        predictor.compute_frontier(getattr(group_metrics, rule.goal), gap, True, False)
-        (self._merits, self._gaps), self._offsets = predictor.frontier
+        predictor.compute_frontier(getattr(group_metrics, rule.goal), gap, True, metric(settings.metric).maximise)
+        (self._merits, values), self._offsets = predictor.frontier
+        self._gaps = from_ideal(settings.metric, values)
         self.start_gap = float(self._gaps[self._merits.argmax()])
 
     def weights(self, gap: float) -> Array:

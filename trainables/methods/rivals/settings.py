@@ -21,6 +21,8 @@ def _require(library: str, shape: Shape) -> None:
 class OxonfairSettings(AdjusterSettings):
     """The settings of `oxonfair`."""
 
+    can_bound = tuple(name for name in AdjusterSettings.can_bound if name != "eo_ratio")
+
     def check(self, shape: Shape) -> None:
         """It needs the library, one attribute, and a rule that OxonFair has as an objective."""
         super().check(shape)

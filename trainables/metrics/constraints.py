@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from trainables.base.errors import BadInput, unknown
+from trainables.metrics.names import from_ideal, metric, sign
 
 _COMPARISONS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt}
 
@@ -31,6 +32,18 @@ class Constraint:
 
     def __str__(self) -> str:
         return f"{self.metric}{self.comparison}{self.limit:g}"
+
+
+def largest_gaps(constraints: Iterable[Constraint]) -> dict[str, float]:
+    """How far from its ideal each metric may lie. Raises `BadInput` for a constraint that asks for unfairness."""
+    found: dict[str, float] = {}
+    for constraint in constraints:
+        name, gap = constraint.metric, from_ideal(constraint.metric, constraint.limit)
+        if constraint.direction != sign(name) or gap < 0:
+            kind = "lower bounds of 1 or less" if metric(name).maximise else "upper bounds of 0 or more"
+            raise BadInput(f"on {name}, where takes {kind}, and not '{constraint}'")
+        found[name] = min(gap, found.get(name, math.inf))
+    return found
 
 
 def parse_constraints(texts: str | Iterable[str] | None, metrics: list[str]) -> list[Constraint]:
