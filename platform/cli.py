@@ -31,6 +31,9 @@ Scores = Annotated[str | None, _data("Your own model's scores. Rows that --split
 Id = Annotated[str | None, _data("Whose row it is. A person never spans two splits.")]
 Time = Annotated[str | None, _data("With --id: the rows are series in long form.")]
 Edges = Annotated[str | None, _data("An edge list of row numbers or ids; knn; or none, for new nodes.", "FILE|knn")]
+Vectors = Annotated[
+    list[str] | None, _data("Embeddings: a .npy file with a row for each row. Repeatable.", "[NAME=]FILE")
+]
 TrustCode = Annotated[bool, typer.Option("--trust-code", help="Run the code in another user's model.")]
 Set = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override, as in data.split_seed=1. Repeatable.")

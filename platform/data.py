@@ -96,6 +96,7 @@ def describe_command(
     id: cli.Id = None,
     time: cli.Time = None,
     edges: cli.Edges = None,
+    vectors: cli.Vectors = None,
 ) -> None:
     """Show what a sweep would make of the data: roles, types, counts, the noise floor, leaks and proxies.
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -37,6 +37,7 @@ def run(
     keep: str | list[str] | None = None,
     id: str | None = None,
     edges: "EdgesGiven" = None,
+    vectors: Any = None,
     accept: Iterable[str] | None = None,
     overwrite: bool = False,
     trust_code: bool = False,
@@ -60,6 +61,7 @@ def run(
         id: The column that says whose row it is. Intervals resample people.
         edges: For a graph model, the edges among these records: a file, a tensor, a frame, a sparse matrix, or
             `"none"`. A PyTorch Geometric `Data` object as `data` brings its own.
+        vectors: The array or `.npy` file of embeddings, if training had one; or a mapping of names to several.
         accept: Columns to score although they are plainly not what they were in training.
         overwrite: Replace files in `out` that `evaluate` did not write. An input is never replaced.
         trust_code: Run the code that a model of another user's own method carries.
@@ -92,7 +94,7 @@ def run(
 
         loaded = load(model, trust_code=trust_code)
         loaded.saved.recipe.missing += roles.missing
-        scored = loaded.apply(data, edges, id, accept or ())
+        scored = loaded.apply(data, edges, id, accept or (), vectors)
         for note in scored.inputs.notes:
             console.err.print(f"Note: {note}")
         scored.records.with_missing([text for text in roles.missing if "=" in text])  # refuses an unknown column
@@ -132,6 +134,7 @@ def evaluate_command(
     keep: Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="Its negative values are real.")] = None,
     id: cli.Id = None,
     edges: cli.Edges = None,
+    vectors: cli.Vectors = None,
     accept: Accept = None,
     overwrite: Overwrite = False,
     trust_code: cli.TrustCode = False,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -43,6 +43,7 @@ def run(
     out: str | Path | None = None,
     *,
     edges: "EdgesGiven" = None,
+    vectors: Any = None,
     id: str | None = None,
     representations: str | Path | None = None,
     interval: float | None = None,
@@ -58,6 +59,7 @@ def run(
         out: A `.csv` or `.parquet` file for the result.
         edges: For a graph model, the edges among these records: a file, a tensor, a frame, a sparse matrix, or
             `"none"`. A PyTorch Geometric `Data` object as `data` brings its own.
+        vectors: The array or `.npy` file of embeddings, if training had one; or a mapping of names to several.
         id: The column to copy into the result, if it is not the id column of training.
         representations: A file for the method's fair representation of each record.
         interval: For a numeric label, add `low` and `high`, which hold this share of the labels, such as 0.9.
@@ -84,7 +86,7 @@ def run(
     if path and extra and path.resolve() == extra.resolve():
         raise BadInput(f"{path} is already used by this command. Give --representations another name")
     loaded = load(model, trust_code=trust_code)
-    scored = loaded.apply(data, edges, id, accept or ())
+    scored = loaded.apply(data, edges, id, accept or (), vectors)
     frame = loaded.predictions(scored, interval)
     for note in scored.inputs.notes:
         console.err.print(f"Note: {note}")
@@ -102,6 +104,7 @@ def predict_command(
     data: Annotated[str, typer.Argument(metavar="FILE", help="New records, with columns in any order.")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="Ends in .csv or .parquet.")],
     edges: cli.Edges = None,
+    vectors: cli.Vectors = None,
     id: Annotated[str | None, typer.Option(metavar="COLUMN", help="Copy this column into the output, as id.")] = None,
     representations: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write these here.")] = None,
     interval: Annotated[float | None, typer.Option(help="Add a number's predictive interval, such as 0.9.")] = None,

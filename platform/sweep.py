@@ -65,7 +65,8 @@ def run(
         callbacks: Any others of Ray Tune's, which are told the same when a trial ends.
         **columns: Keys of the `data` block, such as `label`, `sensitive` and `missing`. Where files and named sets
             are mixed, they are about the files. `edges` may also be a tensor, a frame or a sparse matrix. With a `Data`
-            object, `sensitive` is one of its attributes, the number of a column of `x`, or a tensor.
+            object, `sensitive` is one of its attributes, the number of a column of `x`, or a tensor. `vectors`
+            is an array of embeddings with a row for each row, a `.npy` file, or a mapping of names to these.
 
     Returns:
         A `Sweep` with the frames `results` and `front`, and the `folder`. It unpacks as `results, front`.
@@ -127,7 +128,7 @@ def _sources(data: Any, columns: dict[str, Any]) -> tuple[Any, dict[str, Any], l
     listed = [] if data is None else list(data) if isinstance(data, list | tuple) else [data]
     frame = next((item for item in listed if not isinstance(item, str | os.PathLike)), None)
     columns = cli.given(**columns)
-    if frame is not None or not isinstance(columns.get("edges", ""), str):
+    if frame is not None or not isinstance(columns.get("edges", ""), str) or "vectors" in columns:
         from trainables.data.graph.geometric import with_graph_objects  # imports pandas
 
         frame, columns = with_graph_objects(frame, columns)
@@ -182,6 +183,7 @@ def sweep_command(
     id: cli.Id = None,
     time: cli.Time = None,
     edges: cli.Edges = None,
+    vectors: cli.Vectors = None,
 ) -> None:
     """Search a space of methods and settings, and report the accuracy-fairness front. The same command resumes.
 

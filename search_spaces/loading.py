@@ -9,6 +9,7 @@ from search_spaces.schema import Space, SpaceFile
 from search_spaces.syntax import MAX_BYTES, parse_yaml
 from trainables.base.errors import BadInput, unknown, within
 from trainables.data.catalog import CATALOG, has_literature_protocol, locate
+from trainables.data.spec import named_arrays
 from trainables.methods.registry import METHODS
 
 SHIPPED = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.yaml"))}
@@ -90,6 +91,9 @@ def _data_block(own: dict[str, Any], given: dict[str, Any], beside: Path | None)
     for key in ("path", "edges"):  # a space's files lie beside it
         if beside and isinstance(own.get(key), str) and own[key] != "knn":
             own[key] = str(beside / Path(own[key]).expanduser())
+    if beside and "vectors" in own:
+        files = named_arrays(own["vectors"])
+        own["vectors"] = {name: str(beside / Path(str(file)).expanduser()) for name, file in files.items()}
     block = own | given
     return block if block.keys() & {"name", "path"} else {"name": next(iter(CATALOG)), **block}
 

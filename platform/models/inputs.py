@@ -39,6 +39,8 @@ class ModelInputs:
         self._records, self._recipe = records, recipe
         self._accepted = _accepted_columns(recipe, accept)
         self.notes: list[ColumnNote] = []
+        for name in (own.name for own in recipe.features if own.vector and own.name not in records.source.table):
+            raise BadInput(f"{records.name} lacks the vectors '{name}'. Give that column, or --vectors '{name}=FILE'")
         records.require([feature.name for feature in recipe.features])
         self.features = {feature.name: self._read(feature) for feature in recipe.features}
         self.series: Hourly | Events | None = records.source.hourly
@@ -87,7 +89,7 @@ class ModelInputs:
             )
             return _blank(feature, table.rows)
         if feature.scale is None:
-            return table.text(feature.name)
+            return feature.read(table)
         try:
             return table.numbers(feature.name)
         except BadInput:
@@ -102,9 +104,12 @@ class ModelInputs:
     def _compare_columns(self) -> None:
         profiles = self._recipe.profiles
         unreadable = {note.column for note in self.notes if note.finding.changed}
+        features = {feature.name: feature for feature in self._recipe.features + self._recipe.channels}
         for name, cells in self.cells():
             if name in profiles and name not in unreadable:
-                self._add(name, profiles[name].compare(cells))
+                findings = profiles[name].compare(features[name].profiled(cells))
+                how = "(as each vector's distance from the mean of training) " if features[name].vector else ""
+                self._add(name, [ColumnFinding(how + finding.text, finding.changed) for finding in findings])
 
     def _compare_groups(self) -> None:
         for attribute, groups in zip(self._recipe.attributes, self.groups.T, strict=True):

@@ -75,6 +75,7 @@ class LoadedModel:
         data: str | Path | pd.DataFrame,
         *,
         edges: EdgesGiven = None,
+        vectors: Any = None,
         id: str | None = None,
         interval: float | None = None,
         accept: Iterable[str] = (),
@@ -85,6 +86,7 @@ class LoadedModel:
             data: A frame or a file, with the columns of training in any order.
             edges: For a graph model, the edges among these records: a file, a tensor, a frame, a sparse matrix, or
                 `"none"`. A PyTorch Geometric `Data` object as `data` brings its own.
+            vectors: The array or `.npy` file of embeddings, if training had one; or a mapping of names to several.
             id: The column to copy into the result, if it is not the id column of training.
             interval: For a numeric label, add `low` and `high`, which hold this share of the labels, such as 0.9.
             accept: Columns to score although they are plainly not what they were in training.
@@ -100,17 +102,22 @@ class LoadedModel:
             >>> model = platform.predict.load("model")  # doctest: +SKIP
             >>> model.predict(patients.head(1))["decision"]  # doctest: +SKIP
         """
-        scored = self.apply(data, edges, id, accept)
+        scored = self.apply(data, edges, id, accept, vectors)
         for note in scored.inputs.notes:
             warnings.warn(str(note), stacklevel=2)
         return self.predictions(scored, interval)
 
     def apply(
-        self, data: str | Path | pd.DataFrame, edges: EdgesGiven, id_column: str | None, accept: Iterable[str]
+        self,
+        data: str | Path | pd.DataFrame,
+        edges: EdgesGiven,
+        id_column: str | None,
+        accept: Iterable[str],
+        vectors: Any = None,
     ) -> ScoredRecords:
         """Check the records against training, and score them."""
         saved = self.saved
-        records = Records.open(data, id_column, saved.set_options).for_recipe(saved.recipe)
+        records = Records.open(data, id_column, saved.set_options).with_vectors(vectors).for_recipe(saved.recipe)
         with_scores = bool(self._trees) or self._needs.given_scores
         inputs = ModelInputs(records, saved.recipe, saved.reads_attribute, accept, with_scores)
         world = inputs.world(saved.shape.score_scale)

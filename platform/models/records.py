@@ -18,8 +18,9 @@ from trainables.data.graph.edge_objects import EdgesGiven
 from trainables.data.labels import Label
 from trainables.data.recipe import Recipe
 from trainables.data.series import People, read_ids
-from trainables.data.source import Source, open_source, origin
+from trainables.data.source import Source, open_source, origin, with_vectors
 from trainables.data.sources.layouts import holds_several_files, open_layout
+from trainables.data.spec import named_arrays
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,10 @@ class Records:
         else:
             source = open_source(spec, None if named else data)
         return cls(origin(spec), source, source.table.positions, source.table.key(id_column) if id_column else spec.id)
+
+    def with_vectors(self, vectors: Any) -> "Records":
+        """With a column for each array that `--vectors` gives."""
+        return replace(self, source=with_vectors(self.source, named_arrays(vectors)))
 
     def with_missing(self, declared: Sequence[str]) -> "Records":
         """Without the values that `--missing` declares."""

@@ -17,7 +17,7 @@ from trainables.data.catalog import data_spec
 
 def data_identity(info: RunInfo) -> dict[str, Any]:
     """What must be the same for trials on a data set to be comparable: all but the places of its files."""
-    block = data_spec(info.space.data).model_dump(mode="json", exclude={"path", "edges"})
+    block = data_spec(info.space.data).model_dump(mode="json", exclude={"path", "edges", "vectors"})
     return {
         "the data": info.data.fingerprint,
         "the split": (info.data.split_fingerprint, info.space.folds),

@@ -180,6 +180,8 @@ def _static_and_series(
     """The features with one value for each record, and in a long table those that change within a person."""
     if people and spec.time:
         channels = {name: column for name, column in columns.items() if people.varies(column)}
+        for name in (name for name, column in channels.items() if column.kind == "vector"):
+            raise BadInput(f"column '{name}' changes within a person, and vectors cannot be series. Keep one for each")
         if not channels:
             raise BadInput("no feature changes over a person's rows. Leave out --time")
         events = Events.read(source.table, people, spec.time, channels)

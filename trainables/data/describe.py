@@ -31,6 +31,8 @@ def describe(cohort: Cohort, leaks_checked: bool = False) -> dict[str, Any]:
     columns: dict[str, dict[str, Any]] = {name: {"role": role} for name, role in cohort.roles.items()}
     for name, column in parsed.items():
         columns[name] |= {"type": column.kind, "missing": int(column.missing.sum())}
+        if column.vectors is not None:
+            columns[name]["type"] = f"vector of {column.vectors.shape[1]}"
     for name in cohort.source.hourly.channels if cohort.source.hourly else ():
         columns.setdefault(name, {"role": "series", "type": "number"})
     columns[cohort.label.column]["type"] = "text" if cohort.label.classes else "number"

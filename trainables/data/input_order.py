@@ -23,7 +23,7 @@ def input_order(recipe: Recipe, table: Table, roles: Mapping[str, str]) -> Input
     for feature in recipe.features:
         title = table.titles[feature.name]
         for name in _value_names(feature, title):
-            inputs.append((0 if feature.scale else 1, rank[feature.name], len(inputs), name))
+            inputs.append((0 if feature.scale or feature.vector else 1, rank[feature.name], len(inputs), name))
         if feature.flagged:
             inputs.append((2, rank[feature.name], len(inputs), f"{title}_missing"))
     channels = [
@@ -47,6 +47,8 @@ def input_order(recipe: Recipe, table: Table, roles: Mapping[str, str]) -> Input
 def _value_names(feature: Feature, title: str) -> list[str]:
     if feature.scale:
         return [title]
+    if feature.vector:
+        return [f"{title}_{place}" for place in range(len(feature.vector.center))]
     return [f"{title}={level}" for level in feature.levels + ["other"] * feature.pooled]
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from trainables.base.arrays import Array, one_hot
 from trainables.data.attributes import Attribute
@@ -23,6 +23,8 @@ from trainables.shape import TEST, TRAIN, VAL
 MOST_LEVELS = 64  # the commonest categories of a column; the rest share one input
 MOST_SERIES_LEVELS = 8
 FEWEST_PER_LEVEL = 5  # so that no single person's text is kept in a model
+SCALING_ROWS = 10_000  # the most from which vectors are scaled
+FARTHEST = 10.0  # in deviations, that an entry of a vector can lie from its mean
 
 
 class Scale(BaseModel):
@@ -44,19 +46,43 @@ class Scale(BaseModel):
         return (3 * np.arcsinh((values - self.center) / (3 * self.spread))).astype(np.float32)
 
 
+class VectorScale(BaseModel):
+    """Gives each dimension of some vectors a mean of 0 and a deviation of 1."""
+
+    center: list[float]
+    spread: list[float]
+
+    @classmethod
+    def fit(cls, vectors: Array, present: Array) -> "VectorScale":
+        """From the training vectors, of which the mask `present` marks those that are not missing."""
+        rows = np.flatnonzero(present)
+        sample = vectors[rows[:: 1 + len(rows) // SCALING_ROWS]] if len(rows) else np.zeros_like(vectors[:1])
+        spread = np.where(np.ptp(sample, axis=0) > 0, sample.std(0, np.float64), 1)
+        return cls(center=sample.mean(0, np.float64).tolist(), spread=spread.tolist())
+
+    def __call__(self, vectors: Array | None) -> Array:
+        assert vectors is not None
+        scaled = vectors - np.array(self.center, np.float32)
+        scaled /= np.array(self.spread, np.float32)
+        return scaled.clip(-FARTHEST, FARTHEST, out=scaled)
+
+
 class Feature(BaseModel):
-    """A number (`scale`, and a flag if it was ever missing) or a category (`levels`, other, missing)."""
+    """A number (`scale`), a vector (`vector`) or a category (`levels`, other), and a flag if it was ever missing."""
 
     name: str
     scale: Scale | None = None
     flagged: bool = False
     levels: list[str] = []
     pooled: bool = False  # has an input for all other categories
+    vector: VectorScale | None = Field(None, exclude_if=lambda scale: scale is None)
 
     @classmethod
     def fit(cls, name: str, column: Column, most: int = MOST_LEVELS) -> "Feature":
         """From the training cells. At `most` this many categories get an input of their own."""
         flagged = bool(column.missing.any())
+        if column.vectors is not None:
+            return cls(name=name, vector=VectorScale.fit(column.vectors, ~column.missing), flagged=flagged)
         if column.kind != "text":
             return cls(name=name, scale=Scale.fit(column.values), flagged=flagged)
         counts = np.bincount(column.values[~column.missing], minlength=len(column.levels))
@@ -66,6 +92,8 @@ class Feature(BaseModel):
 
     def read(self, table: Table) -> Column:
         """This feature's column of a table, parsed as it was in training."""
+        if self.vector:
+            return table.vectors(self.name, len(self.vector.center))
         return table.numbers(self.name) if self.scale else table.text(self.name)
 
     def values(self, column: Column) -> Array:
@@ -78,15 +106,28 @@ class Feature(BaseModel):
 
     def encode(self, column: Column) -> Array:
         """[rows, inputs] with 0 where the cell is missing, and then the flag that says so."""
-        if self.scale is None and len(column.values) > len(column.levels) + 1:  # each category is worked out once
+        if self.vector:
+            inputs = self.vector(column.vectors)
+            inputs[column.missing] = 0
+        elif self.scale is None and len(column.values) > len(column.levels) + 1:  # each category is worked out once
             distinct = Column("text", np.r_[np.arange(len(column.levels)), -1], column.levels)
             return self.encode(distinct).take(column.values, 0)
-        inputs = np.nan_to_num(self.values(column), copy=False)
+        else:
+            inputs = np.nan_to_num(self.values(column), copy=False)
         return np.hstack([inputs, column.missing[:, None]], dtype=np.float32) if self.flagged else inputs
+
+    def profiled(self, cells: ColumnCells) -> ColumnCells:
+        """What a profile describes of these cells: of vectors, how far each lies from the mean, in deviations."""
+        if self.vector is None:
+            return cells
+        scaled = self.vector(cells.column.vectors)
+        return ColumnCells.one_each(Column("number", np.sqrt(np.einsum("ij,ij->i", scaled, scaled) / scaled.shape[1])))
 
     @property
     def ordered(self) -> list[bool]:
         """For each input, whether its values have ranks that a counterfactual can shift."""
+        if self.vector:
+            return [True] * len(self.vector.center) + [False] * self.flagged
         return ([True] if self.scale else [False] * (len(self.levels) + self.pooled)) + [False] * self.flagged
 
 
@@ -169,10 +210,10 @@ class Recipe(BaseModel):
         hashes = np.zeros(len(train), np.uint64)
         for name, cells in input_cells(cohort.features, series):
             hashes += column_hashes(name, cells)
-            feature, seen = features[name], cells.of(train)
-            self.profiles[name] = (
-                NumberProfile.fit(seen) if feature.scale else CategoryProfile.fit(seen, feature.levels)
-            )
+            feature = features[name]
+            seen = feature.profiled(cells).of(train)
+            is_text = seen.column.kind == "text"
+            self.profiles[name] = CategoryProfile.fit(seen, feature.levels) if is_text else NumberProfile.fit(seen)
         for attribute, groups in zip(self.attributes, cohort.groups[train].T, strict=True):
             self.group_profiles[attribute.name] = GroupProfile(unknown=round(float((groups < 0).mean()), 2))
         if series is not None:

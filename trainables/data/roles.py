@@ -10,7 +10,7 @@ import numpy as np
 from trainables.base.arrays import Array
 from trainables.base.errors import BadInput, listing
 from trainables.data.checks.survey_codes import negative_codes
-from trainables.data.reading.table import Column, MixedColumn, Table, column_key, missing_options
+from trainables.data.reading.table import AS_VECTORS, Column, MixedColumn, Table, column_key, missing_options
 from trainables.data.spec import DataSpec
 
 FEATURE, IDENTIFIER = "feature", "identifier"
@@ -21,6 +21,7 @@ _ID_NAME = re.compile(r"(.*[ _.-])?(id|uuid|mrn)|(patient|subject|person|user|re
 _ROW_NAME = re.compile(r"unnamed: \d+|__index_level_\d+__|rownames|row([ _]?number)?")
 _COUNTER_NAME = re.compile(r"(.*[ _.-])?(index|key|nbr|no|nr|number)|seqn|serial(no)?|.*idx?")
 _WORD_IN_ID = re.compile(r".*(paid|lipid|acid|fluid|liquid|roid|solid)|(.*[ _.-])?(aid|bid|mid)")
+_PRINTED_VECTOR = re.compile(r"\[\s*(-?\d\.\d+(e[-+]\d+)?[,\s]+){3}")
 _TIME_NAME = re.compile(r"time|date|stamp")
 
 
@@ -55,6 +56,9 @@ def sort_columns(table: Table, spec: DataSpec, taken: dict[str, str]) -> tuple[d
         if taken.get(name) in CHECKED_FOR_CODES and name not in keep and not stored:
             return _Examined(taken[name], codes=negative_codes(table.folded(name).levels))
         role = taken.get(name) or _STORED_ROLES.get(stored.get("role", ""))
+        if role in (None, FEATURE) and table.holds_vectors(name) and name not in table.categories:
+            column = table.vectors(name)
+            return _Examined(role or _unused_because(name, column) or FEATURE, column)
         role = role or (FEATURE if name in keep else _identifier_by_name(table, name, name in categorical))
         if role not in (None, FEATURE):
             return _Examined(str(role))
@@ -111,6 +115,8 @@ def _unused_because(name: str, column: Column) -> str | None:
     if len(values) < 20:
         return None
     if column.kind == "text":
+        if _PRINTED_VECTOR.match(column.levels[0]):
+            raise BadInput(f"column '{name}' holds vectors as text. {AS_VECTORS}; or pass --drop '{name}'")
         return IDENTIFIER if len(column.levels) > 0.9 * len(values) else None
     return IDENTIFIER if column.kind == "number" and _counts_rows(name, values) else None
 

@@ -1,6 +1,9 @@
 """The `data` block of a space: which data, and what its columns mean."""
 
 import math
+import os
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Annotated, Any, Literal
@@ -10,6 +13,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_valida
 from trainables.base.errors import BadInput
 from trainables.shape import Task
 
+VECTORS = "vectors"  # the column of an array that is given no name
+
 
 def bool_as_text(value: Any) -> Any:
     """YAML reads a bare `true` as a boolean, even where it is a name."""
@@ -18,6 +23,21 @@ def bool_as_text(value: Any) -> Any:
 
 def _listed(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
+
+
+def _name_and_array(entry: Any) -> tuple[str, Any]:
+    named = re.fullmatch(r"([^/=]+)=(.+)", entry) if isinstance(entry, str) else None
+    return (named[1], named[2]) if named else (VECTORS, entry)
+
+
+def named_arrays(given: Any) -> dict[str, Any]:
+    """`vectors` by the names of their columns. Each is `FILE`, `NAME=FILE`, an array, or in a mapping by name."""
+    if not isinstance(given, Mapping):
+        entries = [] if given is None else _listed(given)
+        given = dict(map(_name_and_array, entries))
+        if len(given) < len(entries):
+            raise BadInput("--vectors: give each array a name of its own, as in text=notes.npy")
+    return {name: str(own) if isinstance(own, os.PathLike) else own for name, own in given.items()}
 
 
 Text = Annotated[str, BeforeValidator(bool_as_text)]
@@ -47,6 +67,7 @@ class DataSpec(BaseModel):
     id: Text | None = None
     time: Text | None = None
     edges: str | None = None
+    vectors: Annotated[dict[str, str], BeforeValidator(named_arrays)] = Field({}, exclude_if=lambda files: not files)
     protocol: Literal["literature"] | None = Field(None, description="A named graph's split and roles, as published.")
     split_seed: int = Field(0, ge=0)
     fractions: tuple[float, ...] = (0.8, 0.2)

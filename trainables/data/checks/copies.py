@@ -25,7 +25,8 @@ def find_copies(features: dict[str, Column], events: Events | None) -> Array | N
     columns = [column.values for column in features.values()]
     if events:
         columns.append(_series_hashes(events))
-    if len(columns) < 2 or not _any_record_repeats(columns):
+    has_vectors = any(column.kind == "vector" for column in features.values())
+    if (len(columns) < 2 and not has_vectors) or not _any_record_repeats(columns):
         return None
     record = pd.factorize(_hashes(columns, range(len(columns))))[0]
     counts = np.bincount(record)

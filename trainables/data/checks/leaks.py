@@ -8,6 +8,7 @@ import numpy as np
 from trainables.base.arrays import Array, mean_defined, quantile_bins, ratio
 from trainables.base.errors import BadInput
 from trainables.data.checks.joint_leaks import columns_that_give_away, ranks
+from trainables.data.checks.readout import read_out
 from trainables.data.cohort import Cohort
 from trainables.data.reading.table import Column, column_key
 from trainables.data.series import Events
@@ -140,7 +141,8 @@ def find_leaks(cohort: Cohort) -> list[Leak]:
     if len(rows) < 20 or np.ptp(y) == 0 or cohort.spec.stored_columns or EVERY_FEATURE in cohort.spec.keep:
         return []
     columns, kept = _columns(cohort, rows), set(map(column_key, [*cohort.spec.keep, *cohort.source.known_leaks]))
-    y_ranks, leaks = ranks(y), []
+    y_ranks, leaks, classes = ranks(y), [], task != "regression"
+    columns = {n: read_out(c, y if classes else y_ranks, cohort.person[rows], classes) for n, c in columns.items()}
     for name, column in columns.items():
         skill = _number_skill(column, y, y_ranks) if task == "regression" else _class_skill(column, y)
         if skill >= GIVEAWAY:
@@ -170,7 +172,12 @@ def find_proxies(cohort: Cohort, most: int = 3) -> dict[str, dict[str, float]]:
     columns, proxies = _columns(cohort, rows), {}
     for attribute, groups in zip(cohort.attributes, cohort.groups[rows].T, strict=True):
         known = groups >= 0
-        skills = {n: _class_skill(c.take(known), groups[known]) for n, c in columns.items() if known.sum() >= 20}
+        person, groups = cohort.person[rows][known], groups[known]
+        skills = {
+            name: _class_skill(read_out(column.take(known), groups, person, classes=True), groups)
+            for name, column in columns.items()
+            if len(groups) >= 20
+        }
         strongest = sorted(skills, key=lambda name: -skills[name])[:most]
         proxies[attribute.name] = {name: round(skills[name], 3) for name in strongest}
     return proxies

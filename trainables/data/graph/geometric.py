@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ import pandas as pd
 from trainables.base.arrays import Array
 from trainables.base.errors import BadInput, unknown
 from trainables.data.graph.edge_objects import as_array
-from trainables.data.spec import Part
+from trainables.data.spec import Part, named_arrays
 
 MASKS = {"train_mask": "train", "val_mask": "val", "test_mask": "test"}
 SPLIT_COLUMN = "masks"
@@ -19,11 +19,12 @@ SPLIT_COLUMN = "masks"
 
 @dataclass(frozen=True)
 class GivenGraph:
-    """A graph that was passed in Python."""
+    """A graph, or arrays beside a table, that were passed in Python."""
 
     nodes: pd.DataFrame | None  # None if the nodes come from a file or a named set
     edges: Any  # in any form that `edge_objects.read_edge_object` takes; None if there are none
     hidden: tuple[str, ...] = ()  # columns that are never features
+    vectors: Mapping[str, Any] = field(default_factory=dict)  # arrays or files, by the name of their column
 
 
 def is_geometric(data: object) -> bool:
@@ -54,6 +55,10 @@ def with_graph_objects(data: Any, roles: Mapping[str, Any]) -> tuple[Any, dict[s
         roles: The keys of the `data` block, as the user gave them.
     """
     data, keys = _graph_with_roles(data, roles) if is_geometric(data) else (data, dict(roles))
+    vectors = named_arrays(keys.get("vectors"))
+    if not all(isinstance(own, str) for own in vectors.values()):
+        data = data if isinstance(data, GivenGraph) else GivenGraph(data, None)
+        data, keys = replace(data, vectors=vectors), keys | {"vectors": {}}
     edges = keys.get("edges")
     if isinstance(edges, os.PathLike):
         return data, keys | {"edges": str(edges)}

@@ -6,6 +6,7 @@ LIMITS = {
     "bytes of text": 2 << 30,
     "rows": 50_000_000,
     "columns": 10_000,
+    "numbers in a vector": 10_000,
     "cells": 1_000_000_000,
     "sensitive attributes": 16,
     "groups": 100,

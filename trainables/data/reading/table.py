@@ -13,21 +13,26 @@ import pyarrow.compute as pc
 
 from trainables.base.arrays import Array
 from trainables.base.errors import BadInput, unknown
-from trainables.data.reading import cells
+from trainables.data.reading import cells, vectors
 from trainables.data.reading.limits import within_limit
 from trainables.data.reading.notation import Notation, category_names, with_categories
 
 Words = Literal["categories", "error", "missing"]  # what words in a column of numbers are taken for
 MOST_MISSING_WORDS = 3  # among numbers; more words than this are codes
+AS_VECTORS = "Save them as lists in a Parquet file, or give a .npy file with --vectors"
 
 
 @dataclass(frozen=True)
 class Column:
-    """Numbers and dates (as days) are floats with NaN for missing; text is codes into `levels`, or −1."""
+    """Numbers and dates (as days) are floats with NaN for missing; text is codes into `levels`, or −1.
 
-    kind: Literal["number", "date", "text"]
+    The `values` of vectors are their checksums, so that equal and missing ones are found as equal numbers are.
+    """
+
+    kind: Literal["number", "date", "text", "vector"]
     values: Array
     levels: Sequence[str] = ()
+    vectors: Array | None = None  # [rows, length]
 
     @property
     def missing(self) -> Array:
@@ -36,7 +41,7 @@ class Column:
 
     def take(self, rows: Array) -> "Column":
         """The column at these rows."""
-        return Column(self.kind, self.values[rows], self.levels)
+        return Column(self.kind, self.values[rows], self.levels, None if self.vectors is None else self.vectors[rows])
 
     def codes(self, levels: Sequence[str], other: int = -1) -> Array:
         """Text as positions in `levels`: `other` if it is not there, −1 if it is missing."""
@@ -105,6 +110,18 @@ class Table:
         table.mark, table.notations, table._notations_known = None, dict(notations), True
         return table
 
+    def with_vectors(self, name: str, matrix: Array) -> "Table":
+        """This table with one more column. The array has a row for each of its rows, with or without empty ones."""
+        column = vectors.as_column(matrix)
+        if name in self:
+            raise BadInput(f"the table has a column '{name}' already. Give the array another name")
+        if len(column) not in (self.rows, self.positions[-1] + 1):
+            raise BadInput(f"has {len(column):,} rows, and the table has {self.rows:,}. Give one for each, in order")
+        table, key = copy(self), column_key(name)
+        table._columns = self._columns | {key: column if len(column) == self.rows else column.take(self.positions)}
+        table.titles = self.titles | {key: name}
+        return table
+
     def with_missing(
         self, declared: Sequence[str], spared: Collection[str | None] = (), strict: bool = True
     ) -> "Table":
@@ -156,6 +173,30 @@ class Table:
             raise unknown("column", name, self._columns)
         return column_key(name)
 
+    def holds_vectors(self, name: str) -> bool:
+        """Whether the column's cells are lists of numbers."""
+        return vectors.holds_vectors(self._columns[self.key(name)])
+
+    def vectors(self, name: str, length: int | None = None) -> Column:
+        """The column as vectors. `length` is what they had in training."""
+        if self.holds_vectors(name):
+            try:
+                matrix = vectors.as_matrix(self._columns[self.key(name)])
+            except cells.BadCell as error:
+                raise BadInput(f"column '{name}', row {self.positions[error.index] + 1}: the vector {error}") from None
+        elif self.folded(name).missing.all():
+            matrix = np.empty((self.rows, 0), np.float32)
+        else:
+            raise BadInput(f"column '{name}' held vectors in training, and holds none. {AS_VECTORS}")
+        if not matrix.size:
+            matrix = np.full((self.rows, length or 1), np.nan, np.float32)
+        if length not in (None, matrix.shape[1]):
+            raise BadInput(
+                f"column '{name}' has vectors of {matrix.shape[1]:,} numbers, and had {length:,} in training. "
+                "Make them with the same model"
+            )
+        return Column("vector", vectors.checksums(matrix), vectors=matrix)
+
     def spelled(self, name: str) -> pd.Series:
         """The cells exactly as they were stored, for writing ids back."""
         return self._columns[self.key(name)].to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get)
@@ -186,6 +227,8 @@ class Table:
         """The column as what most of its cells are. A stray word among numbers is an error."""
         name, raw = self.key(name), self._columns[self.key(name)]
         known = self.notations.get(name, Notation()) if self._notations_known else None
+        if self.holds_vectors(name) and words == "categories":
+            return self.vectors(name)
         if pa.types.is_timestamp(raw.type) or pa.types.is_date(raw.type):
             return Column("date", cells.days(raw.to_pandas()))
         if pa.types.is_duration(raw.type):
@@ -238,10 +281,12 @@ class Table:
 
     def _distinct(self, name: str) -> tuple[pa.Array, Array]:
         raw = self._columns[self.key(name)]
+        if self.holds_vectors(name):
+            raise BadInput(f"column '{name}' holds vectors, where one number or word for each row is needed")
         try:
             encoded = pc.dictionary_encode(pc.cast(raw, pa.string()).fill_null(""))
         except pa.ArrowException:
-            raise BadInput(f"column '{name}' holds {raw.type}, not numbers, dates or text. Drop it") from None
+            raise BadInput(f"column '{name}' holds {raw.type}, not numbers, dates, text or vectors. Drop it") from None
         if isinstance(encoded, pa.ChunkedArray):
             encoded = encoded.combine_chunks()
         return encoded.dictionary, np.asarray(encoded.indices)
@@ -250,6 +295,8 @@ class Table:
 def _arrow_column(column: pd.Series) -> pa.Array:
     """Objects of mixed types become text, which is then parsed as a file's cells are."""
     column = column.sparse.to_dense() if isinstance(column.dtype, pd.SparseDtype) else column.infer_objects()
+    if column.dtype == object and len(column) and (found := vectors.frame_vectors(column)) is not None:
+        return found
     as_text = (np.dtypes.ObjectDType, pd.CategoricalDtype, pd.PeriodDtype, pd.IntervalDtype)
     return pa.array(column.astype("string") if isinstance(column.dtype, as_text) else column)
 
