@@ -3,6 +3,7 @@ PYTHON ?= python3
 CLUSTER ?= cluster.yaml
 BIN := .venv/bin
 READY := .venv/.ready
+FILES := dist/cluster
 BIOME := npx --yes @biomejs/biome@2.6.9
 
 .PHONY: run test test-cluster test-slow lint bench gpu-check cluster-files
@@ -34,11 +35,13 @@ gpu-check: $(READY)
 	$(BIN)/python -m pytest -q -n 4 -m "not slow" -k cuda tests/devices tests/methods
 	$(BIN)/python -m benchmarks gpu
 
-# What `ray up` sends to every node. Once cluster.yaml has your address, also its group, image and role in AWS.
+# What `ray up` sends to every node, with the authority for TLS. Once cluster.yaml has your address, also its group,
+# image and role in AWS.
 cluster-files: $(READY)
-	rm -f dist/cluster/*.whl dist/cluster/token
-	$(BIN)/python -m hatchling build -t wheel -d dist/cluster
-	cp constraints.txt cluster/node.sh cluster/hide_system_cuda.sh dist/cluster/
+	rm -f $(FILES)/*.whl $(FILES)/token
+	$(BIN)/python -m hatchling build -t wheel -d $(FILES)
+	cp constraints.txt cluster/node.sh cluster/hide_system_cuda.sh cluster/tls.py $(FILES)/
+	$(BIN)/python cluster/tls.py authority $(FILES)
 	$(BIN)/python -m cluster.prepare $(CLUSTER)
 
 $(READY): pyproject.toml constraints.txt

@@ -45,7 +45,7 @@ available_node_types:
 
 # From here on, this file and cluster-ssh.yaml are the same.
 file_mounts:
-  ~/fairsweep/files: dist/cluster
+  ~/fairsweep/files: dist/cluster  # with the authority's key, from which node.sh turns on Ray's TLS
 setup_commands:
   - bash ~/fairsweep/files/node.sh install
 head_setup_commands: []

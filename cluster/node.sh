@@ -12,6 +12,10 @@ export PATH=~/fairsweep/venv/bin:$PATH
 export RAY_AUTH_MODE=token  # `ray up` brings the laptop's ~/.ray/auth_token
 export RAY_USAGE_STATS_ENABLED=0 RAY_USAGE_STATS_REPORT_URL=off
 if [ -d ~/fairsweep/data ]; then export FAIRSWEEP_DATA=~/fairsweep/data; fi
+if [ -f ~/fairsweep/"$HOSTNAME.pem" ]; then  # machines may share a home, and not all of them are nodes
+  export RAY_USE_TLS=1 RAY_TLS_CA_CERT=~/fairsweep/files/authority.crt
+  export RAY_TLS_SERVER_CERT=~/fairsweep/$HOSTNAME.pem RAY_TLS_SERVER_KEY=~/fairsweep/$HOSTNAME.pem
+fi
 END
 }
 eval "$(environment)"
@@ -38,6 +42,8 @@ case $1 in
   restart)
     shift
     ray stop
+    python "$files/tls.py" node "$files" "$root/$HOSTNAME.pem"
+    eval "$(environment)"  # which now turns TLS on
     ulimit -n "$(ulimit -Hn)"
     # The newer autoscaler never starts the workers of the `local` provider.
     RAY_enable_autoscaler_v2=0 "$@" --disable-usage-stats

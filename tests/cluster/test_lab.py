@@ -12,7 +12,8 @@ import pytest
 import yaml
 
 from platform.store.folder import Run
-from tests.helpers import ROOT, build_wheel, isolated, lean_environment, needs_namespaces, table
+from tests.cluster.capture import TLS_RECORD, needs_programs, openings, readable, write_cohort
+from tests.helpers import ROOT, isolated, lean_environment, needs_namespaces
 
 START, FINISH = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/clusters.md").read_text("utf-8"), re.DOTALL)[:2]
 # Stands in for `ray`: it notes each command, fails the one named in FAILS, and fetches a file as rsync would.
@@ -54,7 +55,7 @@ def test_waiting_lasts_until_every_sweep_has_ended(tmp_path):
 
 
 def write_the_manuals_commands(folder):
-    """Without `make`, whose files the test lays out itself; with Ray's questions answered; and with a smaller space."""
+    """Without `make`, which the test runs itself; with Ray's questions answered; and with a smaller space."""
     _, up, sweep = START.split("\n", 2)
     (folder / "up.sh").write_text(up.replace("ray up", "ray up -y"))
     (folder / "sweep.sh").write_text(sweep.replace("cicfm_pareto", "study/space.yaml"))
@@ -62,13 +63,17 @@ def write_the_manuals_commands(folder):
 
 
 @needs_namespaces
-@pytest.mark.skipif(not (Path("/usr/sbin/sshd").exists() and shutil.which("rsync")), reason="needs sshd and rsync")
-@pytest.mark.several_nodes
-def test_ray_up_sweep_and_down(tmp_path):
+@needs_programs("sshd", "rsync", "tcpdump")
+@pytest.mark.parametrize(
+    "tls", [pytest.param(True, marks=pytest.mark.several_nodes), pytest.param(False, marks=pytest.mark.slow)]
+)
+def test_ray_up_sweep_and_down(tls, tmp_path):
+    """Without TLS, it shows that the capture would find the rows."""
     files = tmp_path / "dist/cluster"
-    build_wheel(files)
-    for name in ("cluster/node.sh", "cluster/hide_system_cuda.sh", "constraints.txt"):
-        shutil.copy(ROOT / name, files)
+    settings = ["READY=", f"BIN={Path(sys.executable).parent}", f"FILES={files}", "CLUSTER=cluster-ssh.yaml"]
+    subprocess.run(["make", "cluster-files", *settings], cwd=ROOT, check=True)
+    if not tls:
+        (files / "node.sh").write_text((files / "node.sh").read_text().replace("RAY_USE_TLS=1", "RAY_USE_TLS=0"))
     lean_environment(tmp_path / "venv")
     shutil.copy(Path(sysconfig.get_path("scripts"), "ray"), tmp_path / "venv/bin")
     config = yaml.safe_load((ROOT / "cluster-ssh.yaml").read_text())
@@ -76,7 +81,7 @@ def test_ray_up_sweep_and_down(tmp_path):
     config["auth"] = {"ssh_user": "root", "ssh_private_key": str(tmp_path / "laptop/.ssh/fairsweep")}
     (tmp_path / "cluster.yaml").write_text(yaml.safe_dump(config))
     write_the_manuals_commands(tmp_path)
-    table(1000).rename(columns={"outcome": "died"}).to_csv(tmp_path / "cohort.csv", index=False)
+    write_cohort(tmp_path)
 
     (tmp_path / "study").mkdir()
     shutil.copy(ROOT / "examples/my_method.py", tmp_path / "study")
@@ -85,7 +90,7 @@ def test_ray_up_sweep_and_down(tmp_path):
     space |= {"methods": {"cicfm": searched, "own": searched | {"method": "my_method:MeanGap"}}}
     (tmp_path / "study/space.yaml").write_text(yaml.safe_dump(space))
 
-    output = isolated("bash", ROOT / "tests/cluster/lab.sh", tmp_path, sys.executable, seconds=420)
+    output = isolated("bash", ROOT / "tests/cluster/lab.sh", tmp_path, sys.executable, seconds=900)
     (report,) = tmp_path.glob("runs/*/mine/report.html")
     assert "after a failed fetch: 1 head" in output and len(list(tmp_path.glob("runs/*"))) == 2
     trials = [trial for trial in Run.open(report.parent).trials.values() if trial.worker]
@@ -95,3 +100,11 @@ def test_ray_up_sweep_and_down(tmp_path):
     assert "127.0.0.1:8265" in output and "runs on workers: fairsweep\nfairsweep\n" in output
     assert re.search(r"tokens: +4 \w+\n", output) and "ray job lists the sweep" in output
     assert "left on the head: 0" in output and "left on the workers: 0" in output
+    assert re.search(r"keys: +6 600\n", output)
+
+    name, rows = readable(tmp_path, tmp_path / "study/space.yaml")
+    in_the_clear = [start for start in openings(tmp_path).values() if not start.startswith((TLS_RECORD, b"SSH-"))]
+    if tls:
+        assert (name, rows, in_the_clear) == (False, 0, [])
+    else:
+        assert name and rows > 900 and in_the_clear
