@@ -1,4 +1,4 @@
-# fairsweep on Kubernetes with KubeRay: `kubectl apply -f cluster/rayjob.yaml`. docs/clusters.md has the rest.
+# fairsweep on KubeRay 1.5.1 or later: `kubectl apply -f cluster/rayjob.yaml`. docs/clusters.md has the rest.
 apiVersion: ray.io/v1
 kind: RayJob
 metadata:
