@@ -13,6 +13,7 @@ trials: 36
 methods:
   transformer: &backbone
     <<: &schedule
+      end_to_end: true
       width: 128
       epochs: 100
       checks: 100

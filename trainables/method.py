@@ -79,8 +79,8 @@ class Method(nn.Module, Generic[S]):
         if not isinstance(settings, base.EncoderSettings):
             return not settings.on_graphs
         if device.type == "cpu":
-            return settings.encoder not in base.SEQUENCE_ENCODERS and settings.width <= 64
-        return settings.encoder != "transformer"
+            return settings.learning_encoder not in base.SEQUENCE_ENCODERS and settings.width <= 64
+        return settings.learning_encoder != "transformer"
 
     @property
     def replayable(self) -> bool:

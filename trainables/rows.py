@@ -51,6 +51,11 @@ class Rows:
         parts = {self.shape.part_of(seed) for seed in seeds}
         return replace(self, _part=parts.pop() if len(parts) == 1 else None)
 
+    def with_split(self, data: Dataset) -> "Rows":
+        """The same records under another split, without the trees' outputs."""
+        inputs: dict[Hashable, Any] = {"x": self.x} | ({"series": self.series} if self.shape.hours else {})
+        return Rows(replace(self.world, prior=None, probes=None), data.shape, self.device, data, _tensors=inputs)
+
     def for_scoring(self, reads_attribute: bool) -> "Rows":
         """The view that a trained model gets: without labels, and without groups unless it says that it reads them."""
         if reads_attribute:
@@ -83,6 +88,11 @@ class Rows:
     def _require_sight(self) -> None:
         if self._blind:
             raise ValueError("score() reads the attribute, so the method's settings must say `reads_attribute`")
+
+    @property
+    def has_labels(self) -> bool:
+        """Whether this is the view of a model in training."""
+        return self._data is not None
 
     @property
     def data(self) -> Dataset:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
@@ -14,6 +14,7 @@ from trainables.shape import Shape
 
 SEQUENCE_ENCODERS = ("unet", "transformer", "lstm", "rnn", "cnn")
 ENCODERS = ("mlp", "summary", "boosted", *SEQUENCE_ENCODERS)
+FROZEN = "the encoder was trained without the penalty and frozen, and a small network on its score bears the penalty"
 GPU_STEP_SECONDS = 0.01  # of one core's arithmetic in a step. Below it, launching kernels costs what a GPU saves
 GPU_PRODUCTS = 1 << 26  # multiplications in one hidden layer on one batch, from which a wide network gains too
 
@@ -130,6 +131,14 @@ class MethodSettings(BaseModel):
         """A method, with its settings, that is trained once per seed and shared among trials."""
         return None
 
+    def shared_encoder(self) -> "EncoderSettings | None":
+        """The settings under which `plain` trains its encoder once for all trials, if the encoder is shared."""
+        return None
+
+    def as_trained(self, shape: Shape) -> Self:
+        """These settings, with the schedule on which a trial itself trains."""
+        return self
+
     def part(self, base: type["MethodSettings"]) -> dict[str, Any]:
         """The values of the settings that `base` declares."""
         return self.model_dump(include=set(base.model_fields))
@@ -203,7 +212,8 @@ class EncoderSettings(Settings):
     """For methods on tables and series."""
 
     encoder: EncoderName = "boosted"
-    narrow: bool = Field(True, description="`boosted` reads a few linear probes, not every column.")
+    end_to_end: bool = Field(False, description="Each trial trains its own encoder, under its penalty.")
+    narrow: bool = Field(True, description="Beside a shared score, a few linear probes are read, not every column.")
     group_trees: bool = Field(True, description="On large data, `boosted` also reads trees that infer the groups.")
     width: int = Field(32, ge=2, le=4096, description="Size of the hidden layers and of the encoding.")
     channels: int = Field(16, ge=1, le=512, description="Channels in the first level of `unet`.")
@@ -217,7 +227,37 @@ class EncoderSettings(Settings):
         encoder = values.get("encoder", "boosted")
         if encoder == "boosted" and values.get("narrow", True):
             return {"steps": 60 * cls.step_multiplier, "batch_size": 2048 // cls.step_multiplier, "lr": 0.02}
-        return {"steps": 400, "batch_size": 128 if encoder in SEQUENCE_ENCODERS else 256, "lr": 0.003}
+        stopping = {"checks": 12, "patience": 3} if cls.shares_encoder(values) else {}
+        return {"steps": 400, "batch_size": 128 if encoder in SEQUENCE_ENCODERS else 256, "lr": 0.003} | stopping
+
+    @classmethod
+    def shares_encoder(cls, values: Mapping[str, Any]) -> bool:
+        """Whether these settings name a network that is trained once, and that the trials share."""
+        encoder, end_to_end = (values.get(key, cls.model_fields[key].default) for key in ("encoder", "end_to_end"))
+        return encoder != "boosted" and not end_to_end
+
+    def shared_encoder(self) -> "EncoderSettings | None":
+        """The encoder, and the schedule: `steps`, `lr` and the like always say how the encoder learns."""
+        if not self.shares_encoder(vars(self)):
+            return None
+        own = self.model_dump(include={*Settings.model_fields, "encoder", "width", "channels", "dropout"})
+        return EncoderSettings(**own, end_to_end=True)
+
+    def as_trained(self, shape: Shape) -> Self:
+        """On a shared encoder's score, a trial trains as it would on the trees', but for no more than `steps`."""
+        if not self.shares_encoder(vars(self)):
+            return self
+        schedule = {name: field.default for name, field in Settings.model_fields.items()}
+        on_trees = self.dependent_defaults(vars(self) | {"encoder": "boosted"}, shape)
+        schedule |= {name: value for name, value in on_trees.items() if name in schedule}
+        if self.epochs is None:
+            schedule["steps"] = min(schedule["steps"], self.steps)
+        return self.model_copy(update=schedule)
+
+    @property
+    def learning_encoder(self) -> str | None:
+        """The encoder, unless it is shared and so learns nothing in a trial."""
+        return None if self.shares_encoder(vars(self)) else self.encoder
 
     @property
     def uses_trees(self) -> bool:
@@ -237,7 +277,7 @@ class EncoderSettings(Settings):
     @property
     def seconds_for_a_row(self) -> float:
         """A series costs far more than a row of a table."""
-        return 2e-4 if self.encoder in SEQUENCE_ENCODERS else 5e-7
+        return 2e-4 if self.learning_encoder in SEQUENCE_ENCODERS else 5e-7
 
     def faster_on_gpu(self, shape: Shape) -> bool:
         """Also true of a wide network."""

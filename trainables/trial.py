@@ -15,7 +15,7 @@ from trainables.base.process import one_torch_thread
 from trainables.base.saving import made_once
 from trainables.data.dataset import Dataset
 from trainables.jobs.fitting import Diverged, TrialFitter
-from trainables.jobs.job import WEIGHTS, AuditJob, Job, ParentJob, TrainingJob, TrialJob, parent_jobs
+from trainables.jobs.job import WEIGHTS, AuditJob, EncoderJob, Job, ParentJob, TrainingJob, TrialJob, parent_jobs
 from trainables.jobs.outcome import OUT_OF_MEMORY, Outcome
 from trainables.methods.postprocess.settings import AdjusterSettings
 from trainables.methods.registry import MethodRef
@@ -140,6 +140,10 @@ class Runner:
         return replace(outcome, curves=progress.curves, unbatched_because=progress.unbatched_because)
 
     def _start(self, job: TrainingJob, seeds: Sequence[int]) -> Trainer:
+        if isinstance(job, EncoderJob):
+            from trainables.training.shared_encoder import EncoderTraining  # needs torch
+
+            return EncoderTraining(job, self.rows)
         backend, parents = self.backends.of(job.method), weights_from_bytes(*job.parents)
 
         def start(seeds: Sequence[int], saved: bytes | None) -> Any:

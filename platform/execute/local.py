@@ -21,7 +21,7 @@ def is_small(plan: Plan) -> bool:
     seconds = 0.0
     for search in plan.open_searches:
         entry, shape = search.entry, search.info.shape
-        longest = max(settings.estimated_seconds(shape) for settings in entry.corners(shape))
+        longest = max((own.shared_encoder() or own).estimated_seconds(shape) for own in entry.corners(shape))
         if entry.ranges and search.remaining and longest > 0:
             return False
         seconds += longest * len(plan.seeds) * (search.remaining + len(entry.ablations))

@@ -50,9 +50,13 @@ class Placement:
         return self.some_gpu_jobs and self._wants(job.method, job.method.settings(job.settings, shape), shape)
 
     def _wants(self, method: MethodRef, settings: MethodSettings, shape: Shape) -> bool:
-        return self.share > 0 and method.is_network and (self.demanded or settings.faster_on_gpu(shape))
+        return (
+            self.share > 0 and method.is_network and (self.demanded or settings.as_trained(shape).faster_on_gpu(shape))
+        )
 
     def _parent_wants(self, child: MethodRef, settings: MethodSettings, shape: Shape) -> bool:
+        if encoder := settings.shared_encoder():
+            return self._wants(child, encoder, shape)
         if (parent := settings.parent()) is None:
             return False
         method = child.relative(parent[0])

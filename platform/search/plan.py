@@ -76,8 +76,8 @@ class Plan:
 
     @property
     def most_jobs_at_once(self) -> int:
-        """Every trial, or a parent for each seed."""
-        return max(self.total, len(self.seeds))
+        """Every trial, or the parents of the seeds. A shared encoder has six networks for four seeds."""
+        return max(self.total, math.ceil(1.5 * len(self.seeds)))
 
     @property
     def open_searches(self) -> list[MethodSearch]:

@@ -17,7 +17,7 @@ LONG_SECONDS = 60  # a trial that is estimated to take longer may be pruned
 def rivals_of(trial: Trial, search: MethodSearch, run: Run, window: int) -> tuple[Rival, ...]:
     """The front that the trial was chosen against. A short trial has none, nor has one that is only gaining seeds."""
     method, info = search.entry.method, search.info
-    seconds = method.settings(trial.settings).estimated_seconds(info.shape) * info.space.seeds
+    seconds = method.settings(trial.settings).as_trained(info.shape).estimated_seconds(info.shape) * info.space.seeds
     if not method.is_network or seconds <= LONG_SECONDS or trial.sizes:
         return ()
     rivals = []

@@ -39,7 +39,7 @@ ABSENT_SETTINGS: dict[int, dict[str, dict[str, Any]]] = {
         "cicfm": {"generator": "endpoint", "draw_by": "row"},
         "sifair": {"fields": "neighbourhood", "whitening": 1.0, "keep_features": True},
     },
-    2: {"cicfm": {"estimator": "auto"}},
+    2: {"*": {"end_to_end": True}, "cicfm": {"estimator": "auto"}},
 }
 # By method, the settings that it no longer has: each with its new name, or with None if no score depends on it.
 RETIRED_SETTINGS: dict[str, dict[str, str | None]] = {

@@ -1,12 +1,14 @@
 """The encoder that any table or series method takes, chosen by the `encoder` setting."""
 
 import math
+from collections import OrderedDict
 
 import torch
 from torch import Tensor, nn
 
 from trainables.base.user_code import is_user_class
 from trainables.encoders.sequence import sequence_network
+from trainables.encoders.shared import SharedEncoder
 from trainables.encoders.user import UserEncoder
 from trainables.rows import Batch
 from trainables.settings import SEQUENCE_ENCODERS, EncoderSettings
@@ -16,7 +18,8 @@ from trainables.shape import Shape
 class Encoder(nn.Module):
     """Turns a batch into an encoding [rows, size], in the way that the `encoder` setting names.
 
-    With `boosted`, the encoding's last entries are the trees' score itself.
+    Unless the settings say `end_to_end`, that network is shared and frozen, and two dense layers learn from its score,
+    as they do from the trees' with `boosted`. The encoding's last entries are then that score itself.
 
     Args:
         settings: The method's settings.
@@ -32,13 +35,15 @@ class Encoder(nn.Module):
     def __init__(self, settings: EncoderSettings, shape: Shape, layers_after_sequence: bool = True) -> None:
         super().__init__()
         self.shape, self.kind, self.rate, width = shape, settings.encoder, settings.dropout, settings.width
-        self.boosted = shape.outputs if self.kind == "boosted" else 0
+        shared = settings.shared_encoder()
+        self.shared_encoder = SharedEncoder(lambda: _scorer(shared, shape), shape) if shared else None
+        self.boosted = shape.outputs if shared or self.kind == "boosted" else 0  # the size of the score it starts from
         self.narrow = bool(self.boosted and settings.narrow)
         self.group_probes = shape.group_probes if settings.uses_group_trees else 0
-        self.reads_series = bool(shape.hours) and self.kind not in ("boosted", "summary")
+        self.reads_series = bool(shape.hours) and not self.boosted and self.kind != "summary"
         columns = (shape.probes if self.narrow else shape.features) + self.group_probes
         self.inputs = 2 * shape.channels if self.reads_series else columns  # the last axis of `read`
-        self.sequence = self._network(settings)
+        self.sequence = None if shared else self._network(settings)
         if self.reads_series:
             first = (width if self.sequence else self.inputs * shape.hours) + shape.static
         else:
@@ -59,6 +64,8 @@ class Encoder(nn.Module):
         """The input proper: the series with its mask, the probes, or the columns."""
         if self.reads_series:
             return batch.series
+        if self.shared_encoder and self.narrow:
+            return self.shared_encoder(batch)
         columns = batch.probes if self.narrow else batch.x
         return torch.cat([columns, batch.group_probes], 1) if self.group_probes else columns
 
@@ -73,14 +80,14 @@ class Encoder(nn.Module):
             return x
         h = self.hidden(x)
         if self.trees is not None:
-            prior = batch.prior
+            prior = self.shared_encoder(batch)[:, -self.boosted :] if self.shared_encoder else batch.prior
             h = h + prior @ self.trees
         h = self.out(batch.noise.dropout(h.relu(), rate)).relu()
         return torch.cat([h, prior], 1) if self.boosted else h
 
     @torch.no_grad()
     def head(self) -> nn.Linear:
-        """A linear layer to the score, which starts as the trees' prediction or as the base rate."""
+        """A linear layer to the score, which starts as the shared model's prediction or as the base rate."""
         head = nn.Linear(self.size, self.shape.outputs)
         head.bias.zero_()
         if self.boosted:
@@ -89,3 +96,9 @@ class Encoder(nn.Module):
         elif counts := self.shape.class_counts:
             head.bias.copy_(torch.tensor([math.log(n / counts[0]) for n in counts[-self.shape.outputs :]]))
         return head
+
+
+def _scorer(settings: EncoderSettings, shape: Shape) -> nn.Module:
+    """The network of `plain`, whose weights it loads."""
+    encoder = Encoder(settings, shape)
+    return nn.Sequential(OrderedDict(encoder=encoder, head=encoder.head()))

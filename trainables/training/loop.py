@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 
 from trainables.base.arrays import Array
+from trainables.encoders.shared import SHARED, shared_encoders
 from trainables.method import Method
 from trainables.methods.registry import MethodRef
 from trainables.rows import Batch, Rows
@@ -29,12 +30,20 @@ def build(method: MethodRef, values: Mapping[str, Any], shape: Shape, device: to
     """One seed's untrained model. The caller's own random state is left as it was."""
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
-        return method.load()(method.settings(values, shape), shape).to(device)
+        return method.load()(method.settings(values, shape).as_trained(shape), shape).to(device)
 
 
 def as_tensors(arrays: Mapping[str, Array]) -> Tensors:
     """One seed's stored weights, ready for `load_state_dict`."""
     return {name: torch.tensor(array) for name, array in arrays.items()}
+
+
+def _load_parents(model: Method[Any], trained: Tensors, rows: Rows) -> None:
+    for encoder in shared_encoders(model):
+        encoder.take(trained, rows)
+    if own := {name: t for name, t in trained.items() if not name.startswith(SHARED)}:
+        model.parent.load_state_dict(own)
+        model.parent.requires_grad_(False)
 
 
 def scoring_batch(rows: Rows, index: Tensor, seed: int) -> Batch:
@@ -57,6 +66,8 @@ def _prefixed(prefix: str, tensors: Mapping[str, Tensor]) -> Tensors:
 class Training:
     """Trains the seeds of one configuration: all together, or one after another where that is better."""
 
+    stack_class = Stack
+
     def __init__(
         self,
         method: MethodRef,
@@ -69,10 +80,8 @@ class Training:
     ) -> None:
         self.rows, self.seeds, self.should_stop = rows, list(seeds), should_stop
         self.models = [build(method, values, rows.shape, rows.device, seed) for seed in seeds]
-        if parents:
-            for model, seed in zip(self.models, seeds, strict=True):
-                model.parent.load_state_dict(as_tensors(parents[seed]))
-                model.parent.requires_grad_(False)
+        for model, seed in zip(self.models, seeds, strict=True):
+            _load_parents(model, as_tensors(parents[seed]) if parents else {}, rows)
         self.settings = self.models[0].settings
         self.together = self.models[0].together(rows.device) if together is None else together
         self.replays = rows.device.type == "cuda" and self.models[0].replayable and not method.user_code
@@ -157,9 +166,9 @@ class Training:
 
     def _start(self) -> Stack:
         chosen = slice(self.finished, None if self.together else self.finished + 1)
-        self._stack = stack = Stack(self.models[chosen], self.seeds[chosen], self.rows, self.replays)
-        count = len(stack.seeds)
-        self._best = {f"weights.{name}": t.detach().clone() for name, t in stack.weights.items()}
+        self._stack = stack = self.stack_class(self.models[chosen], self.seeds[chosen], self.rows, self.replays)
+        count = len(stack.checked_seeds)
+        self._best = {f"weights.{n}": t.detach().expand(count, *t.shape[1:]).clone() for n, t in stack.weights.items()}
         self._best["loss"] = torch.full((count,), math.inf, device=self.rows.device)
         self._best["waited"] = torch.zeros(count, device=self.rows.device)
         self.step, self._improving = 0, True
@@ -182,7 +191,7 @@ class Training:
         # One table, so that the host waits for the device only once.
         table = torch.stack([column.float() for column in (active, self._patient(), *logs.values())], 1).tolist()
         self._improving = any(still_patient for _, still_patient, *_ in table)
-        for seed, (was_active, _, *values) in zip(stack.seeds, table, strict=True):
+        for seed, (was_active, _, *values) in zip(stack.checked_seeds, table, strict=True):
             if was_active:
                 point = dict(zip(logs, values, strict=True))
                 self.curves.append({"seed": seed, "step": self.step} | point)
@@ -190,12 +199,12 @@ class Training:
                     self.diverged.append(seed)
 
     def _finish(self, stack: Stack) -> None:
-        for place, seed in enumerate(stack.seeds):
+        for place, seed in enumerate(stack.checked_seeds):
             model = self.models[self.finished + place].eval()
             model.load_state_dict({n: t[place] for n, t in _under("weights.", self._best).items()}, strict=False)
             if seed not in self.diverged:
                 self._finish_model(model, seed)
-        self.finished += len(stack.seeds)
+        self.finished += len(stack.checked_seeds)
         self._stack, self._best = None, {}
 
     @torch.no_grad()

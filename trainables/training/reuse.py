@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import torch
@@ -45,10 +46,13 @@ class SharedTraining(Training):
         earlier: FinishedTrainings,
     ) -> None:
         super().__init__(method, values, rows, seeds, parents)
+        self._method, self._parents, self._earlier = method, parents, earlier
+
+    @cached_property
+    def _key(self) -> TrainingKey:
         read = self.settings.model_dump(mode="json", exclude=self.settings.read_only_after_training())
-        checksum = hashlib.sha256(weights_to_bytes(parents)).digest()
-        self._key = TrainingKey(method=method, seeds=tuple(seeds), settings=json.dumps(read), parents=checksum)
-        self._earlier = earlier
+        checksum = hashlib.sha256(weights_to_bytes(self._parents)).digest()
+        return TrainingKey(method=self._method, seeds=tuple(self.seeds), settings=json.dumps(read), parents=checksum)
 
     def work(self, seconds: float) -> Progress:
         """See `Trainer.work`."""

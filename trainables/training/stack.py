@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 from torch.func import functional_call, stack_module_state, vmap
 
+from trainables.encoders.shared import SHARED, shared_encoders
 from trainables.layers import SEEDS_ARE_BATCHED
 from trainables.method import Method
 from trainables.rows import PRIOR, PROBES, Batch, Rows
@@ -27,20 +28,18 @@ class Stack:
         """With `replays`, which is for a CUDA card, one training step is recorded and the later ones replay it."""
         self.model, self.seeds, self.rows = models[0], list(seeds), rows.for_seed(*seeds)
         self.settings = self.model.settings
+        self.checked_seeds = self.seeds  # each has a validation loss, and keeps its best weights
         self._views = [rows.for_seed(seed) for seed in seeds]
         with torch.no_grad():
-            extras = [dict(model.eval().prepare(view)) for model, view in zip(models, self._views, strict=True)]
-        if rows.world.prior is not None:
-            for found, view in zip(extras, self._views, strict=True):
-                found |= {PRIOR: view.prior, PROBES: view.probes}
+            extras = [_extras(model.eval(), view) for model, view in zip(models, self._views, strict=True)]
         self.extras = {name: torch.stack([found.pop(name) for found in extras]) for name in list(extras[0])}
         parameters, buffers = stack_module_state(list(models))
-        self.weights = parameters | buffers
+        self.weights = {name: t for name, t in (parameters | buffers).items() if SHARED not in name}
         trained = {name: p for name, p in parameters.items() if p.requires_grad}
         self.steps = self.settings.total_steps(rows.shape.train_rows) if trained else 0
         self.optimiser = AdamW(trained, self.settings.weight_decay, self.model.learning_rate_factors)
         self._epoch, self._order = -1, self._views[0].train
-        self._validation = self._validation_index(rows)
+        self._validation = self._validation_index(self._views)
         self._places = torch.arange(len(seeds), device=rows.device)
         self._replayed = ReplayedStep() if replays else None
         self._inputs: list[Tensor] = []  # of the replayed step
@@ -61,11 +60,11 @@ class Stack:
             self._epoch, self._order = epoch, torch.stack(orders)
         return self._order[:, place * size : (place + 1) * size]
 
-    def _validation_index(self, rows: Rows) -> Tensor:
+    def _validation_index(self, views: Sequence[Rows]) -> Tensor:
         """[seeds, rows]: evenly spaced validation rows, as many for each part."""
-        fewest = min(len(rows.for_seed(part).val) for part in range(rows.shape.parts))
+        fewest = min(len(self.rows.for_seed(part).val) for part in range(self.rows.shape.parts))
         stride = math.ceil(fewest / max(VALIDATION_ROWS, self.settings.batch_size))
-        return torch.stack([view.val[:fewest:stride] for view in self._views])
+        return torch.stack([view.val[:fewest:stride] for view in views])
 
     def _losses(self, index: Tensor, noise_of: Callable[[Tensor | None], Noise], progress: Any) -> dict[str, Tensor]:
         """`noise_of` is given a seed's place among the seeds, or None if it is alone."""
@@ -115,17 +114,27 @@ class Stack:
         index, keys, numbers = self._inputs
         return self._replayed(lambda: self._descend(index, _hashed_noise(keys), numbers[0], numbers[1]))
 
-    def on_validation(self) -> dict[str, Tensor]:
+    def on_validation(self, index: Tensor | None = None) -> dict[str, Tensor]:
         """What the method's `loss` gives with the penalty at full strength, on evenly spaced validation rows."""
         self.model.eval()
         self._seed_torch(VALIDATION_STEP)
-        return self._losses(self._validation, self._drawn_noise(VALIDATION_STEP), 1.0)
+        return self._losses(self._validation if index is None else index, self._drawn_noise(VALIDATION_STEP), 1.0)
 
     @torch.no_grad()
     def validation_loss(self) -> Tensor:
         """The figure by which weights are kept."""
         losses = self.on_validation()
         return losses.get("monitor", losses["loss"])
+
+
+def _extras(model: Method[Any], rows: Rows) -> dict[str, Tensor]:
+    """What differs from seed to seed, for every record."""
+    extras = dict(model.prepare(rows))
+    if rows.world.prior is not None:
+        extras |= {PRIOR: rows.prior, PROBES: rows.probes}
+    if encoders := shared_encoders(model):
+        extras[SHARED] = encoders[0].outputs(rows, torch.arange(len(rows), device=rows.device))
+    return extras
 
 
 def _hashed_noise(keys: Tensor) -> Callable[[Tensor | None], Noise]:

@@ -21,12 +21,11 @@ from trainables.base.process import side_by_side
 from trainables.base.saving import write_whole
 from trainables.data.dataset import Dataset, World
 from trainables.shape import InputOrder
+from trainables.trees.folds import NO_FOLD, row_folds, unseen_folds
 from trainables.trees.label import MOST_ROUNDS, label_settings
 from trainables.trees.probes import GroupProbes, linear_probes
 from trainables.trees.user_estimator import UserEstimator, estimator_inputs
 
-FOLDS = 4  # of the training rows, when the split names its validation rows
-NO_FOLD = -1
 PATIENCE = 20  # rounds without a gain on the left-out fold
 
 
@@ -57,15 +56,8 @@ class Trees(BaseModel):
     @classmethod
     def fit(cls, data: Dataset, with_groups: bool = True, estimator: UserEstimator | None = None) -> "Trees":
         """Fit every part's members on the training rows."""
-        shape, train, fold = data.shape, data.index("train"), _folds(data)
-        # For each part and each of its members' folds, the folds that the booster must not train on.
-        if shape.cross_fitted:
-            parts = range(shape.parts)
-            unseen = [
-                {other: (min(part, other), max(part, other)) for other in parts if other != part} for part in parts
-            ]
-        else:
-            unseen = [{held: (held, held) for held in range(FOLDS)}]
+        shape, train, fold = data.shape, data.index("train"), row_folds(data)
+        unseen = [unseen_folds(shape, part) for part in range(shape.parts)]
         boosters = sorted({folds for members in unseen for folds in members.values()})
         grown = [] if shape.given_scores or estimator else _grow_all(data, fold[train], boosters)
         fitted: list[list[Member]] = []
@@ -95,7 +87,7 @@ class Trees(BaseModel):
         """These trees, and for each booster the group probes that have seen the same rows, if such data has any."""
         if self.group_probes or not data.shape.group_probes:
             return self
-        fold, train, members = _folds(data), data.index("train"), [m for part in self.parts for m in part]
+        fold, train, members = row_folds(data), data.index("train"), [m for part in self.parts for m in part]
         unseen = [[m.fold for m in members if m.model == model] for model in sorted({m.model for m in members})]
         probes = side_by_side(lambda folds: GroupProbes.fit(data, train[~np.isin(fold[train], folds)]), unseen)
         return self.model_copy(update={"group_probes": probes})
@@ -149,7 +141,7 @@ class Trees(BaseModel):
 
     def attach(self, data: Dataset) -> Dataset:
         """The data with the trees' outputs in each of its worlds."""
-        fold = _folds(data)
+        fold = row_folds(data)
         worlds = {kind: [self.scored(w, fold) for w in worlds] for kind, worlds in data.counterfactuals.items()}
         return replace(data, world=self.scored(data.world, fold), counterfactuals=worlds)
 
@@ -180,7 +172,7 @@ def _fit_estimator(estimator: UserEstimator, data: Dataset, rows: Array) -> str:
     return base64.b64encode(estimator_bytes(model)).decode()
 
 
-def _grow_all(data: Dataset, fold: Array, boosters: list[tuple[int, int]]) -> list[tuple[str, dict[int, int]]]:
+def _grow_all(data: Dataset, fold: Array, boosters: list[tuple[int, ...]]) -> list[tuple[str, dict[int, int]]]:
     """The boosters that leave out each of these pairs of folds. `fold` is that of each training row."""
     shape, train = data.shape, data.index("train")
     settings = label_settings(shape.task, shape.outputs, shape.train_rows, shape.features)
@@ -190,18 +182,6 @@ def _grow_all(data: Dataset, fold: Array, boosters: list[tuple[int, int]]) -> li
 
 def _grow(rows: BinnedRows, fold: Array, unseen: tuple[int, ...]) -> tuple[str, dict[int, int]]:
     """A booster trained outside the `unseen` folds, and the best number of rounds by each of those folds alone."""
-    stopping = sorted(set(unseen))
     train = rows.take(np.flatnonzero(~np.isin(fold, unseen)))
-    text, best = grow(train, MOST_ROUNDS, [rows.take(np.flatnonzero(fold == held)) for held in stopping], PATIENCE)
-    return text, dict(zip(stopping, best, strict=True))
-
-
-def _folds(data: Dataset) -> Array:
-    """Each record's fold. They go by person, so that an out-of-fold score has not seen that person's other rows."""
-    fold, train = np.full(len(data.y), NO_FOLD), data.index("train")
-    if data.shape.cross_fitted:
-        fold[train] = data.part[train]
-    else:
-        people, index = np.unique(data.person[train], return_inverse=True)
-        fold[train] = np.random.default_rng(0).permutation(len(people))[index] % FOLDS
-    return fold
+    text, best = grow(train, MOST_ROUNDS, [rows.take(np.flatnonzero(fold == held)) for held in unseen], PATIENCE)
+    return text, dict(zip(unseen, best, strict=True))

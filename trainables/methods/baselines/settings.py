@@ -7,14 +7,15 @@ from pydantic import Field
 from trainables.base.errors import BadInput
 from trainables.methods.shared.penalty_settings import PenaltySettings
 from trainables.scoring.rule import Bound
-from trainables.settings import EncoderSettings, require_classes
+from trainables.settings import FROZEN, EncoderSettings, require_classes
 from trainables.shape import Shape
 
 
 def _encoder_departures(settings: EncoderSettings) -> list[str]:
     """Each paper has a network of its own, which reads the record itself."""
     if not settings.uses_trees:
-        return [f"encodes with {settings.encoder}, at our sizes and schedule, not with the paper's network"]
+        ours = f"encodes with {settings.encoder}, at our sizes and schedule, not with the paper's network"
+        return [ours, FROZEN] if settings.shared_encoder() else [ours]
     beside = "a few read-outs of the record" if settings.narrow else "the record"
     return [f"encodes the score of our gradient-boosted trees and {beside}, not the record alone"]
 

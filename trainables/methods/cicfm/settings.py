@@ -9,7 +9,7 @@ from trainables.base.errors import BadInput
 from trainables.methods.cicfm.memory import remembered_rows
 from trainables.methods.cicfm.paper import describe_differences, paper_schedule
 from trainables.methods.shared.penalty_settings import PenaltySettings
-from trainables.settings import EncoderName
+from trainables.settings import FROZEN, EncoderName
 from trainables.shape import Shape
 
 GeneratorName = Literal["endpoint", "distribution", "velocity", "gaussian", "none"]
@@ -62,7 +62,7 @@ class CicfmSettings(PenaltySettings):
         estimator = _resolved(values.get("estimator", "flows"), shape)
         if estimator == "cell_flows":
             defaults["head_width"] = 12 if shape.outputs == 1 else 24
-        elif estimator != "binned":
+        elif estimator != "binned" and not cls.shares_encoder(values):
             defaults |= {"steps": 400, "batch_size": min(defaults["batch_size"], 256), "lr": 0.0015}
         return defaults | ({"generator": "distribution"} if shape.task == "regression" else {})
 
@@ -122,7 +122,7 @@ class CicfmSettings(PenaltySettings):
         """How these settings differ from the paper's on such data. Those that have no effect are left out."""
         printed = CicfmPaperSettings(**CicfmPaperSettings.dependent_defaults({}, shape)).model_dump()
         used = self.model_dump(exclude=self._without_effect(shape)) | {"estimator": self.estimator_for(shape)}
-        return describe_differences(used, printed, shape)
+        return describe_differences(used, printed, shape) + ([FROZEN] if self.shared_encoder() else [])
 
     def _without_effect(self, shape: Shape) -> set[str]:
         estimator, names = self.estimator_for(shape), set[str]()
@@ -160,6 +160,7 @@ class CicfmPaperSettings(CicfmSettings):
     """CI-CFM as printed. `docs/cicfm.md` lists our readings where the paper is silent."""
 
     encoder: EncoderName = "mlp"
+    end_to_end: bool = True
     width: int = Field(128, ge=2, le=4096)
     channels: int = Field(52, ge=1, le=512)
     dropout: float = Field(0.1, ge=0, lt=1)
