@@ -9,6 +9,7 @@ SPLITS = {"train": TRAIN, "val": VAL, "test": TEST}
 PARTS = 4  # into which cross-fitting cuts the rows that do not test
 NO_PART = -1
 GROUP_TREE_ROWS, MOST_TREE_GROUPS = 10_000, 6
+SHARED_ENCODER = "shared_encoder"  # its name among a model's weights, and among a batch's extras
 CONSTANT_INPUT = -1  # the place of a column of zeros that is put after `x`
 
 

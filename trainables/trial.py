@@ -34,6 +34,10 @@ MAIN_MEMORY_SIGNS = ("can't allocate memory", "bad_alloc")  # from torch, and fr
 J = TypeVar("J", bound=TrainingJob)
 
 
+class ParentFailed(RuntimeError):
+    """What a trial builds on could not be trained."""
+
+
 class Runner:
     """Trains and scores methods on one data set.
 
@@ -75,7 +79,10 @@ class Runner:
         Returns:
             Its `results` by seed and split, its `files`, and an `error` if it failed.
         """
-        return self.advance(self.job(MethodRef.find(method), settings, range(seeds)))
+        try:
+            return self.advance(self.job(MethodRef.find(method), settings, range(seeds)))
+        except ParentFailed as error:
+            return Outcome(error=str(error))
 
     def job(
         self, method: MethodRef, settings: dict[str, Any], seeds: Sequence[int], threshold: str = str(DEFAULT_RULE)
@@ -96,7 +103,7 @@ class Runner:
     def _trained_parent(self, parent: ParentJob) -> bytes:
         outcome = self.advance(self._with_parents(parent))
         if outcome.error:
-            raise RuntimeError(f"the shared {parent.method.name} failed: {outcome.error}")
+            raise ParentFailed(f"its {parent.title} failed: {outcome.error}")
         return outcome.files[WEIGHTS]
 
     def advance(self, job: Job, seconds: float = math.inf) -> Outcome:

@@ -12,6 +12,7 @@ from platform.search.method_search import MethodSearch
 from platform.search.rivals import rivals_of
 from platform.search.setup import library_versions
 from platform.store.records import Trial
+from platform.store.weights import stored_weights
 from platform.store.writer import Writer
 from search_spaces.schema import Space
 from trainables.base.saving import write_whole
@@ -163,7 +164,7 @@ class Plan:
             settings=knee.settings,
             seeds=self.seeds,
             fold=search.info.prefix,
-            weights=(self.run.folder(knee.name) / WEIGHTS).read_bytes(),
+            weights=stored_weights(self.run.folder(knee.name)),
         )
         self._schedule(OpenJob(job, search, knee))
 
@@ -188,7 +189,7 @@ class Plan:
             if parent.name not in self._open and parent.name not in self._broken:
                 self._schedule(OpenJob(parent, opened.search))
         if broken := [parent for parent in missing if parent.name in self._broken]:
-            cause = f"its shared {broken[0].method.name} failed: {self._broken[broken[0].name]}"
+            cause = f"its {broken[0].title} failed: {self._broken[broken[0].name]}"
             self.record(opened.job, Outcome(error=cause), {})
         elif missing:
             self._waiting.append(opened)
@@ -203,7 +204,7 @@ class Plan:
         if checkpoint.exists():
             job = replace(job, checkpoint=checkpoint.read_bytes())
         if isinstance(job, TrialJob) and opened.trial and WEIGHTS in opened.trial.sizes:
-            job = replace(job, trained=(self.run.folder(job.name) / WEIGHTS).read_bytes())
+            job = replace(job, trained=stored_weights(self.run.folder(job.name)))
         return job
 
     def record(self, job: Job, outcome: Outcome, worker: dict[str, Any]) -> None:

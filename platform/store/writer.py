@@ -18,6 +18,7 @@ from platform.store.fitted import is_damaged
 from platform.store.folder import AUDIT, RUN, TRIAL, Run, read_run_file, read_trials
 from platform.store.migration import rewrite_format_1
 from platform.store.records import FORMAT, RunFile, RunInfo, Trial
+from platform.store.weights import ENCODER, with_encoder_apart
 from search_spaces.schema import Space
 from trainables.base.digest import digest
 from trainables.base.errors import BadInput
@@ -120,17 +121,26 @@ class Writer:
 
     def save_trial(self, trial: Trial, files: Mapping[str, bytes]) -> Trial:
         """Store a trial with its files, in place of any that has its name. Returns it as it is stored."""
+        files, folder = with_encoder_apart(files), self.run.folder(trial.name)
         trial = trial.with_changes(
             format=FORMAT,
             sizes={name: len(content) for name, content in files.items()},
             checksums={name: zlib.crc32(content) for name, content in files.items()},
         )
-        write_folder(self.run.folder(trial.name), {**files, TRIAL: trial.model_dump_json()})
+        write_folder(folder, {**files, TRIAL: trial.model_dump_json()}, self._twins(trial, files))
         trial = self.run.add(trial)
         self.run.damaged.pop(trial.name, None)
         if time.monotonic() > self._due:
             self.save_results()
         return trial
+
+    def _twins(self, trial: Trial, files: Mapping[str, bytes]) -> dict[str, Path]:
+        """Another trial's file of the very same shared encoder."""
+        if ENCODER not in files:
+            return {}
+        alike = (other for other in self.run.trials.values() if other.checksums.get(ENCODER) == trial.checksums[ENCODER])
+        twin = next((self.run.folder(other.name) / ENCODER for other in alike), None)
+        return {ENCODER: twin} if twin and twin.exists() and twin.read_bytes() == files[ENCODER] else {}
 
     def save_audit(self, trial: str, found: dict[str, Any]) -> None:
         """Store what the audit of a trial found."""

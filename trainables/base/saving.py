@@ -4,6 +4,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 import pyarrow as pa
@@ -45,12 +46,16 @@ def write_together(files: Mapping[Path, bytes | str]) -> None:
         raise
 
 
-def write_folder(path: Path, files: Mapping[str, bytes | str]) -> None:
-    """Replaces any folder that is there."""
+def write_folder(path: Path, files: Mapping[str, bytes | str], twins: Mapping[str, Path] | None = None) -> None:
+    """Replaces any folder that is there. A file that has a twin on disk becomes a hard link to it, where one can."""
     temporary = Path(tempfile.mkdtemp(dir=path.parent, prefix=UNFINISHED))
     try:
         for name, content in files.items():
-            write_whole(temporary / name, content)
+            if twins and name in twins:
+                with suppress(OSError):
+                    os.link(twins[name], temporary / name)
+            if not (temporary / name).exists():
+                write_whole(temporary / name, content)
         replaced = path.with_name(f"{REPLACED}{path.name}")
         if path.exists():
             path.rename(replaced)

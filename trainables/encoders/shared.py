@@ -12,11 +12,10 @@ from torch import Tensor, nn
 
 from trainables.layers import content, indicators
 from trainables.rows import Batch, Rows
-from trainables.shape import Shape
+from trainables.shape import SHARED_ENCODER, Shape
 from trainables.tensors.noise import Noise
 from trainables.trees.folds import row_folds, unseen_folds
 
-SHARED = "shared_encoder"  # its name among a model's weights, and among a batch's extras
 CHUNK = 1024
 
 
@@ -49,14 +48,14 @@ class SharedEncoder(nn.ModuleList):
 
     def take(self, trained: Mapping[str, Tensor], rows: Rows) -> None:
         """Load what `EncoderTraining` left for this seed."""
-        self.load_state_dict({name: trained[f"{SHARED}.{name}"] for name in self.state_dict()})
+        self.load_state_dict({name: trained[f"{SHARED_ENCODER}.{name}"] for name in self.state_dict()})
         for place, member in enumerate(self):
             assert isinstance(member, Member)
-            member.remember(rows, trained[f"{SHARED}.{place}.scores"])
+            member.remember(rows, trained[f"{SHARED_ENCODER}.{place}.scores"])
 
     def forward(self, batch: Batch) -> Tensor:
         """[rows, shape.probes]: the probes, and then the score."""
-        return batch[SHARED] if SHARED in batch.extras else self.outputs(batch.all, batch.index)
+        return batch[SHARED_ENCODER] if SHARED_ENCODER in batch.extras else self.outputs(batch.all, batch.index)
 
     def outputs(self, rows: Rows, index: Tensor) -> Tensor:
         """Those of these records. During training, a training row's are out of fold."""

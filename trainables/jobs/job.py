@@ -37,12 +37,22 @@ class TrainingJob(Job):
 class ParentJob(TrainingJob):
     """Trains a method that several trials build on, such as a graph's backbone."""
 
+    @property
+    def title(self) -> str:
+        """What a message calls it."""
+        return f"shared {self.method.name}"
+
 
 @dataclass(frozen=True, kw_only=True)
 class EncoderJob(ParentJob):
     """Trains one network of a shared encoder. Its `seeds` are a whole round, and it serves those that it can."""
 
     unseen: tuple[int, ...]  # the folds of the training rows that it leaves out
+
+    @property
+    def title(self) -> str:
+        """What a message calls it."""
+        return f"shared {self.settings['encoder']} encoder"
 
 
 @dataclass(frozen=True, kw_only=True)

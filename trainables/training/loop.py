@@ -12,11 +12,12 @@ import torch
 from torch import Tensor
 
 from trainables.base.arrays import Array
-from trainables.encoders.shared import SHARED, shared_encoders
+from trainables.encoders.shared import shared_encoders
 from trainables.method import Method
 from trainables.methods.registry import MethodRef
 from trainables.rows import Batch, Rows
 from trainables.shape import Shape
+from trainables.shape import SHARED_ENCODER
 from trainables.tensors.cuda import repeatable
 from trainables.tensors.noise import Noise
 from trainables.training.backend import Progress, Weights
@@ -41,7 +42,7 @@ def as_tensors(arrays: Mapping[str, Array]) -> Tensors:
 def _load_parents(model: Method[Any], trained: Tensors, rows: Rows) -> None:
     for encoder in shared_encoders(model):
         encoder.take(trained, rows)
-    if own := {name: t for name, t in trained.items() if not name.startswith(SHARED)}:
+    if own := {name: t for name, t in trained.items() if not name.startswith(SHARED_ENCODER)}:
         model.parent.load_state_dict(own)
         model.parent.requires_grad_(False)
 

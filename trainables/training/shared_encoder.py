@@ -10,11 +10,12 @@ from torch import Tensor
 
 from trainables.base.arrays import Array
 from trainables.data.dataset import Dataset
-from trainables.encoders.shared import SHARED, score_every_record
+from trainables.encoders.shared import score_every_record
 from trainables.jobs.job import EncoderJob
 from trainables.method import Method
 from trainables.rows import Rows
 from trainables.shape import NO_PART, PARTS, TRAIN, UNLABELLED, VAL
+from trainables.shape import SHARED_ENCODER
 from trainables.tensors.cuda import repeatable
 from trainables.training.backend import Progress, Weights
 from trainables.training.loop import Training
@@ -79,7 +80,7 @@ class EncoderTraining(Training):
                     place = list(folds).index(stopped_on)
                     probes = np.array(linear_probes(data, data.index("train", seed), self._fold, list(folds))[place])
                     member = network | {"scores": scores, "probes": probes[:, : -data.shape.outputs].astype(np.float32)}
-                    members[seed] = {f"{SHARED}.{place}.{name}": array for name, array in member.items()}
+                    members[seed] = {f"{SHARED_ENCODER}.{place}.{name}": array for name, array in member.items()}
         return members
 
 

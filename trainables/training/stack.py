@@ -9,10 +9,11 @@ import torch
 from torch import Tensor
 from torch.func import functional_call, stack_module_state, vmap
 
-from trainables.encoders.shared import SHARED, shared_encoders
+from trainables.encoders.shared import shared_encoders
 from trainables.layers import SEEDS_ARE_BATCHED
 from trainables.method import Method
 from trainables.rows import PRIOR, PROBES, Batch, Rows
+from trainables.shape import SHARED_ENCODER
 from trainables.tensors.cuda import ReplayedStep
 from trainables.tensors.noise import HashedNoise, Noise, stream
 from trainables.tensors.optimiser import AdamW
@@ -34,7 +35,7 @@ class Stack:
             extras = [_extras(model.eval(), view) for model, view in zip(models, self._views, strict=True)]
         self.extras = {name: torch.stack([found.pop(name) for found in extras]) for name in list(extras[0])}
         parameters, buffers = stack_module_state(list(models))
-        self.weights = {name: t for name, t in (parameters | buffers).items() if SHARED not in name}
+        self.weights = {name: t for name, t in (parameters | buffers).items() if SHARED_ENCODER not in name}
         trained = {name: p for name, p in parameters.items() if p.requires_grad}
         self.steps = self.settings.total_steps(rows.shape.train_rows) if trained else 0
         self.optimiser = AdamW(trained, self.settings.weight_decay, self.model.learning_rate_factors)
@@ -133,7 +134,7 @@ def _extras(model: Method[Any], rows: Rows) -> dict[str, Tensor]:
     if rows.world.prior is not None:
         extras |= {PRIOR: rows.prior, PROBES: rows.probes}
     if encoders := shared_encoders(model):
-        extras[SHARED] = encoders[0].outputs(rows, torch.arange(len(rows), device=rows.device))
+        extras[SHARED_ENCODER] = encoders[0].outputs(rows, torch.arange(len(rows), device=rows.device))
     return extras
 
 
