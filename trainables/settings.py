@@ -14,7 +14,7 @@ from trainables.shape import Shape
 
 SEQUENCE_ENCODERS = ("unet", "transformer", "lstm", "rnn", "cnn")
 ENCODERS = ("mlp", "summary", "boosted", *SEQUENCE_ENCODERS)
-FROZEN = "the encoder was trained without the penalty and frozen, and a small network on its score bears the penalty"
+FROZEN = "the encoder was trained once without the penalty, which acts on a small network that reads its score"
 GPU_STEP_SECONDS = 0.01  # of one core's arithmetic in a step. Below it, launching kernels costs what a GPU saves
 GPU_PRODUCTS = 1 << 26  # multiplications in one hidden layer on one batch, from which a wide network gains too
 

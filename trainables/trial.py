@@ -150,7 +150,10 @@ class Runner:
         if isinstance(job, EncoderJob):
             from trainables.training.shared_encoder import EncoderTraining  # needs torch
 
-            return EncoderTraining(job, self.rows)
+            training = EncoderTraining(job.method, job.settings, self.rows, job.seeds, job.unseen)
+            if job.checkpoint:
+                training.restore(job.checkpoint)
+            return training
         backend, parents = self.backends.of(job.method), weights_from_bytes(*job.parents)
 
         def start(seeds: Sequence[int], saved: bytes | None) -> Any:

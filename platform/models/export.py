@@ -24,6 +24,7 @@ from platform.store.fitted import RECIPE, TREES, parse_trees, read_recipe, requi
 from platform.store.folder import Run
 from platform.store.migration import migrated_members, migrated_weights
 from platform.store.records import FORMAT, Trial
+from platform.store.weights import stored_weights
 from trainables.base.errors import BadInput, listing
 from trainables.base.user_code import UserCode, network_names
 from trainables.data.spec import DataSpec
@@ -146,7 +147,7 @@ def _boosted_estimator(run: Run) -> str | None:
 
 def _member(run: Run, trial: Trial) -> tuple[SavedMember, Weights]:
     """The trial's shipped model, which goes by its first seed, and that model's weights."""
-    weights, method = weights_from_bytes((run.folder(trial.name) / WEIGHTS).read_bytes()), trial.implementation
+    weights, method = weights_from_bytes(stored_weights(run.folder(trial.name))), trial.implementation
     if trial.format < FORMAT:
         members = migrated_members(method, trial.calibrations, trial.reads_attribute, run.info.shape.parts, weights)
         member = SavedMember(**members[0])

@@ -24,6 +24,23 @@ def departures_note(folds: Sequence[FoldFronts], title: str) -> str:
 
 
 def without_flow(folds: Sequence[FoldFronts]) -> list[str]:
+    """What a reader could not tell from the methods' names."""
+    return [*_without_flow(folds), *_encoders(folds)]
+
+
+def _encoders(folds: Sequence[FoldFronts]) -> list[str]:
+    """A sentence for each way in which a network encoded the records."""
+    names: dict[str, dict[str, None]] = {}
+    for entry in (entry for fold in folds for entry in fold.entries):
+        for settings in (trial.settings for trial in entry.trials):
+            if (encoder := settings.get("encoder", "boosted")) != "boosted" and "end_to_end" in settings:
+                own = f"each trial trained its own {encoder} encoder end to end"
+                shared = f"the {encoder} encoder was trained once, and each trial adjusts its frozen score"
+                names.setdefault(own if settings["end_to_end"] else shared, {})[entry.name] = None
+    return [f"In {and_list(list(methods))}, {phrase}." for phrase, methods in names.items()]
+
+
+def _without_flow(folds: Sequence[FoldFronts]) -> list[str]:
     """A sentence for each method that is named after a flow and ran none. Its departure begins "no … flow"."""
     found = [(name, phrase) for name, phrases in departures(folds).items() for phrase in phrases]
     return [f"In {name}, {phrase}." for name, phrase in found if re.match(r"no (\w+ )?flow", phrase)]

@@ -138,7 +138,9 @@ class Writer:
         """Another trial's file of the very same shared encoder."""
         if ENCODER not in files:
             return {}
-        alike = (other for other in self.run.trials.values() if other.checksums.get(ENCODER) == trial.checksums[ENCODER])
+        alike = (
+            other for other in self.run.trials.values() if other.checksums.get(ENCODER) == trial.checksums[ENCODER]
+        )
         twin = next((self.run.folder(other.name) / ENCODER for other in alike), None)
         return {ENCODER: twin} if twin and twin.exists() and twin.read_bytes() == files[ENCODER] else {}
 

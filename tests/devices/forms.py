@@ -3,12 +3,15 @@
 from trainables.methods.registry import METHODS, MethodRef
 
 TINY = {"channels": 2, "width": 8, "head_width": 8, "ode_steps": 2, "transport_steps": 2, "batch_size": 32}
+WHOLE = {"end_to_end": True}
 OTHER_FORMS = {
+    "shared": ("cicfm", {"encoder": "lstm"}),
+    "end_to_end": ("mmd", {"encoder": "lstm"} | WHOLE),
     "velocity": ("cicfm", {"estimator": "velocity", "ema_beta": 0.9}),
     "likelihood": ("cicfm", {"estimator": "likelihood", "heads": 4, "probes": 1}),
     "sampled": ("cicfm", {"prediction": "sample"}),
     "adaptive": ("sifair", {"sigma": "adaptive", "sampler": "jump"}),
-    **{name: ("plain", {"encoder": name, "dropout": 0.1}) for name in ("rnn", "cnn", "unet", "transformer")},
+    **{name: ("plain", {"encoder": name, "dropout": 0.1} | WHOLE) for name in ("rnn", "cnn", "unet", "transformer")},
     **{name: ("gat", {"backbone": name}) for name in ("gcn", "sage", "gin", "sign")},
 }
 

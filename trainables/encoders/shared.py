@@ -19,7 +19,7 @@ from trainables.trees.folds import row_folds, unseen_folds
 CHUNK = 1024
 
 
-class Member(nn.Module):
+class EncoderMember(nn.Module):
     """A network for the label, and linear probes of the groups that have seen the same rows."""
 
     def __init__(self, network: nn.Module, shape: Shape) -> None:
@@ -44,13 +44,13 @@ class SharedEncoder(nn.ModuleList):
     """One member for each fold of a seed's training rows, in the order of `unseen_folds`."""
 
     def __init__(self, network: Callable[[], nn.Module], shape: Shape) -> None:
-        super().__init__(Member(network(), shape) for _ in unseen_folds(shape, 0))
+        super().__init__(EncoderMember(network(), shape) for _ in unseen_folds(shape, 0))
 
     def take(self, trained: Mapping[str, Tensor], rows: Rows) -> None:
         """Load what `EncoderTraining` left for this seed."""
         self.load_state_dict({name: trained[f"{SHARED_ENCODER}.{name}"] for name in self.state_dict()})
         for place, member in enumerate(self):
-            assert isinstance(member, Member)
+            assert isinstance(member, EncoderMember)
             member.remember(rows, trained[f"{SHARED_ENCODER}.{place}.scores"])
 
     def forward(self, batch: Batch) -> Tensor:

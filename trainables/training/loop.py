@@ -16,8 +16,7 @@ from trainables.encoders.shared import shared_encoders
 from trainables.method import Method
 from trainables.methods.registry import MethodRef
 from trainables.rows import Batch, Rows
-from trainables.shape import Shape
-from trainables.shape import SHARED_ENCODER
+from trainables.shape import SHARED_ENCODER, Shape
 from trainables.tensors.cuda import repeatable
 from trainables.tensors.noise import Noise
 from trainables.training.backend import Progress, Weights

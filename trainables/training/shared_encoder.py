@@ -1,6 +1,6 @@
 """Trains one network of a shared encoder, which serves every seed whose validation rows it leaves out."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,11 +11,10 @@ from torch import Tensor
 from trainables.base.arrays import Array
 from trainables.data.dataset import Dataset
 from trainables.encoders.shared import score_every_record
-from trainables.jobs.job import EncoderJob
 from trainables.method import Method
+from trainables.methods.registry import MethodRef
 from trainables.rows import Rows
-from trainables.shape import NO_PART, PARTS, TRAIN, UNLABELLED, VAL
-from trainables.shape import SHARED_ENCODER
+from trainables.shape import NO_PART, PARTS, SHARED_ENCODER, TRAIN, UNLABELLED, VAL
 from trainables.tensors.cuda import repeatable
 from trainables.training.backend import Progress, Weights
 from trainables.training.loop import Training
@@ -51,32 +50,33 @@ class EncoderTraining(Training):
 
     stack_class = OneNetwork
 
-    def __init__(self, job: EncoderJob, rows: Rows) -> None:
-        self._job, self._all_rows, self._fold = job, rows, row_folds(rows.data)
-        own = rows.with_split(_leaving_out(rows.data, self._fold, job.unseen))
-        number = sum(1 << fold for fold in job.unseen) + (job.seeds[0] << PARTS)  # no other network has it
-        seeds = [number * len(job.unseen) + place for place in range(len(job.unseen))]
-        super().__init__(job.method, job.settings, own, seeds, together=True)
-        if job.checkpoint:
-            self.restore(job.checkpoint)
+    def __init__(
+        self, method: MethodRef, values: Mapping[str, Any], rows: Rows, served: Sequence[int], unseen: tuple[int, ...]
+    ) -> None:
+        """`served` is a round of seeds, and `unseen` are the folds that the network leaves out."""
+        self._served, self._unseen, self._all_rows, self._fold = served, unseen, rows, row_folds(rows.data)
+        own = rows.with_split(_leaving_out(rows.data, self._fold, unseen))
+        number = sum(1 << fold for fold in unseen) + (served[0] << PARTS)  # no other network has it
+        seeds = [number * len(unseen) + place for place in range(len(unseen))]
+        super().__init__(method, values, own, seeds, together=True)
 
     def work(self, seconds: float) -> Progress:
         """At the end, the weights are named as the seeds' `SharedEncoder`s take them."""
         progress = super().work(seconds)
         if progress.diverged:
-            return replace(progress, diverged=self._job.seeds)
+            return replace(progress, diverged=self._served)
         return replace(progress, weights=self._members(progress.weights)) if progress.weights else progress
 
     def _members(self, trained: Weights) -> Weights:
         members: Weights = {}
         data = self._all_rows.data
-        for stopped_on, model, weights in zip(self._job.unseen, self.models, trained.values(), strict=True):
+        for stopped_on, model, weights in zip(self._unseen, self.models, trained.values(), strict=True):
             with repeatable(self.rows.device):
                 scores = score_every_record(model.score, self.rows).cpu().numpy()
             network = {f"network.{name}": array for name, array in weights.items()}
-            for seed in self._job.seeds:
+            for seed in self._served:
                 folds = unseen_folds(data.shape, data.shape.part_of(seed))
-                if folds.get(stopped_on) == self._job.unseen:
+                if folds.get(stopped_on) == self._unseen:
                     place = list(folds).index(stopped_on)
                     probes = np.array(linear_probes(data, data.index("train", seed), self._fold, list(folds))[place])
                     member = network | {"scores": scores, "probes": probes[:, : -data.shape.outputs].astype(np.float32)}

@@ -3,11 +3,12 @@
 import torch
 from torch import nn
 
-from trainables.layers import indicators, standardise
+from trainables.layers import indicators
 from trainables.method import Loss
 from trainables.methods.baselines.plain import Plain
 from trainables.methods.baselines.settings import MmdSettings
 from trainables.methods.shared.cells import Cells
+from trainables.methods.shared.penalised_score import penalised_score
 from trainables.rows import Batch
 from trainables.shape import Shape
 
@@ -35,7 +36,8 @@ class Mmd(Plain):
     def loss(self, batch: Batch) -> Loss:
         """The label loss + λ·MMD², which it also logs."""
         score = self.score(batch)
-        distance = ((standardise(score)[..., None] - self.centers) / self.widths).square().clamp(max=30)
+        seen = penalised_score(score, self.settings, self.shape)
+        distance = ((seen[..., None] - self.centers) / self.widths).square().clamp(max=30)
         features = (-distance).exp().flatten(1) * (0.8 * (2 / torch.pi) ** 0.5 / len(BANDWIDTHS)) ** 0.5
         cell, member = self.cells.of(batch)
         rows = (indicators(cell, self.cells.size.numel()) * member[..., None]).sum(1).T

@@ -13,7 +13,7 @@ from trainables.shape import Shape
 
 
 class Plain(Method[EncoderSettings]):
-    """The encoder and a linear head."""
+    """The encoder and a linear head. With a shared encoder it is that encoder's own score, and learns nothing more."""
 
     Settings: ClassVar[type[EncoderSettings]] = PlainSettings
 
@@ -21,6 +21,8 @@ class Plain(Method[EncoderSettings]):
         super().__init__(settings, shape)
         self.encoder = Encoder(settings, shape)
         self.head = self.encoder.head()
+        if settings.unconstrained and settings.shared_encoder():  # or it would learn from the probes of the groups
+            self.requires_grad_(False)
 
     @property
     def replayable(self) -> bool:

@@ -19,6 +19,7 @@ from trainables.methods.cicfm.generators.velocity import VelocityFlow
 from trainables.methods.cicfm.likelihood import Likelihood
 from trainables.methods.cicfm.settings import BY_CELL, CicfmHistogramSettings, CicfmPaperSettings, CicfmSettings
 from trainables.methods.cicfm.velocity import Velocity
+from trainables.methods.shared.penalised_score import penalised_score
 from trainables.rows import Batch, Rows
 from trainables.shape import Shape
 
@@ -85,8 +86,10 @@ class Cicfm(Method[CicfmSettings]):
             return {"loss": fit, "monitor": -_auroc(prediction, batch.y, self.shape)}
         if self.judge and not self.training:
             estimate = self.judge(standardise(prediction), batch)
+        elif self.settings.standardise:
+            estimate = self.estimator(penalised_score(prediction, self.settings, self.shape), batch)
         else:
-            estimate = self.estimator(standardise(prediction) if self.settings.standardise else prediction, batch)
+            estimate = self.estimator(prediction, batch)
         lam = self.settings.weight(batch.progress)
         penalised = fit + lam * estimate.penalty
         logs = {"monitor": penalised, "xi": estimate.xi, "lam": torch.zeros_like(fit) + lam}

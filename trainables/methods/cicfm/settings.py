@@ -122,7 +122,10 @@ class CicfmSettings(PenaltySettings):
         """How these settings differ from the paper's on such data. Those that have no effect are left out."""
         printed = CicfmPaperSettings(**CicfmPaperSettings.dependent_defaults({}, shape)).model_dump()
         used = self.model_dump(exclude=self._without_effect(shape)) | {"estimator": self.estimator_for(shape)}
-        return describe_differences(used, printed, shape) + ([FROZEN] if self.shared_encoder() else [])
+        phrases = describe_differences(used, printed, shape)
+        if self.standardise and not self.uses_trees:
+            phrases.append("limits the penalty's gradient to the size of the label's")
+        return [*phrases, FROZEN] if self.shared_encoder() else phrases
 
     def _without_effect(self, shape: Shape) -> set[str]:
         estimator, names = self.estimator_for(shape), set[str]()
