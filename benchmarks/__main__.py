@@ -16,6 +16,7 @@ NAMES = (
     "cicfm_paper",
     "cicfm_averaging",
     "cicfm_distributions",
+    "encoders",
     "overhead",
     "driver",
     "commands",

@@ -17,7 +17,7 @@ from tests.cluster.stand_ins import Sleeper, SlowToStart
 from tests.helpers import planned
 from trainables.trainable import JobTrainable
 
-SMALL = {"method": "plain", "encoder": "summary", "steps": 2, "lr": {"log": [0.001, 0.01]}}
+SMALL = {"method": "plain", "encoder": "summary", "end_to_end": True, "steps": 2, "lr": {"log": [0.001, 0.01]}}
 
 
 @pytest.fixture(scope="module")

@@ -18,7 +18,7 @@ from trainables.base.gpu import GpuCheck
 from trainables.jobs.outcome import Outcome
 
 QUARTER, CARD = Demand(1, 0.25), Demand(1, 1)
-SMALL = {"method": "plain", "encoder": "summary", "lr": {"log": [0.001, 0.01]}}
+SMALL = {"method": "plain", "encoder": "summary", "end_to_end": True, "lr": {"log": [0.001, 0.01]}}
 LSTM = SMALL | {"encoder": "lstm"}
 DONE = Outcome(error="a stand-in, which has no results")
 TRIAL_IDS = map(str, count())

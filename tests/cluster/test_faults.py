@@ -14,7 +14,13 @@ from tests.helpers import isolated, journal, needs_namespaces, sweep_without_ray
     [pytest.param(3, 12, marks=pytest.mark.several_nodes), pytest.param(30, 150, marks=pytest.mark.slow)],
 )
 def test_kills_during_a_study_lose_nothing_and_change_no_figure(kills, trials, tmp_path):
-    cicfm = {"encoder": "summary", "steps": 500, "width": {"int": [4, 33]}, "lam": {"log": [0.1, 10]}}
+    cicfm = {
+        "encoder": "summary",
+        "end_to_end": True,
+        "steps": 500,
+        "width": {"int": [4, 33]},
+        "lam": {"log": [0.1, 10]},
+    }
     space = {"data": {"rows": 600}, "sampler": "grid", "trials": trials // 2, "folds": 2, "seeds": 2, "audit": False}
     space |= {"methods": {"cicfm": cicfm}}
     (tmp_path / "space.yaml").write_text(yaml.safe_dump(space, sort_keys=False))

@@ -8,9 +8,11 @@ import pytest
 import torch
 
 from platform.execute import local
+from platform.execute.placement import Placement
 from tests.helpers import planned
 from trainables.base import gpu
 from trainables.base.errors import BadInput
+from trainables.jobs.job import EncoderJob, TrialJob
 from trainables.jobs.outcome import Outcome
 from trainables.methods.registry import MethodRef
 
@@ -65,10 +67,10 @@ def test_the_check_agrees_with_this_machine():
     ("method", "settings", "on_gpu"),
     [
         ("cicfm", {}, False),
-        ("plain", {"encoder": "mlp"}, False),
-        ("plain", {"encoder": "mlp", "width": 1024}, True),
-        ("cicfm", {"encoder": "lstm"}, True),
-        ("plain", {"encoder": "unet"}, True),
+        ("plain", {"encoder": "mlp", "end_to_end": True}, False),
+        ("plain", {"encoder": "mlp", "end_to_end": True, "width": 1024}, True),
+        ("cicfm", {"encoder": "lstm", "end_to_end": True}, True),
+        ("plain", {"encoder": "unet", "end_to_end": True}, True),
     ],
 )
 def test_only_heavy_settings_want_a_gpu(method, settings, on_gpu, series_data):
@@ -78,7 +80,9 @@ def test_only_heavy_settings_want_a_gpu(method, settings, on_gpu, series_data):
 def test_the_local_executor_places_each_job(tmp_path, monkeypatch, capsys):
     def devices(name, found, gpus_per_trial=None):
         monkeypatch.setattr(local, "check_gpu", lambda: found)
-        methods = {encoder: {"method": "plain", "encoder": encoder} for encoder in ("summary", "lstm")}
+        methods = {
+            encoder: {"method": "plain", "encoder": encoder, "end_to_end": True} for encoder in ("summary", "lstm")
+        }
         with planned({"data": {"rows": 600}, "seeds": 1, "methods": methods}, tmp_path / name) as (plan, data):
             local.run_locally(plan, data, 1, lambda: False, lambda: None, gpus_per_trial)
         return [plan.run.trials[f"{encoder}-0000"].device for encoder in methods]
@@ -94,3 +98,11 @@ def test_the_local_executor_places_each_job(tmp_path, monkeypatch, capsys):
     assert devices("c", broken) == ["cpu", "cpu"] and "too old" in capsys.readouterr().err
     with pytest.raises(BadInput, match="too old"):
         devices("d", broken, 0.5)
+
+
+def test_a_shared_encoder_gets_the_gpu_and_its_trials_do_not(tmp_path):
+    space = {"data": {"rows": 600}, "seeds": 1, "methods": {"cicfm": {"encoder": "lstm"}}}
+    with planned(space, tmp_path) as (plan, data):
+        placement, parent = Placement(plan, data, None), plan.next(1)
+        trial = TrialJob(name="a", method=MethodRef("cicfm"), settings={"encoder": "lstm"}, seeds=(0,))
+        assert isinstance(parent, EncoderJob) and placement.wants_gpu(parent) and not placement.wants_gpu(trial)

@@ -5,8 +5,8 @@ from trainables.methods.registry import METHODS, MethodRef
 TINY = {"channels": 2, "width": 8, "head_width": 8, "ode_steps": 2, "transport_steps": 2, "batch_size": 32}
 WHOLE = {"end_to_end": True}
 OTHER_FORMS = {
-    "shared": ("cicfm", {"encoder": "lstm"}),
-    "end_to_end": ("mmd", {"encoder": "lstm"} | WHOLE),
+    "shared": ("cicfm", {"encoder": "cnn"}),
+    "end_to_end": ("mmd", {"encoder": "cnn"} | WHOLE),
     "velocity": ("cicfm", {"estimator": "velocity", "ema_beta": 0.9}),
     "likelihood": ("cicfm", {"estimator": "likelihood", "heads": 4, "probes": 1}),
     "sampled": ("cicfm", {"prediction": "sample"}),

@@ -15,7 +15,7 @@ from trainables.training.backend import weights_from_bytes
 from trainables.trial import Runner
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA card")
-FORMS = network_forms(steps=12) | {"lstm": ("plain", {"encoder": "lstm", "steps": 12, "checks": 1})}
+FORMS = network_forms(steps=12) | {"lstm": ("plain", {"encoder": "lstm", "end_to_end": True, "steps": 12, "checks": 1})}
 
 
 @pytest.mark.parametrize("name", FORMS)

@@ -23,7 +23,8 @@ with pytest.raises(OSError, match="no C compiler"):
 from trainables.contract import small_dataset
 from trainables.trial import Runner
 
-outcome = Runner(small_dataset(graph=False), "cpu").train("cicfm", 2, encoder="mlp", width=4, steps=2, checks=1)
+runner = Runner(small_dataset(graph=False), "cpu")
+outcome = runner.train("cicfm", 2, encoder="mlp", end_to_end=True, width=4, steps=2, checks=1)
 assert (outcome.error, outcome.unbatched_because) == (None, None), outcome.error
 """
 

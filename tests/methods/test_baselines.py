@@ -30,7 +30,7 @@ def planted(proxy_strength):
 )
 def test_a_baseline_narrows_a_planted_gap(method, gap, proxy_strength, off, on):
     runner = planted(proxy_strength)
-    training = {"encoder": "mlp", "width": 16, "steps": 150, "lr": 0.01, "checks": 1}
+    training = {"encoder": "mlp", "end_to_end": True, "width": 16, "steps": 150, "lr": 0.01, "checks": 1}
     free, fair = (runner.train(method, 3, **training, **penalty).results for penalty in (off, on))
     assert free.mean("val", gap) > 0.2
     assert fair.mean("val", gap) < 0.75 * free.mean("val", gap)

@@ -38,7 +38,14 @@ def test_a_single_draw_has_root_two_times_the_error_of_the_mean(generator):
     x = rng.normal(size=6000)
     frame = pd.DataFrame({"x": x, "sex": rng.integers(0, 2, 6000), "outcome": x + rng.normal(0, 0.8, 6000)})
     runner = Runner(prepare(cohort_of(frame))[0], "cpu")
-    options = {"generator": generator, "encoder": "mlp", "lam": 0, "penalise_interval": False, "head_width": 2}
+    options = {
+        "generator": generator,
+        "encoder": "mlp",
+        "end_to_end": True,
+        "lam": 0,
+        "penalise_interval": False,
+        "head_width": 2,
+    }
     options |= {"ode_steps": 6, "solver": "heun", "steps": 80, "lr": 0.01, "checks": 1}
     rmse = {kind: validation(runner, "rmse", prediction=kind, **options) for kind in ("mean", "sample")}
     assert rmse == pytest.approx({"mean": 0.8, "sample": 0.8 * np.sqrt(2)}, rel=0.08)
@@ -87,7 +94,7 @@ def test_averaging_pays_with_small_batches_and_a_small_group(method):
     x[:, 0] += 1.5 * small
     frame = pd.DataFrame(x).add_prefix("x").assign(sex=small, outcome=rng.logistic(size=20_000) < 1.2 * x.sum(1) - 0.5)
     runner = Runner(prepare(cohort_of(frame, fractions=[4, 5, 1]))[0], "cpu")
-    options = {"encoder": "mlp", "lam": 1, "batch_size": 64, "steps": 150, "lr": 0.01, "checks": 1}
+    options = {"encoder": "mlp", "end_to_end": True, "lam": 1, "batch_size": 64, "steps": 150, "lr": 0.01, "checks": 1}
     none, averaged = (runner.train(method, 6, ema_beta=beta, **options).results for beta in (0, 0.99))
     gaps = [results.values("val", "eo_ks") for results in (averaged, none)]
     assert stats.ttest_rel(*gaps, alternative="less").pvalue < 0.01

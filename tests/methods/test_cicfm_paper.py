@@ -142,7 +142,9 @@ def test_a_missing_flow_is_the_first_departure(method, values, words, series_dat
 @pytest.mark.parametrize("method", ["ffvae", "farconvae", "fairehr_clp", "flmd", "mmd", "thresholds"])
 def test_a_baseline_says_when_it_reads_our_trees(method, series_data):
     shape = series_data.shape
-    with_trees, without = (MethodRef(method).settings(v, shape).departures(shape) for v in ({}, {"encoder": "lstm"}))
+    with_trees, without = (
+        MethodRef(method).settings(v, shape).departures(shape) for v in ({}, {"encoder": "lstm", "end_to_end": True})
+    )
     assert "our gradient-boosted trees" in with_trees[0]
     assert without[1:] == with_trees[1:] != [] and "trees" not in without[0]
 

@@ -38,8 +38,8 @@ FORMS = [
     ("cicfm", {"estimator": "velocity", "ema_beta": 0.9, "steps": 40}),
     ("cicfm", {"estimator": "likelihood", "heads": 4, "probes": 1, "ode_steps": 2, "steps": 10}),
     ("cicfm", {"prediction": "sample", "solver": "heun", "ode_steps": 6, "lam": 0.1}),
-    ("cicfm", {"encoder": "summary", "dropout": 0.2, "ema_beta": 0.9, "steps": 60, "lam": 0.1}),
-    ("plain", {"encoder": "unet", "channels": 8, "steps": 80, "batch_size": 64}),
+    ("cicfm", {"encoder": "summary", "end_to_end": True, "dropout": 0.2, "ema_beta": 0.9, "steps": 60, "lam": 0.1}),
+    ("plain", {"encoder": "unet", "end_to_end": True, "channels": 8, "steps": 80, "batch_size": 64}),
     ("sifair", {"sigma": "adaptive", "sampler": "jump", "read_attribute": False, "steps": 20}),
     ("my_method:MeanGap", {}),
     ("my_logistic:Logistic", {"c": 0.01}),
@@ -116,7 +116,15 @@ def test_a_blind_method_finds_no_groups_and_no_labels_behind_its_batch(series_da
 @pytest.mark.parametrize("encoder", ["mlp", "summary", "boosted", *SEQUENCE_ENCODERS])
 def test_any_method_takes_any_encoder(encoder, series_data, device):
     runner = Runner(series_data, device)
-    small = {"encoder": encoder, "steps": 3, "checks": 1, "width": 8, "channels": 2, "batch_size": 16}
+    small = {
+        "encoder": encoder,
+        "end_to_end": True,
+        "steps": 3,
+        "checks": 1,
+        "width": 8,
+        "channels": 2,
+        "batch_size": 16,
+    }
     errors = {name: runner.train(name, 2, **SCALED_DOWN.get(name, {}) | small).error for name in ON_TABLES}
     assert not any(errors.values()), errors
 

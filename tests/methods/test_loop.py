@@ -25,7 +25,10 @@ def trained(data, method, settings, seeds, device="cpu", **options):
     ("method", "settings"),
     # Under batch norm some gradients are pure rounding, which Adam turns into steps of size `lr`. They hardly move
     # a score, but CI-CFM's penalty standardises a young U-Net's flat scores and magnifies them, so `plain` stands in.
-    [("cicfm", {"encoder": "summary", "dropout": 0.3}), ("plain", {"encoder": "unet", "channels": 2})],
+    [
+        ("cicfm", {"encoder": "summary", "end_to_end": True, "dropout": 0.3}),
+        ("plain", {"encoder": "unet", "end_to_end": True, "channels": 2}),
+    ],
 )
 def test_seeds_together_equal_seeds_one_by_one(series_data, method, settings, device):
     def losses(lr, together):

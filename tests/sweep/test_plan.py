@@ -24,7 +24,14 @@ SPACE = {
     "seeds": 1,
     "audit": False,
     "methods": {
-        "cicfm": {"encoder": "mlp", "steps": 4, "checks": 1, "lam": {"log": [0.1, 30]}, "width": {"int": [4, 9]}}
+        "cicfm": {
+            "encoder": "mlp",
+            "end_to_end": True,
+            "steps": 4,
+            "checks": 1,
+            "lam": {"log": [0.1, 30]},
+            "width": {"int": [4, 9]},
+        }
     },
     "ablations": {"cicfm": {"no penalty": {"lam": 0}}},
 }

@@ -83,7 +83,9 @@ def test_a_long_trial_is_pruned_after_its_warm_up(tmp_path, monkeypatch):
         return (rival,) if given[-1] else ()
 
     monkeypatch.setattr(plan_module, "rivals_of", unbeatable_if_any)
-    methods = {"mmd": {"encoder": "mlp", "steps": 8, "checks": 8, "warmup": 0.5, "lam": {"log": [0.1, 9]}}}
+    methods = {
+        "mmd": {"encoder": "mlp", "end_to_end": True, "steps": 8, "checks": 8, "warmup": 0.5, "lam": {"log": [0.1, 9]}}
+    }
     run = sweep_without_ray(
         {"data": ROLES, "trials": 7, "seeds": 2, "audit": False, "methods": methods}, tmp_path, table()
     )

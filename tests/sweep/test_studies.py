@@ -18,7 +18,7 @@ from trainables.jobs.job import TrialJob
 from trainables.shape import TEST
 from trainables.trial import Runner
 
-SHORT = {"encoder": "mlp", "steps": 4, "checks": 1, "width": 4}
+SHORT = {"encoder": "mlp", "end_to_end": True, "steps": 4, "checks": 1, "width": 4}
 SPACE = {"data": ROLES, "trials": 3, "seeds": 2, "audit": False, "methods": {"mmd": SHORT | {"lam": {"log": [0.1, 1]}}}}
 SIMULATION = {"name": "simulation", "rows": 400, "min_group": 3}
 
@@ -155,7 +155,11 @@ def test_decisions_made_again_equal_those_of_a_sweep_under_that_rule(tmp_path):
 
 @pytest.mark.parametrize(
     ("methods", "small"),
-    [({"plain": {}}, True), (SPACE["methods"], False), ({"plain": {"encoder": "mlp", "steps": 50_000}}, False)],
+    [
+        ({"plain": {}}, True),
+        (SPACE["methods"], False),
+        ({"plain": {"encoder": "mlp", "end_to_end": True, "steps": 50_000}}, False),
+    ],
 )
 def test_only_a_few_short_trials_stay_off_ray(methods, small, tmp_path):
     with planned(SPACE | {"methods": methods}, tmp_path, table()) as (plan, _):

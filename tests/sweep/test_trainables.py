@@ -48,7 +48,10 @@ def to_the_end(trial):
 
 @pytest.mark.parametrize(
     "config",
-    [SMALL | {"warmup": 0.5}, SMALL | {"encoder": "mlp", "width": 70, "lr": 0.3, "patience": 1, "warmup": 0}],
+    [
+        SMALL | {"warmup": 0.5},
+        SMALL | {"encoder": "mlp", "end_to_end": True, "width": 70, "lr": 0.3, "patience": 1, "warmup": 0},
+    ],
     ids=["seeds together", "seeds apart, ending at different steps"],
 )
 def test_steps_and_pauses_change_nothing(config, data, actor, tmp_path):

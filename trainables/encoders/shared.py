@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping
 import torch
 from torch import Tensor, nn
 
-from trainables.layers import content, indicators
+from trainables.layers import content
 from trainables.rows import Batch, Rows
 from trainables.shape import SHARED_ENCODER, Shape
 from trainables.tensors.noise import Noise
@@ -62,8 +62,7 @@ class SharedEncoder(nn.ModuleList):
         each = torch.stack([member(rows, index) for member in self], 2)
         if not rows.has_labels:
             return each.mean(2)
-        fold = rows.tensor(row_folds(rows.data), torch.long)[index]
-        own = indicators(fold, len(self) + 1)[:, list(unseen_folds(rows.shape, rows.part))]
+        own = rows.tensor(row_folds(rows.data)[:, None] == list(unseen_folds(rows.shape, rows.part)))[index]
         return torch.where(own.sum(1, keepdim=True) > 0, (each * own[:, None]).sum(2), each.mean(2))
 
 
