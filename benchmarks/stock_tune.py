@@ -85,7 +85,7 @@ def main(encoder: str, split_seed: str, file: str) -> None:
         ).fit()
     keys = [f"{split} {name}" for split in ("val", "test") for name in OBJECTIVES]
     Path(file).write_text(
-        json.dumps([result.config | {key: result.metrics[key] for key in keys} for result in results])
+        json.dumps([result.config | {key: (result.metrics or {})[key] for key in keys} for result in results])
     )
 
 

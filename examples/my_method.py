@@ -3,8 +3,9 @@
 import torch
 
 from trainables.encoders.encoder import Encoder
-from trainables.layers import indicators, standardise
+from trainables.layers import indicators
 from trainables.method import Method
+from trainables.methods.shared.penalised_score import penalised_score
 from trainables.rows import Batch
 from trainables.settings import EncoderSettings
 from trainables.shape import Shape
@@ -28,6 +29,7 @@ class MeanGap(Method[MeanGapSettings]):
     def loss(self, batch: Batch) -> torch.Tensor:
         score = self.score(batch)
         cells = indicators(batch.y, self.shape.classes)[:, :, None] * batch.attribute[:, None, :]
-        sums, counts = torch.einsum("rlg,ro->lgo", cells, standardise(score)), cells.sum(0)[..., None] + 1e-6
+        standardised = penalised_score(score, self.settings, self.shape)
+        sums, counts = torch.einsum("rlg,ro->lgo", cells, standardised), cells.sum(0)[..., None] + 1e-6
         gaps = sums / counts - sums.sum(1, keepdim=True) / counts.sum(1, keepdim=True)
         return self.task_loss(score, batch.y) + self.settings.lam * gaps.square().mean()

@@ -14,6 +14,19 @@ methods:
     narrow: *narrow
     lam: {log: [0.1, 30]}
     warmup: {uniform: [0, 0.5]}
+  hsic:
+    narrow: *narrow
+    lam: {log: [0.1, 30]}
+    warmup: {uniform: [0, 0.5]}
+  adversarial:
+    narrow: *narrow
+    lam: {log: [0.1, 30]}
+    warmup: {uniform: [0, 0.5]}
+    adversary_speed: {log: [1, 10]}
+  reweighing:
+    optional: true  # needs classes
+    narrow: *narrow
+    strength: {uniform: [0.1, 2]}
   ffvae:
     narrow: *narrow
     alpha: {log: [10, 1000]}

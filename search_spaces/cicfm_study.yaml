@@ -8,6 +8,9 @@ methods:
   cicfm: {lam: {log: [0.1, 30]}}
   cicfm_histogram: {lam: {log: [0.1, 30]}}
   mmd: {lam: {log: [0.1, 30]}}
+  hsic: {lam: {log: [0.1, 30]}}
+  adversarial: {lam: {log: [0.1, 30]}}
+  reweighing: {strength: {uniform: [0.1, 2]}}
   ffvae: {gamma: {log: [10, 200]}}
   farconvae: {alpha: {log: [0.01, 3]}}
   fairehr_clp: {alpha: {uniform: [0.02, 0.9]}}

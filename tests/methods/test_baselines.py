@@ -3,9 +3,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 
 from tests.helpers import cohort_of
 from trainables.data.prepare import prepare
+from trainables.methods.registry import MethodRef
+from trainables.training.loop import build, scoring_batch
 from trainables.trial import Runner
 
 
@@ -22,6 +25,9 @@ def planted(proxy_strength):
     ("method", "gap", "proxy_strength", "off", "on"),
     [
         ("ffvae", "dp", 2.5, {"gamma": 0}, {"gamma": 100}),
+        ("hsic", "eo_ks", 4, {"lam": 0}, {"lam": 3}),
+        ("adversarial", "eo_ks", 4, {"lam": 0}, {"lam": 3}),
+        ("reweighing", "dp", 2.5, {"strength": 0}, {"strength": 1}),
         # These three read the group, and are to ignore it. None of them is meant to undo a proxy.
         ("farconvae", "eo_ks", 0, {"alpha": 0}, {"alpha": 1}),
         ("fairehr_clp", "eo_ks", 0, {"alpha": 0}, {"alpha": 0.9}),
@@ -35,3 +41,30 @@ def test_a_baseline_narrows_a_planted_gap(method, gap, proxy_strength, off, on):
     assert free.mean("val", gap) > 0.2
     assert fair.mean("val", gap) < 0.75 * free.mean("val", gap)
     assert fair.mean("val", "auroc") > 0.8
+
+
+def untrained(method):
+    rows = planted(1).rows
+    return build(MethodRef(method), {}, rows.shape, rows.device, 0), rows
+
+
+def test_hsic_is_the_trace_of_the_centred_kernels_within_each_label():
+    model, rows = untrained("hsic")
+    batch = scoring_batch(rows, rows.train[:300], 0)
+    score, group, y = batch.x[:, 1].numpy(), batch.groups[:, 0].numpy(), batch.y.numpy()
+    traces = []
+    for own in (y == 0, y == 1):
+        gaps, centring = score[own, None] - score[own], np.eye(own.sum()) - 1 / own.sum()
+        kernel = np.mean([np.exp(-(gaps**2) / (2 * width**2)) for width in (0.5, 1, 2)], 0)
+        traces.append(np.trace(kernel @ centring @ (group[own, None] == group[own]) @ centring) / own.sum() ** 2)
+    assert float(model.dependence(batch.x[:, 1:2], batch)) == pytest.approx(np.mean(traces), rel=0.01)
+
+
+def test_under_reweighing_the_label_is_independent_of_the_group():
+    model, rows = untrained("reweighing")
+    batch = scoring_batch(rows, rows.train, 0)
+    weights, group = model.row_weights(batch), batch.groups[:, 0]
+    before = [batch.y[group == own].float().mean() for own in (0, 1)]
+    after = [(weights * batch.y)[group == own].sum() / weights[group == own].sum() for own in (0, 1)]
+    assert before[1] - before[0] > 0.2
+    torch.testing.assert_close(torch.stack(after), batch.y.float().mean().expand(2))

@@ -66,7 +66,7 @@ def _prefixed(prefix: str, tensors: Mapping[str, Tensor]) -> Tensors:
 class Training:
     """Trains the seeds of one configuration: all together, or one after another where that is better."""
 
-    stack_class = Stack
+    stack_class: type[Stack] = Stack
 
     def __init__(
         self,

@@ -1,10 +1,8 @@
 """A class-conditional kernel penalty."""
 
-import torch
-from torch import nn
-
 from trainables.layers import indicators
 from trainables.method import Loss
+from trainables.methods.baselines.kernel import KernelFeatures
 from trainables.methods.baselines.plain import Plain
 from trainables.methods.baselines.settings import MmdSettings
 from trainables.methods.shared.cells import Cells
@@ -12,15 +10,12 @@ from trainables.methods.shared.penalised_score import penalised_score
 from trainables.rows import Batch
 from trainables.shape import Shape
 
-BANDWIDTHS = (0.5, 1.0, 2.0)
-
 
 class Mmd(Plain):
     """Within each label, the squared maximum mean discrepancy (Gretton et al., JMLR 2012) between each
     group's standardised scores and the even mixture of the groups, as in MinDiff (Prost et al. 2019).
 
-    Our reading: a mean of three Gaussian kernels, each written as a sum over centres so that the cost is
-    linear in the batch, and the same cells and warm-up as CI-CFM.
+    Our reading: a mean of three Gaussian kernels, and the same cells and warm-up as CI-CFM.
     """
 
     Settings = MmdSettings
@@ -29,16 +24,12 @@ class Mmd(Plain):
     def __init__(self, settings: MmdSettings, shape: Shape) -> None:
         super().__init__(settings, shape)
         self.cells = Cells(shape)
-        centers = [torch.arange(-4 - width, 4.01 + width, 0.8 * width) for width in BANDWIDTHS]
-        widths = [torch.full_like(c, width) for c, width in zip(centers, BANDWIDTHS, strict=True)]
-        self.centers, self.widths = (nn.Buffer(torch.cat(t), persistent=False) for t in (centers, widths))
+        self.features = KernelFeatures()
 
     def loss(self, batch: Batch) -> Loss:
         """The label loss + λ·MMD², which it also logs."""
         score = self.score(batch)
-        seen = penalised_score(score, self.settings, self.shape)
-        distance = ((seen[..., None] - self.centers) / self.widths).square().clamp(max=30)
-        features = (-distance).exp().flatten(1) * (0.8 * (2 / torch.pi) ** 0.5 / len(BANDWIDTHS)) ** 0.5
+        features = self.features(penalised_score(score, self.settings, self.shape))
         cell, member = self.cells.of(batch)
         rows = (indicators(cell, self.cells.size.numel()) * member[..., None]).sum(1).T
         counts = rows.sum(1, keepdim=True)

@@ -82,6 +82,55 @@ class MmdSettings(PenaltySettings):
         ]
 
 
+class HsicSettings(PenaltySettings):
+    """The settings of `hsic`."""
+
+    def departures(self, shape: Shape) -> list[str]:
+        """From Pérez-Suay et al."""
+        return [
+            *_encoder_departures(self),
+            "measures the dependence among rows with a like label, not over all rows",
+            "standardises the scores, and averages three Gaussian kernels",
+        ]
+
+
+class AdversarialSettings(PenaltySettings):
+    """The settings of `adversarial`, whose `lam` is the paper's α."""
+
+    adversary_speed: float = Field(3.0, gt=0, description="The adversary's learning rate, as a multiple of `lr`.")
+
+    step_multiplier = 4
+
+    def departures(self, shape: Shape) -> list[str]:
+        """From Zhang, Lemoine and Mitchell."""
+        return [
+            *_encoder_departures(self),
+            "the label's gradient is not projected away from the adversary's",
+            "the adversary is a small network of the standardised score and the label, not a logistic regression",
+        ]
+
+
+class ReweighingSettings(EncoderSettings):
+    """The settings of `reweighing`, which needs a label with classes."""
+
+    strength: float = Field(1.0, ge=0, description="The power to which the paper's weights are raised.")
+
+    fairer_when_higher = ("strength",)
+
+    def check(self, shape: Shape) -> None:
+        """It needs classes."""
+        super().check(shape)
+        require_classes(shape)
+
+    def departures(self, shape: Shape) -> list[str]:
+        """From Kamiran and Calders, whose weights suit any classifier."""
+        first = (
+            "our gradient-boosted trees" if self.uses_trees else "the shared encoder" if self.shared_encoder() else ""
+        )
+        phrases = [f"the weights act on a small network on the score of {first}, which has none"] if first else []
+        return phrases + ([f"raises the weights to the power {self.strength:.2g}"] if self.strength != 1 else [])
+
+
 class FfvaeSettings(EncoderSettings):
     """The settings of `ffvae`."""
 
