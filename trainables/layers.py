@@ -27,7 +27,8 @@ def frozen(module: nn.Module, *inputs: Tensor) -> Tensor:
 
 def content(module: nn.Module) -> bytes:
     """Its weights, as a key to work that depends on them."""
-    return b"".join(tensor.cpu().numpy().tobytes() for tensor in module.state_dict().values())
+    weights = [tensor.reshape(-1).view(torch.uint8) for tensor in module.state_dict().values()]
+    return torch.cat(weights).cpu().numpy().tobytes()  # so that the host waits for a GPU only once
 
 
 def bce(logits: Tensor, target: Tensor | float) -> Tensor:

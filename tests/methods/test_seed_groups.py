@@ -34,12 +34,14 @@ def test_a_group_changes_no_figure(runner, settings, monkeypatch):
     alone = runner.train("sifair", 5, **settings)
     sizes, fair_states = [], EndpointTransport._fair_states
     monkeypatch.setattr(EndpointTransport, "_fair_states", lambda *a: sizes.append(len(a[1])) or fair_states(*a))
+    finished_alone, finish = [], EndpointTransport.finish
+    monkeypatch.setattr(EndpointTransport, "finish", lambda *a: finished_alone.append(finish(*a)))
     monkeypatch.setattr(seed_groups, "WORKS_ALONE", ())
     model = build(MethodRef("sifair"), settings, runner.data.shape, torch.device("cpu"), 0)
     monkeypatch.setattr(seed_groups, "GROUP_CELLS", 4 * len(runner.rows) * model.cells_per_node)
     grouped = runner.train("sifair", 5, **settings)
 
-    assert grouped.error is None and set(sizes) == {4}  # and the fifth seed is alone
+    assert grouped.error is None and set(sizes) == {4} and len(finished_alone) == 1
     for seed in range(5):
         ours, theirs = (weights_from_bytes(each.files[WEIGHTS])[seed] for each in (grouped, alone))
         assert np.allclose(ours["classifier.weight"], theirs["classifier.weight"], atol=1e-4)

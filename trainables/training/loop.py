@@ -19,6 +19,7 @@ from trainables.rows import Batch, Rows
 from trainables.shape import SHARED_ENCODER, Shape
 from trainables.tensors.cuda import repeatable
 from trainables.tensors.noise import Noise
+from trainables.tensors.seed_groups import seed_groups
 from trainables.training.backend import Progress, Weights
 from trainables.training.stack import VALIDATION_STEP, Stack
 
@@ -199,18 +200,29 @@ class Training:
                     self.diverged.append(seed)
 
     def _finish(self, stack: Stack) -> None:
-        for place, seed in enumerate(stack.checked_seeds):
+        for place in range(len(stack.checked_seeds)):
             model = self.models[self.finished + place].eval()
             model.load_state_dict({n: t[place] for n, t in _under("weights.", self._best).items()}, strict=False)
-            if seed not in self.diverged:
-                self._finish_model(model, seed)
+        self._finish_seeds([seed for seed in stack.checked_seeds if seed not in self.diverged])
         self.finished += len(stack.checked_seeds)
         self._stack, self._best = None, {}
 
     @torch.no_grad()
+    def _finish_seeds(self, seeds: Sequence[int]) -> None:
+        for group in seed_groups(self.models[0], seeds, len(self.rows), self.rows.device):
+            models: list[Any] = [self.models[self.seeds.index(seed)] for seed in group]
+            if len(group) == 1:
+                self._finish_model(models[0], group[0])
+            else:
+                models[0].finish_seeds(models, [self._training_batch(seed) for seed in group])
+
+    @torch.no_grad()
     def _finish_model(self, model: Method[Any], seed: int) -> None:
+        model.finish(self._training_batch(seed))
+
+    def _training_batch(self, seed: int) -> Batch:
         rows = self.rows.for_seed(seed)
-        model.finish(scoring_batch(rows, rows.train, seed))
+        return scoring_batch(rows, rows.train, seed)
 
     def _weights(self, models: Sequence[Method[Any]]) -> Weights:
         return {

@@ -73,5 +73,5 @@ class SharedTraining(Training):
         with repeatable(self.rows.device):
             for seed, model in zip(self.seeds, self.models, strict=True):
                 model.eval().load_state_dict(as_tensors(earlier.weights[seed]))
-                self._finish_model(model, seed)
+            self._finish_seeds(self.seeds)
         return replace(earlier, weights=self._weights(self.models))
