@@ -13,6 +13,7 @@ NAMES = (
     "graph_fronts",
     "picking",
     "cicfm_fronts",
+    "outside_baselines",
     "cicfm_paper",
     "cicfm_averaging",
     "cicfm_distributions",
