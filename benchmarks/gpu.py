@@ -29,7 +29,7 @@ trials: 4
 audit: false
 data: {name: simulation, rows: 20000}
 methods:
-  lstm: &shared {method: cicfm, encoder: lstm, width: 128, steps: 1000, lam: {log: [0.1, 10]}}
+  lstm: &shared {method: cicfm, encoder: lstm, end_to_end: true, width: 128, steps: 1000, lam: {log: [0.1, 10]}}
   unet: {<<: *shared, encoder: unet}
 """
 
@@ -60,8 +60,8 @@ def seeds() -> Iterator[Row]:
     """A step, and a whole trial at the method's defaults: building, training, scoring and measuring."""
     series, graph = Runner(dataset("simulation"), "cuda"), Runner(dataset("gaussian_graph", True), "cuda")
     for name, runner, method, settings in (
-        ("lstm", series, "cicfm", {"encoder": "lstm"}),
-        ("unet", series, "cicfm", {"encoder": "unet"}),
+        ("lstm", series, "cicfm", {"encoder": "lstm", "end_to_end": True}),
+        ("unet", series, "cicfm", {"encoder": "unet", "end_to_end": True}),
         ("SI-Fair", graph, "sifair", {}),
     ):
         one, ten = (1000 * our_step_seconds(runner, method, settings, count, 20) for count in (1, 10))
