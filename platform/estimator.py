@@ -127,7 +127,9 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
             tighter = {name: share * gap for name, gap in solver.start_gaps.items()}
             decisions[f"{share:.0%} of the gap"] = _decision(solver, val, rule, tighter)
         self._model = replace(models.testing[0], decision=decisions["chosen"])
-        self.front_ = _metrics(val, decisions).assign(pos_label=self.classes_[self._positive], threshold=str(rule))
+        self.front_ = _metrics(val, decisions, rule).assign(
+            pos_label=self.classes_[self._positive], threshold=str(rule)
+        )
         chosen = self.front_.loc["chosen"]
         if missed := [name for name, gap in bounds.items() if not from_ideal(name, chosen[name]) <= gap + 1e-9]:
             reached = listing(f"{name} {chosen[name]:.3f}" for name in missed)
@@ -263,10 +265,10 @@ def _decision(solver: Solver, val: Split, rule: Rule, bounds: Mapping[str, float
     return Decision.fit(val.shipped.score, val.evidence[0], val.panel, Policy(rule, solve=lambda *_: solution))
 
 
-def _metrics(val: Split, decisions: Mapping[str, Decision]) -> pd.DataFrame:
+def _metrics(val: Split, decisions: Mapping[str, Decision], rule: Rule) -> pd.DataFrame:
     """A row of out-of-fold metrics for each decision."""
-    rows = {}
+    rows, panel = {}, replace(val.panel, cost_ratio=rule.cost_ratio)
     for name, decision in decisions.items():
-        measured = val.panel.decision_metrics(decided(val, [decision] * PARTS).shipped.decision)
+        measured = panel.measure(decided(val, [decision] * PARTS).shipped, dependence=False)
         rows[name] = {metric: values[0] for metric, values in measured.items()}
     return pd.DataFrame(rows).T

@@ -11,6 +11,7 @@ from platform import cli, console
 from platform.models.options import Accept, Overwrite, Where
 from trainables.base.errors import BadInput
 from trainables.data.catalog import data_spec
+from trainables.scoring.rule import Rule
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -30,6 +31,7 @@ def run(
     where: str | Iterable[str] | None = None,
     scores: str | None = None,
     threshold: float | None = None,
+    cost_ratio: float | None = None,
     label: str | None = None,
     positive: str | None = None,
     sensitive: str | list[str] | None = None,
@@ -53,6 +55,7 @@ def run(
         where: Constraints to judge, such as `"fpr_gap.age<=0.03"`, beside those under which the model was picked.
         scores: The column to judge, in place of a model.
         threshold: With `scores`, where alerts begin. By default 0.5.
+        cost_ratio: What a missed case costs in false alerts, for the metric `cost`. A model knows its rule's.
         label: The label's column. A model knows its own.
         positive: With `scores`, the label's positive value.
         sensitive: The attributes to compare groups by. A model knows its own.
@@ -99,6 +102,8 @@ def run(
             console.err.print(f"Note: {note}")
         scored.records.with_missing([text for text in roles.missing if "=" in text])  # refuses an unknown column
         cohort = cohort_of_model(loaded.saved, loaded.with_quantiles(scored), roles)
+    if cost_ratio is not None:
+        cohort = replace(cohort, cost_ratio=Rule.parse(f"cost_ratio:{cost_ratio}").cost_ratio)
     result = evaluate_cohort(cohort, where)
     if output:
         _write(result, f"{cohort.name} on {Path(cohort.records.name).name}", output)
@@ -109,10 +114,14 @@ def run(
 
 
 def _write(result: "Evaluation", heading: str, output: "OutputFolder") -> None:
+    from platform.reporting.canvas import styled
+    from platform.reporting.group_figures import calibration_curves
     from platform.reporting.page import render
 
     files = {name: text for table in result.tables for name, text in table.files().items()}
-    output.write(files | {"report.html": render(heading, result.sentences, result.tables)})
+    with styled():
+        pictures = list(calibration_curves(result.curves))
+    output.write(files | {"report.html": render(heading, result.sentences, result.tables, pictures=pictures)})
     output.remove_outdated()
     groups = result.tables[-1]
     shown = [place for place, name in enumerate(groups.header) if name not in _ON_THE_PAGE_ONLY]
@@ -127,6 +136,7 @@ def evaluate_command(
     where: Where = None,
     scores: Annotated[str | None, typer.Option(metavar="COLUMN", help="Judge this column, not a model.")] = None,
     threshold: Annotated[float | None, typer.Option(help="With --scores: where alerts begin (0.5).")] = None,
+    cost_ratio: Annotated[float | None, typer.Option(help="What a missed case costs, in false alerts.")] = None,
     label: cli.Label = None,
     positive: cli.Positive = None,
     sensitive: cli.Sensitive = None,

@@ -11,6 +11,7 @@ from trainables.base.errors import BadInput, unknown, within
 from trainables.data.catalog import CATALOG, has_literature_protocol, locate
 from trainables.data.spec import named_arrays
 from trainables.methods.registry import METHODS
+from trainables.scoring.rule import AUTO, Rule
 
 SHIPPED = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.yaml"))}
 
@@ -44,6 +45,10 @@ def load_space(
         values["data"] = _data_blocks(values.get("data"), sources, dict(data or {}), beside)
         for key, value in (overrides or {}).items():
             _override(values, key, value, beside)
+        given, objectives = overrides or {}, values.get("objectives")
+        if given.get("threshold", AUTO) != AUTO and "objectives" not in given and isinstance(objectives, list):
+            with within("threshold"):
+                values["objectives"] = Rule.parse(given["threshold"]).suited(list(map(str, objectives)))
         return Space.parse(name, values, beside)
 
 

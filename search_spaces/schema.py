@@ -107,7 +107,7 @@ class Space:
                 update={"threshold": str(Rule.parse("accuracy" if file.threshold == AUTO else file.threshold))}
             )
         with within("objectives"):
-            check_objectives(file.objectives or [])
+            check_objectives(file.objectives or [], Rule.parse(file.threshold))
         with within("data"):
             datasets = _named([data_spec(block) for block in file.data])
         if any(spec.scores for spec in datasets.values()) and GIVEN not in file.methods:
@@ -212,11 +212,13 @@ def _named(specs: list[DataSpec]) -> dict[str, DataSpec]:
     return named
 
 
-def check_objectives(names: list[str]) -> None:
+def check_objectives(names: list[str], rule: Rule) -> None:
     """Raise `BadInput` unless these are an accuracy metric and then others, among them a fairness metric."""
     kinds = [metric(name).kind for name in names]
     if len(set(names)) < len(names):
         raise BadInput("an objective appears twice")
+    if "cost" in names and not rule.cost_ratio:
+        raise BadInput("metric 'cost' needs a threshold rule that says what errors cost, such as cost_ratio:5")
     if names and (kinds[0] != "accuracy" or set(kinds) == {"accuracy"}):
         raise BadInput("list an accuracy metric first, then at least one fairness metric, as in [auroc, eo_ks]")
 

@@ -12,7 +12,19 @@ from trainables.metrics.names import metric, sign
 Key = TypeVar("Key")
 
 GROUP_HARMS = ("sensitivity", "specificity", "auroc", "rmse")  # of a group's own figures, those that can harm it
-OTHER_HARMS = ("accuracy", "tpr_gap", "fpr_gap", "eo_joint", "eo_ks", "dp", "sakl", "snd", "cpd", "eddi_cont")
+OTHER_HARMS: tuple[str, ...] = (
+    "accuracy",
+    "tpr_gap",
+    "fpr_gap",
+    "eo_joint",
+    "eo_ks",
+    "dp",
+    "sakl",
+    "snd",
+    "cpd",
+    "eddi_cont",
+)
+OTHER_HARMS += ("calibration_gap",)
 FEW_DEGREES = 5  # of freedom. With fewer, the seeds or folds are too few to rule a large change out
 
 

@@ -10,7 +10,7 @@ def untested_gaps(objectives: Sequence[str]) -> list[str]:
     """Those that the tests for disparities do not cover, such as a graph's and a worst group's."""
     gaps = gaps_among(objectives)
     others = [name for name in gaps if metric(name).kind == "graph" or metric(name).needs == "regression"]
-    return [name for name in gaps if name in others or name.startswith(WORST_GROUP)]
+    return [name for name in gaps if name in others or name.startswith((*WORST_GROUP, "calibration_gap"))]
 
 
 def recommended(fold: FoldFronts) -> tuple[Point, str]:

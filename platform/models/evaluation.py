@@ -12,6 +12,7 @@ from platform.fronts.privacy import Sharing, panel_counts
 from platform.models.card import metrics_table
 from platform.models.records import Records
 from platform.models.verdicts import MeasuredRows, Verdict, verdicts_table
+from platform.reporting.calibration import Curves, GroupCalibration
 from platform.reporting.data_tables import groups_table, shared_table
 from platform.reporting.table import Number, ReportTable
 from trainables.base.arrays import Array
@@ -36,6 +37,7 @@ class ScoredCohort:
     attributes: list[Attribute]
     min_group: int
     constraints: list[Constraint] = field(default_factory=list)  # under which the model was picked
+    cost_ratio: float | None = None
     only: Array | None = None  # a mask of the records to judge, if not all
     notes: list[str] = field(default_factory=list)
 
@@ -49,6 +51,7 @@ class Evaluation:
     verdicts: list[Verdict]  # one for each constraint
     sentences: list[str]  # the result, and then anything that limits it
     tables: list[ReportTable]
+    curves: Curves  # of each group's calibration
 
 
 def column_scores(records: Records, column: str, label: Label, threshold: float | None) -> Scores:
@@ -72,9 +75,13 @@ def evaluate_cohort(cohort: ScoredCohort, where: str | Iterable[str] | None) -> 
     sharing = Sharing.of(panel_counts(panel, names).values(), cohort.min_group, overall=True)
     judged = MeasuredRows(panel, names, cohort.label.classes, sharing)
     scores = cohort.scores.at(rows)
-    samples = Bootstrap(panel, cohort.records.persons()[rows]).samples([scores])
+    bootstrap = Bootstrap(panel, cohort.records.persons()[rows])
+    samples, calibration = (
+        bootstrap.samples([scores]),
+        GroupCalibration(bootstrap, {cohort.name: [scores]}, names, sharing),
+    )
     if not are_probabilities(scores.score):
-        samples = {metric: found for metric, found in samples.items() if metric not in ("brier", "ece")}
+        samples = {n: found for n, found in samples.items() if not n.startswith(("brier", "ece", "calibration_gap"))}
     intervals = {metric: metric_interval(metric, found) for metric, found in samples.items()}
     floor = noise_floor(panel, scores)
     groups = pd.DataFrame(group_performance(panel, [scores], names))
@@ -99,11 +106,14 @@ def evaluate_cohort(cohort: ScoredCohort, where: str | Iterable[str] | None) -> 
         result += f" That gap leaves out {missing}, with too few rows."
 
     tables = [verdicts_table(verdicts, "On these records.")] if verdicts else []
-    tables += [metrics_table({"Value": intervals}, floor, sharing, "With 95% intervals over people."), by_group]
+    tables += [metrics_table({"Value": intervals}, floor, sharing, "With 95% intervals over people.")]
+    tables += [*calibration.tables(""), by_group]
     tables = [shared_table(table, sharing.note) for table in tables]
     sentences = [result, *cohort.notes, *(f"{v}." for v in verdicts), *unjudged, *judged.notes(without_label)]
     metrics = pd.DataFrame(intervals.values(), list(intervals), ["value", "lo", "hi"])
-    return Evaluation(metrics.assign(noise_floor=pd.Series(floor)), groups, verdicts, sentences, tables)
+    return Evaluation(
+        metrics.assign(noise_floor=pd.Series(floor)), groups, verdicts, sentences, tables, calibration.curves()
+    )
 
 
 def _labelled(cohort: ScoredCohort) -> tuple[Panel, Array, int]:
@@ -120,5 +130,6 @@ def _labelled(cohort: ScoredCohort) -> tuple[Panel, Array, int]:
         classes=len(label.classes),
         covariates=np.zeros((len(rows), 0)),
         min_group=cohort.min_group,
+        cost_ratio=cohort.cost_ratio,
     )
     return panel, rows, int(np.isnan(y).sum())

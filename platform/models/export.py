@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from platform.fronts.intervals import Interval
+from platform.fronts.intervals import Bootstrap, Interval
 from platform.fronts.privacy import Sharing, described_counts
 from platform.fronts.sites import for_one_site
 from platform.models.candidates import Candidate
@@ -18,6 +18,7 @@ from platform.models.saved import CARD, CODE, MODEL, MODEL_TREES, SavedMember, S
 from platform.models.study import rows_sentence
 from platform.models.verdicts import MeasuredRows, verdicts_table
 from platform.outputs import OutputFolder
+from platform.reporting.calibration import GroupCalibration
 from platform.reporting.data_tables import groups_table
 from platform.reporting.table import Number
 from platform.store.fitted import RECIPE, TREES, parse_trees, read_recipe, require_whole
@@ -70,6 +71,7 @@ def export(
         fingerprint=info.data.fingerprint,
         set_options=_set_options(info.space.data),
         min_group=info.min_group,
+        cost_ratio=info.rule.cost_ratio,
         shape=info.shape,
         recipe=read_recipe(require_whole(run.fitted(RECIPE))),
         members=[member],
@@ -85,6 +87,8 @@ def export(
     columns = {"Validation": on_val, "Test": on_test}
     tables.append(metrics_table(columns, floor, sharing, "Of this model, with 95% intervals over people."))
     tables.append(groups_table(test.panel, {trial.name: [scores]}, judged.groups, sharing, "On test rows."))
+    bootstrap = Bootstrap(test.panel, test.person)
+    tables += GroupCalibration(bootstrap, {trial.name: [scores]}, judged.groups, sharing).tables("On test rows.")
     rows = rows_sentence(info, test.seeds_share_a_model, len(val.rows), len(test.rows))
     notes = choice.notes + _lopsided(on_val) + _cost(run, chosen, test, sharing)
     for constraint in request.where:

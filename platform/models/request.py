@@ -7,7 +7,7 @@ from trainables.base.errors import BadInput, unknown
 from trainables.metrics.constraints import Constraint, parse_constraints
 from trainables.metrics.names import WORST_GROUP, is_metric, metric
 
-_BOTH_ERRORS = ("balanced_accuracy", "accuracy", "f1", "macro_f1")  # these fall if a threshold moves too far either way
+_BOTH_ERRORS = ("balanced_accuracy", "accuracy", "f1", "macro_f1", "cost")  # a threshold can go too far either way
 
 
 @dataclass(frozen=True)

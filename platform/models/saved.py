@@ -45,6 +45,7 @@ class SavedModel(BaseModel):
     fingerprint: str
     set_options: dict[str, Any] = {}  # with which a named data set was read, and its name
     min_group: int
+    cost_ratio: float | None = None  # of the rule under which it was picked
     shape: Shape
     recipe: Recipe
     members: list[SavedMember]

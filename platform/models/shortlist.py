@@ -128,7 +128,7 @@ class Shortlist:
         if self._run.info.shape.classes == 2:
             goal, merit = stated.aim, self._rule.merit(*self._rates())
         else:
-            goal, merit = f"best {title(stated.metric)}", self._values[stated.metric]
+            goal, merit = f"best {title(stated.metric)}", -sign(stated.metric) * self._values[stated.metric]
         if request.upper_bound:
             return goal, merit
         first = _best_of(allowed, merit)

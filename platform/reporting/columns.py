@@ -26,6 +26,7 @@ def headline_metrics(info: RunInfo) -> list[str]:
         usual = ["auroc", "accuracy", "macro_f1", "snd", "cpd", "sakl"]
     elif info.shape.task == "regression":
         usual = ["rmse", "mae", "eddi_cont", "partial_corr", "hsic"]
+    usual += ["cost"] if info.shape.classes and info.rule.cost_ratio else []
     return sorted(dict.fromkeys(usual + info.objectives), key=lambda name: metric(name).is_gap)
 
 

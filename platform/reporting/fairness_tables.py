@@ -6,6 +6,7 @@ from platform.fronts.analysis import Analysis
 from platform.fronts.comparison import GROUP_HARMS
 from platform.fronts.groups import GroupFigure
 from platform.fronts.methods import Choice
+from platform.reporting.calibration import GroupCalibration
 from platform.reporting.columns import PValue, change_cell, make_table
 from platform.reporting.data_tables import groups_table
 from platform.reporting.headline import contrast_figures, disparity_rows, model_names
@@ -13,7 +14,7 @@ from platform.reporting.table import Cell, Number, ReportTable
 from platform.reporting.words import measure_name
 from trainables.metrics.names import RATIOS, WORST_GROUP, title
 
-BY_ATTRIBUTE = ("tpr_gap", "fpr_gap", "eo_ks", "dp")
+BY_ATTRIBUTE = ("tpr_gap", "fpr_gap", "eo_ks", "dp", "calibration_gap")
 
 
 def disparities_table(analysis: Analysis) -> ReportTable:
@@ -43,6 +44,13 @@ def fairness_tables(analysis: Analysis) -> Iterator[ReportTable]:
     yield groups_table(analysis.pool.panel, seeds, analysis.info.data.attributes, analysis.sharing, "On test rows.")
     if analysis.group_changes:
         yield _group_changes_table(analysis)
+    yield from group_calibration(analysis).tables("On test rows.")
+
+
+def group_calibration(analysis: Analysis) -> GroupCalibration:
+    """Of the reference and any leader, on the test rows."""
+    seeds = dict(zip(model_names(analysis), map(analysis.scores, (analysis.reference, analysis.leader)), strict=False))
+    return GroupCalibration(analysis.pool.bootstrap, seeds, analysis.info.data.attributes, analysis.sharing)
 
 
 def _gaps_table(analysis: Analysis, models: dict[str, Choice]) -> ReportTable:

@@ -13,7 +13,8 @@ from platform.fronts.study import StudyAnalysis
 from platform.reporting.ablations import one_at_a_time_figure
 from platform.reporting.canvas import LETTER, Canvas, Picture, colour, look, method_places, styled
 from platform.reporting.departures import without_flow
-from platform.reporting.group_figures import by_attribute, group_changes, radar
+from platform.reporting.fairness_tables import group_calibration
+from platform.reporting.group_figures import by_attribute, calibration_curves, group_changes, radar
 from platform.reporting.table import setting_text
 from platform.reporting.tradeoff import tradeoff
 from search_spaces.schema import slug
@@ -43,6 +44,7 @@ def all_figures(study: StudyAnalysis, full: bool) -> list[Picture]:
 
 def _figures_of(analysis: Analysis, places: dict[str, int], full: bool) -> Iterator[Picture]:
     yield from [*by_attribute(analysis, places), *group_changes(analysis), *radar(analysis, places)]
+    yield from calibration_curves(group_calibration(analysis).curves())
     for method in analysis.methods:
         yield from one_at_a_time_figure(analysis, method, places[method.name])
     if analysis.info.space.folds:  # the others show the trials of one search

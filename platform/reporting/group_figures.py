@@ -11,6 +11,7 @@ from platform.fronts.analysis import Analysis
 from platform.fronts.comparison import GROUP_HARMS
 from platform.fronts.groups import GroupFigure
 from platform.reporting import canvas as looks
+from platform.reporting.calibration import Curves
 from platform.reporting.canvas import LETTER, Canvas, Picture, look, shortened
 from platform.reporting.glossary import spelled_out
 from platform.reporting.headline import model_names
@@ -75,6 +76,29 @@ def radar(analysis: Analysis, places: dict[str, int]) -> Iterator[Picture]:
     canvas.figure.text(0.5, 0.02, f"{title(base)} (test)", ha="center")
     caption = f"{spelled_out(base)} on test for each attribute, with each method at its knee."
     yield canvas.picture("radar", caption, is_main=False)
+
+
+def calibration_curves(curves: Curves) -> Iterator[Picture]:
+    """A panel for each model, with a curve for each group."""
+    if not curves:
+        return
+    every = list(next(iter(curves.values())))
+    groups, width = every[: len(looks.MARKERS)], max(looks.WIDTH, 2.4 * len(curves))
+    canvas = Canvas(groups, 1.7, titles=list(curves), columns=len(curves), width=width)
+    canvas.handles += [Line2D([], [], **look(place)) for place in range(len(groups))]
+    top = 1.05 * max(np.max(own[group]) for own in curves.values() for group in groups)
+    for axes, own in zip(canvas.panels, curves.values(), strict=True):
+        axes.plot([0, top], [0, top], color="0.7", lw=0.5)
+        for place, group in enumerate(groups):
+            axes.plot(*own[group], **look(place))
+        axes.set(xlabel="Mean score", ylabel="Share of positives", xlim=(0, top), ylim=(0, top))
+    caption = (
+        "Each group's calibration on held-out rows, by deciles of its scores. Deciles with too few rows of a label "
+        "are joined. A curve above the diagonal means that the group's risk is understated."
+    )
+    if len(groups) < len(every):
+        caption += f" The first {len(groups)} of {len(every)} groups are shown."
+    yield canvas.picture("calibration", caption)
 
 
 def group_changes(analysis: Analysis) -> Iterator[Picture]:

@@ -152,6 +152,8 @@ def _price_clause(analysis: Analysis, change: Change) -> str:
         return f"with no clear change {figures}"
     size = abs(change.difference.value)
     words = "with a possible loss of" if change.unsure else "at a cost of" if change.is_loss else "with a gain of"
+    if change.metric == "cost":
+        words = "with a possible rise of" if change.unsure else f"with a {'rise' if change.is_loss else 'fall'} of"
     return f"{words} {Number(size, digits=3 if size >= 0.0005 else digits_for([size]))} {figures}"
 
 
@@ -161,9 +163,9 @@ def _prices(analysis: Analysis) -> list[str]:
     judged = {metric(name).reads for name in names}
     if "scores" not in judged:
         names.append("auroc")
-    if "decisions" not in judged and analysis.info.shape.classes:
+    if ("decisions" not in judged or analysis.info.rule.cost_ratio) and analysis.info.shape.classes:
         names.append(analysis.info.rule.metric)
-    return names
+    return list(dict.fromkeys(names))
 
 
 def _trade(analysis: Analysis, gaps: list[str]) -> str:

@@ -20,6 +20,8 @@ def rivals_of(trial: Trial, search: MethodSearch, run: Run, window: int) -> tupl
     seconds = method.settings(trial.settings).as_trained(info.shape).estimated_seconds(info.shape) * info.space.seeds
     if not method.is_network or seconds <= LONG_SECONDS or trial.sizes:
         return ()
+    if "cost" in info.objectives:  # workers do not measure it
+        return ()
     rivals = []
     for finished in search.known_front(trial, window):
         panel, scores = _first_seed(run.split(finished.name, "val"))

@@ -115,9 +115,15 @@ class Run:
             with suppress(DamagedTrial):
                 if trial.status == "ok" and needs_deciding(trial, info):
                     trial = decided_again(trial, info, self._stored_splits(trial), adjusters)
-                elif trial.status == "ok" and trial.format < FORMAT:  # some metrics are newer than it is
-                    trial = trial.with_changes(results=measure(self._stored_splits(trial), trial.results))
+                else:
+                    trial = self.completed(trial)
                 self.add(trial)
+
+    def completed(self, trial: Trial) -> Trial:
+        """With the metrics that it does not store: those that are newer than it is, and those that the run defines."""
+        if trial.status == "ok" and (trial.format < FORMAT or self.info_of(trial).rule.cost_ratio):
+            return trial.with_changes(results=measure(self._stored_splits(trial), trial.results))
+        return trial
 
     def add(self, trial: Trial) -> Trial:
         """Hold a trial, with its verdict on whether it is useless. Returns it as it is held."""
@@ -228,7 +234,8 @@ class Run:
         info, file = self.info_of(trial), self.folder(trial.name) / PREDICTIONS
         try:
             seeds, attributes = trial.results.seeds, info.data.attributes
-            return read_split(file, split, seeds, info.shape, attributes, info.min_group, with_evidence)
+            found = read_split(file, split, seeds, info.shape, attributes, info.min_group, with_evidence)
+            return replace(found, panel=replace(found.panel, cost_ratio=info.rule.cost_ratio))
         except (OSError, ValueError, KeyError, ArithmeticError):
             self.trials.pop(trial.name, None)
             self.damaged.setdefault(trial.name, f"{PREDICTIONS} is damaged")
@@ -264,13 +271,16 @@ class Run:
 
 def _judged_by(info: RunInfo, objectives: Sequence[str] | None, threshold: str | float | None) -> RunInfo:
     space: dict[str, Any] = {}
+    rule = info.rule
     if threshold is not None:
         with within("--threshold"):
-            space["threshold"] = str(Rule.parse(threshold))
-            Rule.parse(threshold).for_risks(info.shape)
+            rule = Rule.parse(threshold)
+            rule.for_risks(info.shape)
+        space["threshold"] = str(rule)
+        objectives = objectives or (rule.suited(info.objectives) if rule != info.rule else None)
     if objectives:
         with within("--objectives"):
-            check_objectives(list(objectives))
+            check_objectives(list(objectives), rule)
             for name in objectives:
                 require_measurable(name, info.shape, list(info.data.attributes))
         space["objectives"] = list(objectives)

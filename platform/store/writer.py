@@ -128,7 +128,7 @@ class Writer:
             checksums={name: zlib.crc32(content) for name, content in files.items()},
         )
         write_folder(folder, {**files, TRIAL: trial.model_dump_json()}, self._twins(trial, files))
-        trial = self.run.add(trial)
+        trial = self.run.add(self.run.completed(trial))
         self.run.damaged.pop(trial.name, None)
         if time.monotonic() > self._due:
             self.save_results()

@@ -31,19 +31,20 @@ def are_probabilities(score: Array) -> bool:
 
 
 def calibration_excess(tally: Tally, y: Array, score: Array, cell: Array | int = 0, size: int = 1) -> Array:
-    """[size, replicates]: for the rows of each cell, the sum over bins of |expected − observed positives|."""
+    """[size, bins, replicates]: for the rows of each cell in each bin, the expected less the observed positives."""
     if not are_probabilities(score):
-        return np.tile(tally.constant(np.nan), (size, 1))
+        return np.tile(tally.constant(np.nan), (size, CALIBRATION_BINS, 1))
     level = np.clip(score * CALIBRATION_BINS, 0, CALIBRATION_BINS - 1).astype(np.int64)
     excess = tally(cell * CALIBRATION_BINS + level, size * CALIBRATION_BINS, score - y)
-    return np.abs(excess).reshape(size, CALIBRATION_BINS, -1).sum(1)
+    return excess.reshape(size, CALIBRATION_BINS, -1)
 
 
 def probability_accuracy(tally: Tally, y: Array, score: Array) -> dict[str, Array]:
     """The Brier score and the expected calibration error of a probability, where `y` is 0 or 1."""
     if not are_probabilities(score):
         return dict.fromkeys(("brier", "ece"), tally.constant(np.nan))
-    return {"brier": tally.mean((score - y) ** 2), "ece": calibration_excess(tally, y, score)[0] / tally.total(len(y))}
+    excess = np.abs(calibration_excess(tally, y, score)[0]).sum(0)
+    return {"brier": tally.mean((score - y) ** 2), "ece": excess / tally.total(len(y))}
 
 
 def decision_accuracy(counts: Array) -> dict[str, Array]:

@@ -23,15 +23,23 @@ def noise_floor(panel: Panel, scores: Scores, rounds: int = 30, dependence: bool
     """Each gap's mean when scores are dealt out afresh within labels, which is to permute the groups.
 
     That would keep the gap in alert rates that the groups' labels cause, so for those the decisions are dealt freely.
+    It would also spoil calibration, so for that gap the labels are drawn from the scores.
     """
     rng, found = np.random.default_rng(0), []
     for _ in range(rounds):
         order = shuffle_within_labels(panel.y, panel.classes, rng)
         values = panel.measure(scores.at(order), dependence)
+        if panel.classes:
+            values |= panel.calibration_gaps(scores.score, _drawn_labels(scores.score, rng))
         dealt = panel.decision_metrics(rng.permutation(scores.decision))
         found.append(values | {name: own for name, own in dealt.items() if name.partition(".")[0] in OF_ALERT_RATES})
     gaps = [name for name in gaps_among(filter(is_metric, found[0])) if not name.startswith(WORST_GROUP)]
     return {name: float(mean_defined([values[name] for values in found])[0]) for name in gaps}
+
+
+def _drawn_labels(score: Array, rng: np.random.Generator) -> Array:
+    chance = rng.random((len(score), 1))
+    return (chance < score if score.shape[1] == 1 else chance > score.cumsum(1)).sum(1)
 
 
 def on_fewer_people(panel: Panel, person: Array, scores: Scores, share: float, rounds: int = 64) -> dict[str, float]:

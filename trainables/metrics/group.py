@@ -3,7 +3,7 @@
 import numpy as np
 
 from trainables.base.arrays import Array, mean_defined, ratio
-from trainables.metrics.accuracy import auroc
+from trainables.metrics.accuracy import auroc, calibration_excess
 from trainables.metrics.tally import Tally
 
 SAKL_BINS = 10
@@ -44,7 +44,8 @@ class Groups:
     def __init__(self, tally: Tally, y: Array, groups: Array, fewest: int) -> None:
         self.tally = tally
         self.size = int(groups.max(initial=-1)) + 2
-        self._cell = y * self.size + groups + 1
+        self._place = groups + 1
+        self._cell = y * self.size + self._place
         counts = np.bincount(self._cell, minlength=2 * self.size).reshape(2, -1)
         counts[:, 0] = 0
         self.by_label, self.overall = counts >= max(fewest, 1), counts.sum(0) >= max(fewest, 1)
@@ -86,6 +87,14 @@ class Groups:
     def min_auroc(self, table: Array) -> Array:
         """From counts [label, group, rank of the score, replicate]."""
         return lowest(auroc(table[:, self.by_label.all(0)].swapaxes(1, 2)))
+
+    def calibration_gap(self, y: Array, score: Array) -> Array:
+        """The most by which two groups differ in expected less observed positives per row, in any range of scores."""
+        measured = self.by_label.all(0)
+        excess = calibration_excess(self.tally, y, score, self._place, self.size)[measured]
+        below = ratio(excess, self.tally(self._place, self.size)[measured, None]).cumsum(1)
+        start, end = np.triu_indices(below.shape[1], 1)
+        return largest_gap(np.concatenate([below, below[:, end] - below[:, start]], 1)).max(0)
 
     def ks_distance(self, table: Array) -> Array:
         """`eo_ks`, from counts [label, group, rank of the score, replicate]."""

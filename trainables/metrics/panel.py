@@ -51,6 +51,7 @@ class Panel:
     covariates: Array
     min_group: int
     tally: Tally = field(default_factory=Tally)
+    cost_ratio: float | None = None  # what a missed case costs, in false alerts
 
     def take(self, rows: Array) -> "Panel":
         """The panel of some of the rows."""
@@ -85,11 +86,19 @@ class Panel:
             each.append(self._one_class_scores(place, score))
             if dependence and self.attributes:
                 each[-1] |= self._dependence(place, score)
-        values = _mean_over_classes(each)
+        values = _mean_over_classes(each) | self.calibration_gaps(scores.score, self.y)
         values |= {name: self.tally.mean(change) for name, change in scores.changes.items()}
         if "snd" in values:
             values["snd"] = ratio(values["snd"], values.pop("snd_weight"))
         return values
+
+    def calibration_gaps(self, score: Array, y: Array) -> dict[str, Array]:
+        """`calibration_gap` and its form for each attribute, if these were the rows' labels."""
+        each = []
+        for label, own, partitions in zip(self._labels, score.T.astype(np.float64), self._groups, strict=True):
+            gaps = [groups.calibration_gap(y == label, own) for groups in partitions[: len(self.attributes)]]
+            each.append(self._by_attribute("calibration_gap", gaps) if gaps else {})
+        return _mean_over_classes(each)
 
     def decision_metrics(self, decision: Array) -> dict[str, Array]:
         """The metrics of each row's decided class, which cost little. A numeric label has none."""
@@ -152,7 +161,7 @@ class Panel:
                 values = decision_accuracy(decided.swapaxes(1, 2))
                 values |= ranking_accuracy(groups.table(ranks, ranks.max() + 1).swapaxes(1, 2))
                 excess = calibration_excess(self.tally, self._targets[place], score, codes + 1, size)
-                each.append(values | {"ece": ratio(excess, rows)})
+                each.append(values | {"ece": ratio(np.abs(excess).sum(1), rows)})
             found.append(_mean_over_classes(each))
         return found
 
@@ -211,7 +220,10 @@ class Panel:
 
     def _from_counts(self, place: int, tables: list[Array]) -> dict[str, Array]:
         """One class's decision metrics, from counts [label, group, decision, replicate] for each of its `_groups`."""
-        values = decision_accuracy(tables[0].sum(1))
+        counts = tables[0].sum(1)
+        values = decision_accuracy(counts)
+        if self.cost_ratio:
+            values["cost"] = ratio(self.cost_ratio * counts[1, 0] + counts[0, 1], counts.sum((0, 1)))
         if not self.attributes:
             return values
         gaps = [groups.decision_gaps(table) for groups, table in zip(self._groups[place], tables, strict=True)]

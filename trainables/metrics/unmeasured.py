@@ -14,7 +14,7 @@ GroupNames = Mapping[str, Sequence[str]]  # each attribute's groups, in the orde
 
 # The gaps that are taken within labels, with those labels. Other gaps are taken over all of a group's rows.
 _WITHIN = {"tpr_gap": [1], "min_sensitivity": [1], "fpr_gap": [0], "min_specificity": [0]}
-_WITHIN |= {name: [1, 0] for name in ("eo", "eo_max", "eo_joint", "eo_ks", "eo_ratio", "min_auroc")}
+_WITHIN |= {name: [1, 0] for name in ("eo", "eo_max", "eo_joint", "eo_ks", "eo_ratio", "min_auroc", "calibration_gap")}
 
 
 def judged_attributes(name: str, attributes: Sequence[str]) -> list[str]:

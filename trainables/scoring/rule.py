@@ -6,7 +6,7 @@ groups' thresholds, the post-processor and `pick` know a rule only by `error_cos
 
 import math
 from bisect import bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -41,7 +41,7 @@ _GOALS = {
     "accuracy": _Goal("accuracy", lambda _, share: (1, 1)),
     "balanced_accuracy": _Goal("balanced_accuracy", lambda _, share: (1 - share, share)),
     "f1": _Goal("f1", None),
-    "cost_ratio": _Goal("balanced_accuracy", lambda ratio, _: (ratio, 1), (0, math.inf)),
+    "cost_ratio": _Goal("cost", lambda ratio, _: (ratio, 1), (0, math.inf)),
     "cutoff": _Goal("balanced_accuracy", lambda risk, _: (1 - risk, risk), (-math.inf, math.inf)),
     "sensitivity": _Goal("specificity", lambda *_: (0, 1), (0, 1), lambda level: HeldRate([1], level, True)),
     "specificity": _Goal("sensitivity", lambda *_: (1, 0), (0, 1), lambda level: HeldRate([0], 1 - level, False)),
@@ -94,6 +94,16 @@ class Rule:
     def cutoff(self) -> float | None:
         """The threshold itself, if the rule states one."""
         return self.level if self.goal == "cutoff" else None
+
+    @property
+    def cost_ratio(self) -> float | None:
+        """What a missed case costs in false alerts, if the rule states it. Only then is `cost` measured."""
+        return self.level if self.goal == "cost_ratio" else None
+
+    def suited(self, objectives: Sequence[str]) -> list[str]:
+        """The objectives that were chosen for another rule. Accuracy would make the cheapest model look the worst."""
+        unsuited = ("accuracy", "balanced_accuracy") if self.cost_ratio else ("cost",)
+        return list(dict.fromkeys(self.metric if name in unsuited else name for name in objectives))
 
     def for_risks(self, shape: Shape) -> "Rule":
         """The rule for a calibrated model of such data. A cut-off of the `--scores` column becomes the risk there.

@@ -133,7 +133,7 @@ def measure(splits: Splits, earlier: Results | None = None) -> Results:
         seed, name = key
         panel, scores = splits[name].panel, splits[name].seeds[seed]
         of_scores = known.get(key, {})
-        if not of_scores or (panel.classes and "min_auroc" not in of_scores):  # formats 1 and 2 lack some
+        if not of_scores or (panel.classes and "calibration_gap" not in of_scores):  # formats 1 and 2 lack some
             of_scores = Result.of(seed, name, panel.score_metrics(scores, not of_scores)).metrics | of_scores
         return in_order(of_scores | Result.of(seed, name, panel.decision_metrics(scores.decision)).metrics)
 
