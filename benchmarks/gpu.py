@@ -66,7 +66,8 @@ def seeds() -> Iterator[Row]:
     ):
         one, ten = (1000 * our_step_seconds(runner, method, settings, count, 20) for count in (1, 10))
         yield f"{name}: a step of ten seeds; of one", f"{ten:.2f} ms", f"{one:.2f} ms", f"{ten / one:.1f}× as long"
-        one, ten = (min(runner.train(method, count, **settings).seconds for _ in range(2)) for count in (1, 10))
+        twice = [settings | {"weight_decay": decay} for decay in (0.01, 0.02)]  # equal trials would share a training
+        one, ten = (min(runner.train(method, count, **own).seconds for own in twice) for count in (1, 10))
         yield f"{name}: a trial of ten seeds; of one", f"{ten:.2f} s", f"{one:.2f} s", f"{ten / one:.1f}× as long"
 
 
