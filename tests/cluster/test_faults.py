@@ -3,6 +3,7 @@ import sys
 import pandas as pd
 import pytest
 import yaml
+from ray import tune
 
 from platform.store.folder import Run
 from tests.helpers import isolated, journal, needs_namespaces, sweep_without_ray
@@ -61,4 +62,11 @@ def test_kills_during_a_study_lose_nothing_and_change_no_figure(kills, trials, t
     journals = [journal(disturbed, f"{info.prefix}cicfm") for info in disturbed.infos]
     told = {name: trial.values[0] for of_fold in journals for name, trial in of_fold.items()}
     assert told == {name: trial.mean("val", "auroc") for name, trial in disturbed.trials.items() if trial.worker}
+    assert all(name.endswith(f"-{own.number:04}") for of_fold in journals for name, own in of_fold.items())
+    experiments = sorted(
+        disturbed.path.glob("tune/sweep_*")
+    )  # a driver that is killed may have saved none of its trials
+    assert len(experiments) == 1 + kills // 3
+    logged = tune.ExperimentAnalysis(experiments[-1]).dataframe()
+    assert logged["trial"].is_unique and logged["auroc"].tolist() == [told[name] for name in logged["trial"]]
     assert not list((tmp_path / "run/checkpoints").iterdir())

@@ -220,7 +220,7 @@ def test_the_dashboards(browser, table_run):
         while len(urls) < 2:
             line = server.stdout.readline()
             assert line, "the dashboards did not start"
-            urls += re.findall(r"http://127\.0\.0\.1:\d+", line)
+            urls += re.findall(r": (http://127\.0\.0\.1:\d+)", line)
 
         def shows(url, *words):
             def loaded():
@@ -236,11 +236,11 @@ def test_the_dashboards(browser, table_run):
             script = EVERY_NODE + "return nodes.filter(node => node.matches?.(arguments[0]))"
             return browser.execute_script(script, selector)
 
-        assert shows(f"{urls[0]}/#timeseries", "cicfm-0007", "xi", "lam", "val_loss")
-        assert shows(f"{urls[0]}/#hparams", "cicfm-0007", "ema_beta")
+        assert shows(f"{urls[1]}/#timeseries", "cicfm-0007", "xi", "lam", "val_loss")
+        assert shows(f"{urls[1]}/#hparams", "cicfm-0007", "ema_beta")
         next(tab for tab in find("paper-tab") if "PARALLEL" in tab.text.upper()).click()
         lines = wait_for(lambda: find("g.foreground path"), 20)
-        assert len(lines) >= sum(table_run.trials[name].status == "ok" for name in told)
+        assert len(lines) == sum(trial.status == "ok" and bool(trial.worker) for trial in table_run.trials.values())
         axes = {title.get_attribute("textContent") for title in find("text.axis-title")}
-        assert {"val/auroc", "val/eo_ks", "lam", "ema_beta"} <= axes
-        assert shows(f"{urls[1]}/dashboard/studies/0/trials", "Trial 7", "ema_beta")
+        assert {"val/auroc", "val/eo_ks", "method"} <= axes
+        assert shows(f"{urls[0]}/dashboard/studies/0/trials", "Trial 7", "ema_beta")
