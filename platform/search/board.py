@@ -90,7 +90,7 @@ class Board:
         settings = self._implied[trial.method] | trial.settings
         values = {key: settings.get(key) for key in self._shown[trial.method]}
         values |= {key: getattr(trial, key) for key in self._fields}
-        row = {key: str(value) for key, value in values.items() if key not in self._numbers}
+        row: dict[str, Any] = {key: str(value) for key, value in values.items() if key not in self._numbers}
         row |= {key: value for key, value in values.items() if key in self._numbers and _is_number(value)}
         figures = _scalars({f"val/{name}": trial.mean("val", name) for name in self._objectives})
         short = trial.name.removeprefix(f"{slug(trial.dataset)}-")  # the table cuts long names off

@@ -14,7 +14,17 @@ from trainables.jobs.job import WEIGHTS
 from trainables.jobs.tuned import TunedTrial
 from trainables.methods.registry import MethodRef
 
-OF_THE_MODEL = ("encoder", "width", "dropout", "backbone", "network_settings", "read_attribute")  # not of its penalty
+# The settings of a model, and not of its penalty.
+OF_THE_MODEL = (
+    "encoder",
+    "end_to_end",
+    "width",
+    "channels",
+    "dropout",
+    "backbone",
+    "network_settings",
+    "read_attribute",
+)
 
 
 def finished_trials(results: Any) -> list[TunedTrial]:

@@ -69,8 +69,9 @@ def test_figures_are_of_validation_and_rounded_if_a_group_is_small(table_run):
     assert {"auroc", "eo_ks", "tpr_gap", "dp"} <= set(exact)
     assert exact == {name: trial.mean("val", name) for name in exact}
     rounded = shared_figures(trial, info, Sharing.of([np.array([[400, 100], [30, 4]])], 10))
-    assert set(exact) - set(rounded) == {"dp", "eddi"}
-    assert rounded["tpr_gap"] == pytest.approx(round(exact["tpr_gap"] / 0.04) * 0.04)
+    assert set(exact) - set(rounded) == {"dp", "dp_ratio", "pass_ratio", "eddi"}
+    for name in ("tpr_gap", "min_sensitivity"):
+        assert rounded[name] == pytest.approx(round(exact[name] / 0.04) * 0.04)
     assert rounded["auroc"] == round(exact["auroc"], 3)
 
 
