@@ -56,7 +56,7 @@ def swept(graph: str, split: int) -> Run:
     space, (fold,) = setup.load(space, None)
     with hold(FOLDER / f"{graph}-{BACKBONE}-{split}", [fold.info], space) as writer:
         setup.begin(writer, writer.run.info, fold)
-        datasets = {writer.run.info.prefix: setup.for_workers(writer, writer.run.info, fold, space)}
+        datasets = setup.for_workers(writer, writer.run.info, fold, space)
         run_locally(Plan(space, writer, time.monotonic()), datasets, 2, lambda: False, lambda: None)
         writer.save_results()
     return Run.open(writer.path)

@@ -25,8 +25,8 @@ def run(
     """Write the page, figures, tables and `front.csv` from run folders alone. Nothing is trained.
 
     Args:
-        runs: Run folders, finished or not. Several must have the same data and splits, and are all judged by the
-            first one's objectives and threshold rule.
+        runs: Run folders, finished or not. Several must have the same rows and splits, whatever their features, and
+            are all judged by the first one's objectives and threshold rule.
         out: Where to write. By default that is the run's folder, or `runs/comparison` for several.
         overwrite: Replace files in `out` that were edited, or that no report wrote. Without it they are kept.
         objectives: Judge by these metrics, and not by the space's: a list, or names joined by commas.
@@ -72,7 +72,7 @@ def report_command(
     full: Annotated[bool, typer.Option("--full", help="Draw every figure, and measure every trial's groups.")] = False,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace edited files, and any others.")] = False,
 ) -> None:
-    """Rebuild the page, figures and tables from run folders alone. Several runs on the same splits are compared.
+    """Rebuild the page, figures and tables from run folders alone. Several runs on the same rows are compared.
 
     Example: `python -m platform.report runs/first --objectives balanced_accuracy,eo_max --threshold 0.5`
 

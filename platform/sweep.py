@@ -51,7 +51,8 @@ def run(
             masks, or a list of names and files.
         trials: For each method, data set and fold. A larger number extends a run.
         seeds: For each trial. Four cover every part of the validation rows.
-        folds: Test every row once, in this many disjoint test sets, each with a search of its own.
+        folds: Test every row once, in this many disjoint test sets, each with a search of its own. To test each site
+            or period in turn, give `folds_by=COLUMN`.
         set: Overrides of the space, such as `["cicfm.lam=3"]` or `{"data.split_seed": 1}`.
         out: The run folder. If it holds a run, only what that lacks is trained. By default a folder under `runs/`.
         executor: `"ray"` for Ray Tune trials, or `"local"` for this process. `"auto"` takes this process only for a
@@ -179,6 +180,7 @@ def sweep_command(
     categorical: cli.Categorical = None,
     missing: cli.Missing = None,
     split: cli.Split = None,
+    folds_by: cli.FoldsBy = None,
     scores: cli.Scores = None,
     id: cli.Id = None,
     time: cli.Time = None,

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -62,6 +62,7 @@ class MethodSpace:
     ablations: dict[str, dict[str, Any]]
     optional: bool = False  # left out, and not refused, on data that it cannot run on
     most_trials: float = math.inf  # its own `trials`, which holds where the space's is larger
+    drops: dict[str, tuple[str, ...]] = field(default_factory=dict)  # the columns that each ablation does without
 
     @property
     def keys(self) -> list[str]:
@@ -239,11 +240,18 @@ def _base_from_entry(name: str, file: SpaceFile, beside: Path | None) -> dict[st
     return {"base": entry.method.name, "base_settings": entry.fixed} if entry.fixed or "base" in block else {}
 
 
+def _take_drop(changes: dict[str, Any]) -> tuple[str, ...]:
+    """The columns under an ablation's key `drop`, which is then no longer among its settings."""
+    return tuple(sorted(set(validated(DataSpec, {"drop": changes.pop("drop", [])}).drop)))
+
+
 def _entry(name: str, file: SpaceFile, beside: Path | None) -> MethodSpace:
     with within(f"methods.{name}"):
-        block, ablations = dict(file.methods[name] or {}), file.ablations.get(name, {})
+        block = dict(file.methods[name] or {})
         method = MethodRef.find(str(block.pop("method", name)), beside)
         fields = method.settings_class.model_fields
+        ablations = {variant: dict(changes) for variant, changes in file.ablations.get(name, {}).items()}
+        drops = {variant: () if "drop" in fields else _take_drop(changes) for variant, changes in ablations.items()}
         block = method.settings_class.space_defaults(Rule.parse(file.threshold), file.objectives or []) | block
         if issubclass(method.settings_class, AdjusterSettings):
             block |= _base_from_entry(name, file, beside)
@@ -262,7 +270,7 @@ def _entry(name: str, file: SpaceFile, beside: Path | None) -> MethodSpace:
                     fixed[key] = value
         choices = [{key: value} for key, span in ranges.items() for value in span.values]
         method = method.with_networks([fixed, *choices, *ablations.values()], beside)
-        entry = MethodSpace(name, method, fixed, ranges, ablations, optional, most_trials)
+        entry = MethodSpace(name, method, fixed, ranges, ablations, optional, most_trials, drops)
         list(entry.corners())
         first = fixed | {key: span.values[0] for key, span in ranges.items()}
         for key, span in ranges.items():

@@ -144,7 +144,9 @@ def planned(space, out, frame=None, data=None, overrides=None):
         placed = list(zip(writer.run.infos, folds, strict=True))
         for info, fold in placed:
             setup.begin(writer, info, fold)
-        datasets = {info.prefix: setup.for_workers(writer, info, fold, space) for info, fold in placed}
+        datasets = {
+            key: own for info, fold in placed for key, own in setup.for_workers(writer, info, fold, space).items()
+        }
         plan = Plan(space, writer, time.monotonic())
         yield plan, datasets
         writer.save_results()

@@ -87,7 +87,8 @@ def _announce(writer: Writer, space: Space) -> None:
             if method not in info.methods:
                 err.print(f"Note: {method} cannot run on {name}, and is left out")
         in_folds = f" in {len(folds)} folds" if len(folds) > 1 else ""
-        err.print(f"{name}: {info.data.rows:,} rows{in_folds}")
+        rows = sum(fold.info.data.splits["test"] for fold in folds) if info.sites else info.data.rows
+        err.print(f"{name}: {rows:,} rows{in_folds}")
     if writer.left_out:
         err.print(f"Note: {len(writer.left_out)} earlier trials do not fit this space. They are kept, but not reported")
     err.print(f"Run folder: {writer.path}")
@@ -97,9 +98,10 @@ def _execute(plan: Plan, folds: list[setup.PreparedFold], options: Options, shou
     def unfinished_data() -> dict[str, Dataset]:
         wanted = {search.info.prefix for search in plan.open_searches}
         return {
-            info.prefix: setup.for_workers(plan.writer, info, fold, plan.space)
+            prefix: data
             for info, fold in zip(plan.run.infos, folds, strict=True)
             if info.prefix in wanted and not should_stop()
+            for prefix, data in setup.for_workers(plan.writer, info, fold, plan.space).items()
         }
 
     progress = Display(plan)

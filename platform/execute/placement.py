@@ -34,7 +34,7 @@ class Placement:
         large = any(fold.world.working_bytes >= LARGE_BYTES for fold in data.values())
         self.demanded = bool(gpus_per_trial)
         self.share = gpus_per_trial if gpus_per_trial is not None else 1.0 if large else PACKED
-        self._shapes = {search.info.prefix: search.info.shape for search in plan.all_searches}
+        self._shapes = {prefix: fold.shape for prefix, fold in data.items()}
         wishes: dict[str, list[bool]] = {}
         self.some_gpu_jobs = False
         for search in plan.open_searches:

@@ -11,7 +11,7 @@ from platform.fronts.comparison import Change, changes
 from platform.fronts.disparities import Disparities, find_disparities
 from platform.fronts.fold import COMPARED_POINTS, FoldFronts, MethodFront
 from platform.fronts.groups import GroupFigure, group_samples
-from platform.fronts.intervals import Estimate, Interval, estimate, metric_interval
+from platform.fronts.intervals import ALPHA, Estimate, Interval, estimate, holm, metric_interval
 from platform.fronts.methods import Choice, PooledMethod
 from platform.fronts.pooling import FoldPool, Pooled
 from platform.fronts.privacy import Sharing, described_counts, panel_counts
@@ -158,6 +158,17 @@ class Analysis:
         """The paired difference of two methods' test hypervolumes, on the same number of points from each."""
         count = min(len(method.compared(COMPARED_POINTS)) for method in (a, b))
         return self._volumes_apart(a.compared(count), b.compared(count))
+
+    @cached_property
+    def leads(self) -> dict[PooledMethod, tuple[Estimate, str]]:
+        """Each other ranked method's `lead` over the first, with a verdict that allows for their number."""
+        first = self.leaders_first[0]
+        leads = {own: self.lead(own, first) for own in self.methods if own.ranked and own is not first}
+        corrected = holm([lead.p for lead in leads.values()])
+        return {
+            method: (lead, "not distinguishable" if p >= ALPHA else "ahead" if lead.value > 0 else "behind")
+            for (method, lead), p in zip(leads.items(), corrected, strict=True)
+        }
 
     def _volumes_apart(self, first: list[Choice], second: list[Choice]) -> Estimate:
         box = replace(self.folds[0].box, reference=np.mean([fold.test_box.reference for fold in self.folds], 0))

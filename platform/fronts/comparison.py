@@ -26,6 +26,7 @@ OTHER_HARMS: tuple[str, ...] = (
 )
 OTHER_HARMS += ("calibration_gap",)
 FEW_DEGREES = 5  # of freedom. With fewer, the seeds or folds are too few to rule a large change out
+SLIGHT = 0.005  # a change that is not worth a doubt. For a metric without bounds, twice this share of its value
 
 
 @dataclass(frozen=True)
@@ -49,9 +50,9 @@ class Change:
 
     @property
     def unsure(self) -> bool:
-        """Whether the change is beyond the noise of the rows, and only too few seeds or folds leave it open."""
-        found = self.difference
-        return not self.real and found.freedom < FEW_DEGREES and abs(found.value) > max(2 * found.row_error, 1e-9)
+        """Whether the change is neither slight nor noise of the rows, and only too few seeds or folds leave it open."""
+        found, slight = self.difference, SLIGHT * (1 if metric(self.metric).bounded else 2 * abs(self.before))
+        return not self.real and found.freedom < FEW_DEGREES and abs(found.value) > max(2 * found.row_error, slight)
 
     @property
     def is_loss(self) -> bool:

@@ -82,13 +82,13 @@ class FoldFronts:
 
     def __init__(self, runs: Sequence[Run]) -> None:
         self.info, self.objectives = runs[0].info, runs[0].info.objectives
+        distinct = len({run.path.name for run in runs}) == len(runs)
+        self.runs = {run.path.name if distinct else str(place + 1): run for place, run in enumerate(runs)}
         self.finished: list[MethodFront] = []
-        for place, run in enumerate(runs):
+        for name, run in self.runs.items():
             for method in run.info.methods:
                 shared = sum(method in other.info.methods for other in runs) > 1
-                distinct = len({other.path.name for other in runs}) == len(runs)
-                name = f"{method} ({run.path.name if distinct else place + 1})" if shared else method
-                self.finished += self._entry(name, run, method)
+                self.finished += self._entry(f"{method} ({name})" if shared else method, run, method)
         self.entries = [entry for entry in self.finished if entry.front]
         self.constants = [entry for run in runs for entry in self._entry(CONSTANT, run, CONSTANT)][:1]
         self.split = lru_cache(maxsize=4)(lambda point, split: point.entry.run.split(point.trial.name, split))
@@ -222,8 +222,9 @@ class FoldFronts:
 
 
 def unlike(point: Point, reference: Point) -> list[str]:
-    """The settings in which a trial differs from an unconstrained method's."""
+    """What a trial differs in from an unconstrained method's: settings, and perhaps the features."""
     if not reference.entry.unconstrained:
         return []
     named = [*point.entry.run.config(point.trial), *reference.entry.run.config(reference.trial)]
-    return unlike_settings(point.trial, reference.trial, named)
+    same_inputs = point.entry.run.info.data.has_values_of(reference.entry.run.info.data)
+    return unlike_settings(point.trial, reference.trial, named) + ([] if same_inputs else ["their features"])

@@ -89,13 +89,16 @@ class PooledMethod:
             return {self.choice([trial]): trial.name for trial in self.entries[0].front}
         points = {self.knee: f"{self.name} at each fold's knee"}
         for bound in BOUNDS:
-            trials, met = zip(
-                *(_within(*own, bound) for own in zip(self.folds, self.entries, strict=True)), strict=True
-            )
-            place = f"within {bound:.0%} of the gap in {sum(met)} of {len(met)} folds"
-            points.setdefault(self.choice(trials), f"{self.name} {place if bound < 1 else 'at its most accurate'}")
+            choice, met = self.within(bound, gaps_among(self.folds[0].objectives))
+            place = f"within {bound:.0%} of the gap in {met} of {len(choice)} folds"
+            points.setdefault(choice, f"{self.name} {place if bound < 1 else 'at its most accurate'}")
         accuracy = self.folds[0].objectives[:1]
         return dict(sorted(points.items(), key=lambda item: pareto.costs([p.trial for p in item[0]], accuracy).sum()))
+
+    def within(self, bound: float, gaps: list[str]) -> tuple[Choice, int]:
+        """Each fold's most accurate point within `bound` in these gaps, or else its fairest; and how many meet it."""
+        each = [_within(fold, entry, bound, gaps) for fold, entry in zip(self.folds, self.entries, strict=True)]
+        return self.choice(trial for trial, _ in each), sum(met for _, met in each)
 
     @cached_property
     def volume(self) -> float:
@@ -108,9 +111,8 @@ class PooledMethod:
         return [self.choice(own[min(place, len(own) - 1)] for own in each) for place in range(max(map(len, each)))]
 
 
-def _within(fold: FoldFronts, entry: MethodFront, bound: float) -> tuple[Trial, bool]:
-    """The most accurate point whose validation gaps are all within `bound`, or else the fairest; and which it is."""
-    trials, names = [fold.baseline.trial, *entry.front], gaps_among(fold.objectives)
+def _within(fold: FoldFronts, entry: MethodFront, bound: float, names: list[str]) -> tuple[Trial, bool]:
+    trials = [fold.baseline.trial, *entry.front]
     gaps = np.array([[from_ideal(name, trial.mean("val", name)) for name in names] for trial in trials])
     shares = (gaps[1:] / gaps[0].clip(1e-12)).max(1)
     met = np.flatnonzero(shares <= bound)

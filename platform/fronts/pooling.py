@@ -65,7 +65,7 @@ class FoldPool:
         """For each seed, its output on all the test rows, from each fold's test split."""
         each = list(zip(*(split.seeds.values() for split in splits), strict=False))
         joined = {tuple(map(id, seed)): seed for seed in each}  # seeds that share their scores still do so when pooled
-        pooled = {key: _joined(seed) for key, seed in joined.items()}
+        pooled = {key: Scores.joined(seed) for key, seed in joined.items()}
         return [pooled[tuple(map(id, seed))] for seed in each]
 
     def pool(self, seeds: Sequence[Scores], samples: Sequence[Samples], dependence: bool = True) -> Pooled:
@@ -102,11 +102,3 @@ class FoldPool:
 def _mean(values: Array, weights: Array) -> Array:
     """Over the folds, which are the first axis of `values` and the last of `weights`. A site may have no value."""
     return ratio(np.tensordot(weights, np.nan_to_num(values), 1), np.tensordot(weights, ~np.isnan(values), 1))
-
-
-def _joined(folds: Sequence[Scores]) -> Scores:
-    return Scores(
-        np.concatenate([own.score for own in folds]),
-        np.concatenate([own.decision for own in folds]),
-        quantiles=None if folds[0].quantiles is None else np.concatenate([own.quantiles for own in folds]),
-    )

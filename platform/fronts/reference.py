@@ -42,4 +42,5 @@ def is_twin(info: RunInfo, trial: Trial, other: Trial) -> bool:
     """Whether `other` is `trial` with its penalty switched off, and nothing else changed."""
     weights = penalty_settings(info, trial)
     switched_off = trial.settings | dict.fromkeys(weights, 0)
-    return other.method == trial.method and other.bound is None and bool(weights) and other.settings == switched_off
+    alike = other.method == trial.method and other.bound is None and not other.dropped
+    return alike and bool(weights) and other.settings == switched_off

@@ -9,27 +9,10 @@ from platform.fronts.analysis import Analysis
 from platform.fronts.fold import FoldFronts
 from platform.store.folder import Run, with_config_first
 from platform.store.records import Description
-from trainables.base.errors import BadInput
-
-
-def paired_folds(runs: Sequence[Run]) -> list[tuple[Run, ...]]:
-    """For each data set and fold, every run's part. Raises `BadInput` unless the runs are on the same rows."""
-    for other in runs[1:]:
-        for ours, theirs in zip(runs[0].infos, other.infos, strict=False):
-            differences = {
-                "data or folds": len(runs[0].infos) != len(other.infos),
-                "data": not ours.data.has_values_of(theirs.data),
-                "splits": ours.data.split_fingerprint != theirs.data.split_fingerprint,
-                "min_group or edges": (ours.min_group, ours.shape.graph) != (theirs.min_group, theirs.shape.graph),
-                "threshold rules": ours.rule != theirs.rule,
-            }
-            if what := next((what for what, differs in differences.items() if differs), None):
-                raise BadInput(f"{runs[0].path} and {other.path} have different {what}, so they cannot be paired")
-    return list(zip(*(run.folds for run in runs), strict=True))
 
 
 class StudyAnalysis:
-    """Every fold of every data set, from `paired_folds`."""
+    """Every fold of every data set, from `pairing.paired_folds`."""
 
     def __init__(self, folds: Sequence[Sequence[Run]]) -> None:
         self.folds = [FoldFronts(runs) for runs in folds]

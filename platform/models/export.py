@@ -53,8 +53,9 @@ def export(
     run: Run, choice: Choice, request: Request, sharing: Sharing, output: OutputFolder, overwrite: bool
 ) -> tuple[SavedModel, list[str]]:
     """Write the model and its card. Returns the model, and the lines that tell the user of it."""
-    chosen, info = choice.candidate, run.info
-    trial = chosen.trial
+    chosen, trial = choice.candidate, choice.candidate.trial
+    info = run.info.without(trial.dropped)
+    run = replace(run, infos=[info])
     member, weights = _member(run, trial)
     parts = {WEIGHTS: weights_to_bytes(weights)} | _other_parts(run, trial)
     val, test = run.split(trial.name, "val"), run.split(trial.name, "test")

@@ -9,6 +9,7 @@ from platform.fronts.analysis import Analysis
 from platform.fronts.methods import Choice, PooledMethod, why_useless
 from platform.reporting.canvas import WIDTH, Canvas, Picture, colour
 from platform.reporting.columns import change_cell, headline_metrics, heads, make_table
+from platform.reporting.runs import OWN_PAIRS
 from platform.reporting.setting_tables import constant_rows, marked
 from platform.reporting.table import Cell, Number, ReportTable, setting_text
 from platform.reporting.words import and_list, repeats, spoken
@@ -37,6 +38,9 @@ def ablation_tables(analysis: Analysis) -> Iterator[ReportTable]:
             f"{_place(analysis, method)}, on the same seeds. Each variant shows its paired test difference from the "
             "full method with a 95% interval, in bold if it is beyond noise when taken alone."
         )
+        dropped = {name: choice[0].trial.dropped for name, choice in method.ablations.items()}
+        if drops := [f"“{name}” lacks {and_list(columns)}" for name, columns in dropped.items() if columns]:
+            caption += f" Of the inputs, {'; '.join(drops)}.{OWN_PAIRS if analysis.info.shape.graph else ''}"
         caption += "".join(f" {sentence}" for sentence in _findings(analysis, method))
         width = None if any(row[-1] for row in rows) else -1
         header, rows = ["Variant", *heads(names), "Note"][:width], [row[:width] for row in rows]
@@ -67,7 +71,9 @@ def _variant_cells(analysis: Analysis, full: Choice, variant: Choice, names: Seq
     """Its changes, and then a note. Of a useless variant only the losses of accuracy are shown."""
     changes = [analysis.change(full, variant, name) for name in names]
     if not any(abs(change.difference.value) > 1e-9 for change in changes):
-        same = all(a.trial.settings == b.trial.settings for a, b in zip(full, variant, strict=True))
+        same = all(
+            a.trial.settings == b.trial.settings and not b.trial.dropped for a, b in zip(full, variant, strict=True)
+        )
         return [*["0"] * len(names), "the full method's own setting" if same else "changes nothing at these settings"]
     cells = [change_cell(change, analysis.sharing) for change in changes]
     if cause := why_useless(variant):
@@ -80,8 +86,9 @@ def _variant_cells(analysis: Analysis, full: Choice, variant: Choice, names: Seq
 def one_at_a_time(method: PooledMethod) -> dict[str, dict[Any, Choice]]:
     """For each setting that two or more finished variants change alone: their trials, by its value."""
     found: dict[str, dict[Any, Choice]] = {}
+    settings = method.ablated[0].trial.settings
     for variant, changes in method.entries[0].variants.items():
-        if len(changes) == 1 and variant in method.ablations:
+        if len(changes) == 1 and changes.keys() <= settings.keys() and variant in method.ablations:
             ((key, value),) = changes.items()
             found.setdefault(key, {})[setting_text(value)] = method.ablations[variant]
     return {key: choices for key, choices in found.items() if len(choices) > 1}

@@ -8,9 +8,10 @@ from platform.fronts.methods import PooledMethod
 from platform.fronts.study import StudyAnalysis
 from platform.reporting.departures import departures_sentences, without_flow
 from platform.reporting.headline import disparity_rows, headline, model_names
+from platform.reporting.matched import matched_sentences
+from platform.reporting.runs import runs_sentences
 from platform.reporting.sites import sites_sentences
 from platform.reporting.table import Number, digits_for
-from platform.reporting.tables import hypervolume_leads
 from platform.reporting.words import and_list, measure_name, repeats, spoken
 from trainables.metrics.names import is_mixed, metric
 
@@ -21,7 +22,7 @@ TOO_FEW_DEGREES = 2.5  # of freedom: with fewer, an interval is nearly twice as 
 def answer(study: StudyAnalysis) -> list[str]:
     """First what the terminal shows too, with a PARAGRAPH for each data set; then how far that holds."""
     missing = [sentence for folds in study.by_dataset.values() for sentence in _missing(folds)]
-    paragraphs = [" ".join([headline(own), *_first_method(own), *sites_sentences(own)]) for own in study.datasets]
+    paragraphs = list(map(_paragraph, study.datasets))
     paragraphs += [" ".join([*missing, *without_flow(study.folds)])]
     sentences = [PARAGRAPH.join(filter(None, paragraphs)) or "No method has a useful trial in every fold."]
     if any(analysis.has_folds for analysis in study.datasets):
@@ -30,9 +31,15 @@ def answer(study: StudyAnalysis) -> list[str]:
             "summed test counts of the folds, and changes are tested by Nadeau and Bengio's corrected t-test."
         )
     for analysis in study.datasets:
-        first, *rest = [*_evidence(analysis), *_rivals(analysis)]
+        first, *rest = [*_evidence(analysis), *_rivals(analysis), *matched_sentences(analysis)]
         sentences += [first if study.is_single else f"On {analysis.name}: {first}", *rest]
     return [*sentences, *departures_sentences(study.folds)]
+
+
+def _paragraph(analysis: Analysis) -> str:
+    return " ".join(
+        [headline(analysis), *_first_method(analysis), *sites_sentences(analysis), *runs_sentences(analysis)]
+    )
 
 
 def _first_method(analysis: Analysis) -> Iterator[str]:
@@ -113,7 +120,7 @@ def _rivals(analysis: Analysis) -> Iterator[str]:
         return
     first, *others = analysis.ranking
     if rivals := [method for method in others if method.reads_attribute == first.reads_attribute]:
-        _, verdict = hypervolume_leads(analysis)[rivals[0]]
+        _, verdict = analysis.leads[rivals[0]]
         words = {"behind": "is ahead of", "ahead": "is behind"}.get(verdict, "cannot be told from")
         yield f"By test hypervolume {first.name} {words} its nearest rival, {rivals[0].name}."
     if readers := [method for method in others if method not in rivals]:

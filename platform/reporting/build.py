@@ -7,7 +7,8 @@ from pathlib import Path
 import pandas as pd
 
 from platform.console import err
-from platform.fronts.study import StudyAnalysis, paired_folds
+from platform.fronts.pairing import paired_folds
+from platform.fronts.study import StudyAnalysis
 from platform.outputs import OutputFolder
 from platform.reporting.table import spreadsheet_safe
 from platform.store.folder import DamagedTrial, Run

@@ -32,7 +32,7 @@ def headline(analysis: Analysis) -> str:
         sentences.append(f"The gaps in decisions of {reference} say little, since {advice}.")
     unranked = [method.name for method in analysis.methods if not method.ranked]
     if analysis.changes and gaps:
-        sentences += [_trade(analysis, gaps), *_harms(analysis, gaps), *_cautions(analysis, gaps)]
+        sentences += [_leaders_trade(analysis, gaps), *_harms(analysis, gaps), *_cautions(analysis, gaps)]
     elif gaps and not unranked:
         missing = "useful fair model" if _is_unconstrained(analysis) else "unconstrained model"
         sentences.append(f"This run has no {missing} to set beside it.")
@@ -41,10 +41,11 @@ def headline(analysis: Analysis) -> str:
             f"Not ranked, because {spoken(analysis.objectives[0])} and {spoken(analysis.objectives[-1])} cannot show "
             f"what moving a threshold costs: {and_list(unranked)} (report again with {DECISION_PAIR})."
         )
-    (_, trial), reason = recommended(analysis.folds[0])
+    (entry, trial), reason = recommended(analysis.folds[0])
+    run = f" of run {entry.run.path.name}" if len(analysis.folds[0].runs) > 1 else ""
     fold = f" from fold {analysis.info.fold}" if analysis.info.space.folds else ""
     fold += f", which was tested on {analysis.info.site} and never saw it," if analysis.info.sites else ""
-    return " ".join([*sentences, f"The model to pick{fold} is {trial.name}, {reason}."])
+    return " ".join([*sentences, f"The model to pick{fold} is {trial.name}{run}, {reason}."])
 
 
 def model_names(analysis: Analysis) -> list[str]:
@@ -168,13 +169,17 @@ def _prices(analysis: Analysis) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def _trade(analysis: Analysis, gaps: list[str]) -> str:
+def _leaders_trade(analysis: Analysis, gaps: list[str]) -> str:
     subject = model_names(analysis)[1]
     if any(trial.reads_attribute for _, trial in analysis.leader):
         subject += ", which reads the group to predict,"
-    effects = and_list([_gap_clause(analysis, analysis.changes[name]) for name in gaps])
-    prices = and_list([_price_clause(analysis, analysis.changes[name]) for name in _prices(analysis)])
-    return f"On the test rows, {subject} {effects}, {prices}."
+    return f"On the test rows, {subject} {trade(analysis, analysis.changes, gaps)}."
+
+
+def trade(analysis: Analysis, changes: Mapping[str, Change], gaps: list[str]) -> str:
+    """As in "cuts EO gap from 0.10 to 0.04, at a cost of 0.010 in AUROC (0.861 to 0.851)"."""
+    effects = and_list([_gap_clause(analysis, changes[name]) for name in gaps])
+    return f"{effects}, {and_list([_price_clause(analysis, changes[name]) for name in _prices(analysis)])}"
 
 
 def _harms(analysis: Analysis, gaps: list[str]) -> Iterator[str]:
@@ -211,7 +216,7 @@ def _cautions(analysis: Analysis, gaps: list[str]) -> Iterator[str]:
     if keys := [key for own in map(unlike, analysis.leader, analysis.reference) for key in own]:
         yield (
             f"The two also differ in {and_list(list(dict.fromkeys(keys)))}, so the changes are not the penalty's "
-            f"alone: give {model_names(analysis)[0]} the same settings."
+            f"alone: give {model_names(analysis)[0]} the same."
         )
     if not _is_unconstrained(analysis):
         yield "No model here is unconstrained, so the whole cost may be larger: add one to the space."

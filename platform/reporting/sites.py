@@ -12,7 +12,7 @@ from platform.reporting.columns import change_cell, heads, make_table
 from platform.reporting.data_tables import count_cell, shared_table
 from platform.reporting.headline import model_names
 from platform.reporting.table import Cell, Number, ReportTable, digits_for
-from platform.reporting.words import and_list, spoken
+from platform.reporting.words import and_list, spoken, verdict_text
 from trainables.base.errors import listing
 from trainables.metrics.names import metric
 from trainables.metrics.unmeasured import unmeasured
@@ -54,10 +54,7 @@ def _site_rows(site: Site, names: list[str], gaps: list[str]) -> Iterator[list[C
     if leader != reference:
         changes = {name: site.change(name) for name in names if site.shows(leader, name)}
         cells = [change_cell(changes[name], site.sharing) if name in changes else "–" for name in names]
-        verdicts: dict[str, list[str]] = {}
-        for change in (change for change in changes.values() if change.real or change.is_loss):
-            verdicts.setdefault(change.verdict, []).append(spoken(change.metric))
-        yield ["change", *cells, "; ".join(f"{verdict} in {and_list(own)}" for verdict, own in verdicts.items())]
+        yield ["change", *cells, verdict_text(changes.values())]
 
 
 def sites_sentences(analysis: Analysis) -> Iterator[str]:

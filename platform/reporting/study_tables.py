@@ -6,14 +6,15 @@ from dataclasses import replace
 import numpy as np
 
 from platform.fronts.analysis import Analysis
-from platform.fronts.intervals import holm
 from platform.fronts.privacy import Sharing, described_counts
 from platform.fronts.study import StudyAnalysis
 from platform.reporting.ablations import ablation_tables
-from platform.reporting.columns import PValue, change_cell, heads, make_table, ranks
+from platform.reporting.columns import heads, make_table, ranks
 from platform.reporting.data_tables import counts_table, shared_table
 from platform.reporting.departures import departures_note, departures_tables
 from platform.reporting.fairness_tables import disparities_table, fairness_tables
+from platform.reporting.matched import matched_tables
+from platform.reporting.runs import runs_tables
 from platform.reporting.setting_tables import effects_tables, value_tables
 from platform.reporting.sites import sites_table
 from platform.reporting.table import Cell, Number, ReportTable
@@ -28,7 +29,6 @@ from platform.reporting.tables import (
     seeds_table,
 )
 from search_spaces.schema import CONSTANT, slug
-from trainables.metrics.names import title
 
 
 def all_tables(study: StudyAnalysis) -> list[ReportTable]:
@@ -45,7 +45,7 @@ def all_tables(study: StudyAnalysis) -> list[ReportTable]:
     if datasets:
         tables = [stacked(methods_table), *(named(disparities_table(own), own.name) for own in datasets)]
         tables += [named(table, own.name) for own in datasets for table in _tables_of(own)]
-        tables += [*tests_tables(datasets), stacked(front_table)]
+        tables.append(stacked(front_table))
     if datasets and not study.is_single:
         by_site = [named(sites_table(own), own.name) for own in datasets if own.info.sites]
         tables = [study_table(datasets), *by_site, *tables, ranks_table(datasets)]
@@ -62,7 +62,13 @@ def all_tables(study: StudyAnalysis) -> list[ReportTable]:
 
 
 def _tables_of(analysis: Analysis) -> Iterator[ReportTable]:
-    yield from [*fairness_tables(analysis), hypervolume_table(analysis), *ablation_tables(analysis)]
+    yield from runs_tables(analysis)
+    yield from [
+        *fairness_tables(analysis),
+        *matched_tables(analysis),
+        hypervolume_table(analysis),
+        *ablation_tables(analysis),
+    ]
     yield from [information_table(analysis), seeds_table(analysis)]
     for method in analysis.methods:
         yield from [*effects_tables(analysis, method), *value_tables(analysis, method)]
@@ -101,30 +107,6 @@ def study_table(datasets: Sequence[Analysis]) -> ReportTable:
         "The best is in bold and the second underlined, even within noise."
     )
     return make_table("study", "Methods by data sets", caption, header, rows)
-
-
-def tests_tables(datasets: Sequence[Analysis]) -> Iterator[ReportTable]:
-    """The space's first fair method against each other one. It is the space that chooses it, and not the results."""
-    rows, changes = list[list[Cell]](), []
-    for analysis in datasets:
-        methods = sorted((own for own in analysis.methods if own.ranked), key=lambda own: own.entries[0].unconstrained)
-        for other in methods[1:]:
-            for name in analysis.objectives:
-                changes.append(change := analysis.change(other.knee, methods[0].knee, name))
-                row: list[Cell] = [analysis.name, methods[0].label, other.label, title(name)]
-                rows.append([*row, change_cell(change, analysis.sharing), PValue(change.difference.p)])
-    for row, change, p in zip(rows, changes, holm([change.difference.p for change in changes]), strict=True):
-        row += [PValue(p), change.verdict]
-    test = "a bootstrap of people and a jackknife of seeds"
-    if any(analysis.has_folds for analysis in datasets):
-        test = "Nadeau and Bengio's t-test across folds, which allows for their shared training rows"
-    caption = (
-        f"Paired test differences at the knees, with 95% intervals, by {test}. A verdict is of its own difference "
-        f"alone. For a claim that is picked from all {len(rows)}, go by p after Holm's correction."
-    )
-    header = ["Data", "Method", "Against", "Metric", "Difference", "p", "Corrected p", "Verdict"]
-    if rows:
-        yield make_table("tests", "Paired tests", caption, header, rows)
 
 
 def ranks_table(datasets: Sequence[Analysis]) -> ReportTable:

@@ -8,7 +8,6 @@ import numpy as np
 from platform.fronts.analysis import Analysis
 from platform.fronts.fold import COMPARED_POINTS
 from platform.fronts.information import conditional_information
-from platform.fronts.intervals import ALPHA, Estimate, holm
 from platform.fronts.methods import PooledMethod
 from platform.reporting.columns import emphasis, headline_metrics, heads, make_table, ranks
 from platform.reporting.setting_tables import constant_rows, over_seeds
@@ -87,21 +86,10 @@ def seeds_table(analysis: Analysis) -> ReportTable:
     return replace(table, bounds=("min", "max"))
 
 
-def hypervolume_leads(analysis: Analysis) -> dict[PooledMethod, tuple[Estimate, str]]:
-    """Each other ranked method's lead over the first, with a verdict that allows for their number."""
-    first = analysis.leaders_first[0]
-    leads = {own: analysis.lead(own, first) for own in analysis.methods if own.ranked and own is not first}
-    corrected = holm([lead.p for lead in leads.values()])
-    return {
-        method: (lead, "not distinguishable" if p >= ALPHA else "ahead" if lead.value > 0 else "behind")
-        for (method, lead), p in zip(leads.items(), corrected, strict=True)
-    }
-
-
 def hypervolume_table(analysis: Analysis) -> ReportTable:
     """Each front's hypervolume, and its paired difference from the first's."""
     methods = analysis.leaders_first
-    leads, rows = hypervolume_leads(analysis), list[list[Cell]]()
+    leads, rows = analysis.leads, list[list[Cell]]()
     for method in methods:
         counts = [Number(len(own), digits=0) for own in (method.trials, method.compared(COMPARED_POINTS))]
         row: list[Cell] = [method.label, *counts, Number(method.volume), Number(*analysis.hypervolume(method))]

@@ -1,8 +1,9 @@
 """The phrases that sentences and captions share."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from platform.fronts.analysis import Analysis
+from platform.fronts.comparison import Change
 from platform.fronts.disparities import GroupContrast
 from trainables.metrics.names import title
 
@@ -29,3 +30,12 @@ def measure_name(contrast: GroupContrast, classes: Sequence[str]) -> str:
 def repeats(analysis: Analysis) -> str:
     """What an overall change is tested across, besides the people."""
     return "folds" if analysis.has_folds else "seeds"
+
+
+def verdict_text(changes: Iterable[Change]) -> str:
+    """As in "worse in AUROC; better in EO gap and DP gap". A change within noise is not named."""
+    verdicts: dict[str, list[str]] = {}
+    for change in changes:
+        if change.real or change.is_loss:
+            verdicts.setdefault(change.verdict, []).append(spoken(change.metric))
+    return "; ".join(f"{verdict} in {and_list(names)}" for verdict, names in verdicts.items())

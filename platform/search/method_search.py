@@ -145,7 +145,7 @@ class MethodSearch:
             name = f"{knee.name}-{slug(variant)}"
             while name in self._left_out:
                 name += "_"
-            new = self._trial(name, start | changes, variant=variant, base=knee.name)
+            new = self._trial(name, start | changes, variant=variant, base=knee.name, dropped=self.entry.drops[variant])
             trials.append(self._ablations.get((knee.name, variant), new))
         return trials
 

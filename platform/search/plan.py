@@ -174,7 +174,7 @@ class Plan:
             method=search.entry.method,
             settings=trial.settings,
             seeds=self.seeds,
-            fold=search.info.prefix,
+            fold=search.info.without(trial.dropped).prefix,
             rule=search.info.rule,
             rivals=rivals,
         )

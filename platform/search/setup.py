@@ -39,9 +39,13 @@ LIBRARIES = ("fairsweep", "torch", "ray", "optuna", "numpy", "lightgbm", "torch-
 class PreparedFold:
     """One fold of one data set, with its own preprocessing."""
 
-    data: Dataset
-    recipe: Recipe
+    prepared: dict[tuple[str, ...], tuple[Dataset, Recipe]]  # by the columns that it is without: none, or an ablation's
     info: RunInfo
+
+    @property
+    def data(self) -> Dataset:
+        """With all its columns."""
+        return self.prepared[()][0]
 
 
 @cache
@@ -82,7 +86,11 @@ def _folds(cohort: Cohort, space: Space) -> Iterator[Cohort]:
 def _described(
     space: Space, notes: list[str], name: str, fold: int, cohort: Cohort, data: Dataset, recipe: Recipe
 ) -> PreparedFold:
-    space = space.suited_to(data.shape, list(data.attributes))
+    space, prepared = space.suited_to(data.shape, list(data.attributes)), {tuple[str, ...](): (data, recipe)}
+    for variant, columns in (item for entry in space.methods.values() for item in entry.drops.items()):
+        if columns not in prepared:
+            with within(f"ablation '{variant}' on {name}: drop"):
+                prepared[columns] = prepare(cohort.without(columns), data.shape.graph)
     methods = {
         key: MethodInfo(
             method=entry.method.name,
@@ -114,9 +122,10 @@ def _described(
         boosted_source=space.boosted_code.source if space.boosted_code else None,
         data=Description(**describe(replace(cohort, warnings=(*cohort.warnings, *notes)), leaks_checked=True)),
         shape=data.shape,
+        shapes_without={digest(columns): own.shape for columns, (own, _) in prepared.items() if columns},
         versions=library_versions(),
     )
-    return PreparedFold(data, recipe, info)
+    return PreparedFold(prepared, info)
 
 
 def default_folder(folds: list[RunInfo]) -> Path:
@@ -132,9 +141,10 @@ def default_folder(folds: list[RunInfo]) -> Path:
 
 def begin(writer: Writer, info: RunInfo, fold: PreparedFold) -> None:
     """Store the fold's preprocessing and its constant predictor. `info` is the fold as the run has placed it."""
-    recipe, name = writer.run.fitted(RECIPE, info), f"{info.prefix}{CONSTANT}"
-    if not recipe.exists():
-        write_whole(recipe, fold.recipe.model_dump_json())
+    for columns, (_, recipe) in fold.prepared.items():
+        if not (file := writer.run.fitted(RECIPE, info.without(columns))).exists():
+            write_whole(file, recipe.model_dump_json())
+    name = f"{info.prefix}{CONSTANT}"
     if name not in writer.run.trials or writer.run.trials[name].status != "ok":
         scored = Scorer(fold.data).constant(info.space.seeds)
         trial = Trial(name=name, dataset=info.data_name, fold=info.fold, method=CONSTANT, status="ok")
@@ -144,14 +154,18 @@ def begin(writer: Writer, info: RunInfo, fold: PreparedFold) -> None:
 def restore_trees(writer: Writer, folds: list[PreparedFold], space: Space) -> None:
     """Fit the shared trees of any fold that has lost them, since its finished trials cannot be picked without."""
     for run, fold in zip(writer.run.folds, folds, strict=True):
-        trained = any(trial.method != CONSTANT for trial in run.trials.values())
-        if space.uses_trees and trained and not run.fitted(TREES).exists():
+        trained = {trial.dropped for trial in run.trials.values() if trial.method != CONSTANT}
+        if space.uses_trees and not all(run.fitted(TREES, run.info.without(own)).exists() for own in trained):
             for_workers(writer, run.info, fold, space)
 
 
-def for_workers(writer: Writer, info: RunInfo, fold: PreparedFold, space: Space) -> Dataset:
-    """The fold's arrays, with the trees' outputs if a method reads them."""
-    data = replace(fold.data, shape=info.shape)  # with the order of inputs that the run began with
-    if not space.uses_trees:
-        return data
-    return with_trees(data, writer.run.fitted(TREES, info), space.uses_group_trees, space.file.boosted)
+def for_workers(writer: Writer, info: RunInfo, fold: PreparedFold, space: Space) -> dict[str, Dataset]:
+    """The fold's arrays and those of its ablations, by prefix; with the trees' outputs if a method reads them."""
+    found = {}
+    for columns, (data, _) in fold.prepared.items():
+        own = info.without(columns)
+        data = replace(data, shape=own.shape)  # with the order of inputs that the run began with
+        if space.uses_trees:
+            data = with_trees(data, writer.run.fitted(TREES, own), space.uses_group_trees, space.file.boosted)
+        found[own.prefix] = data
+    return found

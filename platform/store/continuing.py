@@ -33,8 +33,9 @@ def placed(folds: list[RunInfo], earlier: RunFile | None, path: Path) -> list[Ru
     for info in folds:
         if stored := known.get(info.key):
             _require_same_data(info, stored, path)
-            kept = {"prefix": stored.prefix, "versions": stored.versions}
+            kept: dict[str, Any] = {"prefix": stored.prefix, "versions": stored.versions}
             shape = replace(info.shape, input_order=stored.shape.input_order)  # the columns may have moved since
+            kept["shapes_without"] = info.shapes_without | stored.shapes_without
             found.append(info.model_copy(update=kept | {"shape": shape}))
             continue
         prefix = "" if len(folds) == 1 and not known else _unused_prefix(info, taken)
@@ -89,7 +90,7 @@ def _fits(trial: Trial, base: Trial | None, entry: MethodSpace, info: RunInfo, e
         return False
     if is_outdated(trial, info):
         return False
-    if trial.variant and (base is None or trial.variant not in entry.ablations):
+    if trial.variant and (base is None or entry.drops.get(trial.variant) != trial.dropped):
         return False
     try:
         chosen = dict(method.settings((base or trial).settings))

@@ -1,10 +1,12 @@
 """What `run.json` and each `trial.json` hold."""
 
+from collections.abc import Sequence
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from search_spaces.schema import GIVEN, SpaceFile
+from trainables.base.digest import digest
 from trainables.jobs.outcome import may_pass
 from trainables.scoring.calibration import Calibration
 from trainables.scoring.decision import Decision
@@ -73,6 +75,7 @@ class RunInfo(BaseModel):
     boosted_source: str | None = None  # the text of the space's `boosted` estimator, if it is in a user's file
     data: Description
     shape: Shape
+    shapes_without: dict[str, Shape] = {}  # of the data of the ablations that drop columns, by a digest of those
     versions: dict[str, str]  # of the libraries when the fold began; each trial records its own
 
     @property
@@ -94,6 +97,13 @@ class RunInfo(BaseModel):
     def key(self) -> tuple[str, int]:
         """Which data set and fold this is."""
         return self.data_name, self.fold
+
+    def without(self, columns: Sequence[str]) -> "RunInfo":
+        """The fold as an ablation that drops these columns has it. Its own prefix keeps all that it fits apart."""
+        if not columns:
+            return self
+        key = digest(columns)
+        return self.model_copy(update={"prefix": f"{self.prefix}without-{key}-", "shape": self.shapes_without[key]})
 
 
 class RunFile(RunInfo):
@@ -131,6 +141,7 @@ class Trial(BaseModel):
     index: int = 0  # among the trials of that search
     variant: str = ""  # the ablation's name
     base: str = ""  # the trial that the ablation changes
+    dropped: tuple[str, ...] = ()  # the columns that the ablation does without
     settings: dict[str, Any] = {}
     departures: list[str] = []  # from the method's paper
     reads_attribute: bool = False

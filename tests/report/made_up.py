@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 from scipy.special import expit
 
-from platform.fronts.study import StudyAnalysis, paired_folds
+from platform.fronts.pairing import paired_folds
+from platform.fronts.study import StudyAnalysis
 from platform.store.folder import Run
 from platform.store.records import MethodInfo, RunInfo, Trial
 from trainables.metrics.panel import Panel, Scores

@@ -134,8 +134,6 @@ def test_runs_are_compared_only_on_the_same_data_and_split(table_run, tmp_path):
     assert front.query("method == 'cicfm (b)'")["test_alert_rate"].item() > 0.3  # decided by the first run's rule
     with pytest.raises(BadInput, match="different splits"):
         report.run(table_run.path, other("c", awkward_table(), split_seed=1), out=tmp_path / "no")
-    with pytest.raises(BadInput, match="different data"):
-        report.run(table_run.path, other("d", awkward_table().assign(lab=lambda f: -f["lab"])), out=tmp_path / "no")
     with pytest.raises(BadInput, match="holds a run"):
         report.run(table_run.path, tmp_path / "b", out=tmp_path / "b")
 

@@ -9,9 +9,13 @@ from fairlearn.metrics import equalized_odds_difference
 from scipy import stats
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
-from platform.fronts.intervals import holm
+from platform.fronts.comparison import Change
+from platform.fronts.intervals import Estimate, holm
+from platform.fronts.matched import matches
+from platform.fronts.methods import BOUNDS
 from platform.reporting.answer import answer
 from platform.reporting.build import build_report
+from platform.reporting.matched import matched_sentences, matched_tables
 from platform.reporting.study_tables import all_tables, study_table
 from tests.report.made_up import Law, analysis_of, made_up_run, study_of
 from trainables.scoring.splits import measure
@@ -81,17 +85,60 @@ def test_the_tables_equal_ones_computed_from_the_predictions(run, built, dataset
     )
 
 
-def test_the_paired_test_is_nadeau_and_bengios_with_holms_correction(run, built):
-    table = pd.read_csv(built / "tables/tests.csv")
-    differences = fold_aurocs(knees(run, built, "a", "cicfm")) - fold_aurocs(knees(run, built, "a", "mmd"))
-    t = differences.mean() / np.sqrt((1 / FOLDS + 1 / (FOLDS - 1)) * differences.var())
-    assert table.loc[0, ["Against", "Metric", "p"]].tolist() == [
-        "mmd",
-        "AUROC",
-        pytest.approx(2 * stats.t.sf(abs(t), FOLDS - 1)),
-    ]
-    assert len(table) == 8 and table["Corrected p"].min() == pytest.approx(8 * table["p"].min())
+def test_fronts_are_matched_on_validation_and_tested_as_nadeau_and_bengio_do_with_holms_correction():
+    """`weak` is less accurate than `cicfm` at every gap, and `same` is `cicfm` again. Their knees need not agree."""
+    shifts = (0.9, 0.6, 0.3, 0.05)
+    cicfm, weak = ([Law((0, shift), strength + shift / 2) for shift in shifts] for strength in (1.3, 0.8))
+    methods = {"cicfm": cicfm, "weak": weak[::-1], "same": cicfm, "plain": [Law((0, 1), 1.8)]}
+    run = made_up_run(methods, ["auroc", "eo_ks.age"], folds=FOLDS, rows=4000)
+    study = study_of(run)
+    (table,) = [pd.read_csv(io.StringIO(own.csv())) for own in matched_tables(study.datasets[0])]
+
+    def aurocs(method, share):
+        for fold in run.folds:
+            bound = share * fold.trials[f"{fold.info.prefix}plain-0"].mean("val", "eo_ks.age")
+            own = [t for t in fold.trials.values() if t.method == method and t.mean("val", "eo_ks.age") <= bound]
+            test = run.split(max(own, key=lambda trial: trial.mean("val", "auroc")).name, "test")
+            yield np.mean([roc_auc_score(test.panel.y, scores.score[:, 0]) for scores in test.seeds.values()])
+
+    rows = table.query("Against == 'weak' and Within != 'any'")
+    assert len(rows) >= 2 and (rows["Δ gap"].abs() < 0.05).all() and rows["Gap, first"].is_monotonic_decreasing
+    for _, row in rows.iterrows():
+        ours, theirs = (np.array(list(aurocs(name, int(row["Within"][:-1]) / 100))) for name in ("cicfm", "weak"))
+        error = np.sqrt((1 / FOLDS + 1 / (FOLDS - 1)) * (ours - theirs).var(ddof=1))
+        expected = [ours.mean(), theirs.mean(), (ours - theirs).mean() + stats.t.ppf(0.975, FOLDS - 1) * error]
+        assert row[["AUROC, first", "AUROC, other", "Δ AUROC hi"]].tolist() == pytest.approx(expected)
+        p = 2 * stats.t.sf((ours - theirs).mean() / error, FOLDS - 1)
+        assert p < row["Corrected p"] <= len(table) * p * 1.001 and "better in AUROC" in row["Verdict"]
+    assert set(table.query("Against == 'same'")["Verdict"]) == {"not distinguishable"}
+    assert table.query("Against == 'plain'")["Within"].tolist() == ["any"]
+    (said,) = matched_sentences(study.datasets[0])
+    assert re.search(r"cicfm is ahead of weak at (\d) of \1 and not clearly apart from same", said)
     assert holm([0.04, 0.01, 0.03, 0.6]) == pytest.approx([0.09, 0.04, 0.09, 0.6])
+
+
+def test_a_single_point_is_matched_once_at_the_tightest_bound_that_it_meets():
+    front = [Law((0, shift), 1.3 + shift / 2) for shift in (0.9, 0.6, 0.3, 0.05)]
+    methods = {"cicfm": front, "mmd": [Law((0, 0.45), 1.5)], "plain": [Law((0, 1), 1.8)]}
+    analysis = analysis_of(made_up_run(methods, ["auroc", "eo_ks.age"], rows=4000))
+    cicfm, mmd, plain = analysis.methods
+    (match,) = matches(cicfm, mmd, analysis.gaps)
+    share = analysis.value(mmd.knee, "eo_ks.age", "val") / analysis.value(plain.knee, "eo_ks.age", "val")
+    assert match.bound == min(bound for bound in BOUNDS if bound >= share) < 1
+
+
+@pytest.mark.parametrize(
+    ("name", "before", "loss", "verdict"),
+    [
+        ("auroc", 0.8, -0.001, "not distinguishable"),
+        ("auroc", 0.8, -0.02, "may be worse"),
+        ("rmse", 50, 0.02, "not distinguishable"),
+        ("rmse", 0.05, 0.002, "may be worse"),
+    ],
+)
+def test_a_slight_change_is_no_cause_for_doubt(name, before, loss, verdict):
+    two_seeds = Estimate(loss, abs(loss), freedom=1, row_error=abs(loss) / 10)
+    assert Change(name, before, before + loss, two_seeds).verdict == verdict
 
 
 def test_the_report_has_ranks_fronts_ablations_and_departures(built):
@@ -126,12 +173,12 @@ def test_two_folds_that_disagree_give_one_interval_and_one_verdict_and_the_loss_
     run.trials["toy1-mmd-0"], run.stored["toy1-mmd-0"] = idle.trials["toy1-mmd-0"], idle.stored["toy1-mmd-0"]
     study = study_of(run)
     (first, *rest), tables = answer(study), {table.name: table for table in all_tables(study)}
-    *_, cost, p, _, verdict = tables["tests"].rows[0]
-    assert p.value > 0.05 and verdict == "may be worse" and not cost.place
+    *_, gap, _, _, cost, p, verdict = tables["matched_toy"].rows[0]
+    assert p.value > 0.05 and verdict == "may be worse in AUROC" and not cost.place
     assert f"with a possible loss of {-cost.value:.3f} in AUROC" in first and "too few folds to be sure" in first
     assert "cuts" not in first and "cost" not in first
     assert f"AUROC {cost}" in " ".join(rest) and "With so few folds" in " ".join(rest)
-    assert tables["tests"].rows[1][4].low == -1
+    assert gap.low == -1
 
 
 def test_a_groups_large_loss_is_named_when_two_seeds_disagree_and_its_limits_are_possible():

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from trainables.base.arrays import Array
-from trainables.base.errors import BadInput, listing, within
+from trainables.base.errors import BadInput, listing, unknown, within
 from trainables.data.attributes import Attribute
 from trainables.data.checks.copies import find_copies, join_people
 from trainables.data.checks.repeated_people import refuse_repeated_people
@@ -19,11 +20,11 @@ from trainables.data.graph.edges import tidy
 from trainables.data.graph.geometric import GivenGraph
 from trainables.data.labels import Label
 from trainables.data.reading.limits import within_limit
-from trainables.data.reading.table import Column, Table
+from trainables.data.reading.table import Column, Table, column_key
 from trainables.data.roles import CHECKED_FOR_CODES, sort_columns
 from trainables.data.series import Events, People, read_ids
 from trainables.data.sites import FEWEST_ROWS, SiteColumn, Sites
-from trainables.data.source import Source, open_source, origin
+from trainables.data.source import Hourly, Source, open_source, origin
 from trainables.data.spec import EVERY_FEATURE, DataSpec
 from trainables.data.split import Assignment, FoldChoice, given_split, random_split, site_split, unassigned, with_parts
 from trainables.shape import NO_PART, PARTS, UNLABELLED, VAL
@@ -68,6 +69,25 @@ class Cohort:
         used, spec = self.sites.fold >= 0, self.spec
         tests = self.sites.fold[used] == fold.number
         return _assigned(self, site_split(self.person[used], tests, spec.fractions, spec.split_seed), used)
+
+    def without(self, columns: Sequence[str]) -> "Cohort":
+        """The same records in the same split, without these features or series."""
+        if self.given:
+            raise BadInput("it cannot go with --scores, since your own model may have read the column")
+        dropped, events, hourly = set(map(column_key, columns)), self.events, self.source.hourly
+        channels = hourly.channels if hourly else list(events.channels if events else ())
+        inputs = [*self.features, *map(column_key, channels)]
+        if missing := dropped - set(inputs):
+            raise unknown("feature", min(missing), inputs)
+        kept = [place for place, name in enumerate(channels) if column_key(name) not in dropped]
+        features = {name: column for name, column in self.features.items() if name not in dropped}
+        if not (kept if channels else features):
+            raise BadInput(f"no {'series' if channels else 'feature'} is left")
+        if hourly:
+            hourly = Hourly(hourly.values[..., kept], [channels[place] for place in kept])
+        elif events:
+            events = replace(events, channels={channels[place]: events.channels[channels[place]] for place in kept})
+        return replace(self, features=features, events=events, source=replace(self.source, hourly=hourly))
 
     @property
     def left_out(self) -> dict[str, int]:

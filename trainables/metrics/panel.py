@@ -33,6 +33,20 @@ class Scores:
         quantiles = None if self.quantiles is None else self.quantiles[rows]
         return Scores(self.score[rows], self.decision[rows], quantiles=quantiles)
 
+    @staticmethod
+    def joined(pieces: Sequence["Scores"], order: Array | slice = slice(None)) -> "Scores":
+        """The output on several sets of rows as one, in this order."""
+
+        def joined(arrays: Sequence[Any]) -> Any:
+            return None if arrays[0] is None else np.concatenate(arrays)[order]
+
+        return Scores(
+            joined([own.score for own in pieces]),
+            joined([own.decision for own in pieces]),
+            {name: joined([own.changes[name] for own in pieces]) for name in pieces[0].changes},
+            joined([own.quantiles for own in pieces]),
+        )
+
 
 def _mean_over_classes(each: list[dict[str, Array]]) -> dict[str, Array]:
     if len(each) == 1:

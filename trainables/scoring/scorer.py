@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 
@@ -228,18 +227,11 @@ def _unzipped(outputs: Mapping[int, Output]) -> tuple[dict[int, Scores], dict[in
 
 def _joined(pieces: Sequence[Output], order: Array) -> Output:
     """The outputs on several sets of rows as one, in this order."""
-    each, evidence = [scores for scores, _ in pieces], [own for _, own in pieces if own is not None]
-
-    def joined(arrays: Sequence[Any]) -> Any:
-        return None if arrays[0] is None else np.concatenate(arrays)[order]
-
-    scores = Scores(
-        joined([own.score for own in each]),
-        joined([own.decision for own in each]),
-        {name: joined([own.changes[name] for own in each]) for name in each[0].changes},
-        joined([own.quantiles for own in each]),
-    )
+    scores, evidence = Scores.joined([own for own, _ in pieces], order), [own for _, own in pieces if own is not None]
     if not evidence:
         return scores, None
-    logit, inferred = joined([own.logit for own in evidence]), joined([own.inferred for own in evidence])
-    return scores, Evidence(logit, inferred, evidence[0].sizes)
+    logit, inferred = (
+        np.concatenate([own.logit for own in evidence]),
+        np.concatenate([own.inferred for own in evidence]),
+    )
+    return scores, Evidence(logit, inferred, evidence[0].sizes).take(order)
