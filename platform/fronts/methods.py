@@ -86,7 +86,8 @@ class PooledMethod:
     def front(self) -> dict[Choice, str]:
         """Its points with their names, from the most accurate. Folds are pooled at their knees and at BOUNDS."""
         if len(self.entries) == 1:
-            return {self.choice([trial]): trial.name for trial in self.entries[0].front}
+            run = self.name.removeprefix(self.entries[0].knee.method)  # named if several runs have the method
+            return {self.choice([trial]): trial.name + run for trial in self.entries[0].front}
         points = {self.knee: f"{self.name} at each fold's knee"}
         for bound in BOUNDS:
             choice, met = self.within(bound, gaps_among(self.folds[0].objectives))

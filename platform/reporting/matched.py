@@ -49,8 +49,9 @@ def matched_tables(analysis: Analysis) -> Iterator[ReportTable]:
         return
     rows: list[list[Cell]] = []
     for own in compared:
-        gap, bound, *choices = own.match
+        gap, bound, *choices, folds = own.match
         row: list[Cell] = [own.rival.label, title(gap), f"{bound:.0%}" if bound < 1 else "any"]
+        row += [f"{folds[0]} and {folds[1]} of {len(analysis.folds)}"] if analysis.has_folds else []
         for change in (own.gap, own.accuracy):
             row += [Number(analysis.value(choice, change.metric)) for choice in choices]
             row.append(change_cell(change, analysis.sharing))
@@ -59,12 +60,14 @@ def matched_tables(analysis: Analysis) -> Iterator[ReportTable]:
     first, accuracy = compared[0].method.label, title(analysis.objectives[0])
     caption = (
         f"{first} against each other method. Each takes its most accurate point whose validation gap is within a "
-        f"share of the unconstrained model's{', in every fold' if analysis.has_folds else ''}. The figures are on test "
-        f"rows, and the differences are paired, with 95% intervals by {test}. A verdict is of {first}, and of its own "
-        f"row alone. For a claim picked from all the rows, go by the p of {accuracy} after Holm's correction. A bound "
-        "is left out if either method misses it, or if either's point also meets the next."
+        "share of the unconstrained model's. The figures are on test rows, and the differences are paired, with 95% "
+        f"intervals by {test}. A verdict is of {first}, and of its own row alone. For a claim picked from all the "
+        f"rows, go by the p of {accuracy} after Holm's correction. A bound is left out if either's point also meets "
+        "the next, or if either method misses it"
     )
-    header = ["Against", "Gap", "Within", "Gap, first", "Gap, other", "Δ gap"]
+    caption += " in half of the folds. A fold that misses it takes its fairest point." if analysis.has_folds else "."
+    header = ["Against", "Gap", "Within", *(["Met in folds"] if analysis.has_folds else [])]
+    header += ["Gap, first", "Gap, other", "Δ gap"]
     header += [f"{accuracy}, first", f"{accuracy}, other", f"Δ {accuracy}", "Corrected p", "Verdict"]
     yield make_table("matched", "Fronts at matched gaps", caption, header, rows)
 
@@ -79,6 +82,7 @@ def matched_sentences(analysis: Analysis) -> Iterator[str]:
     for rival, rows in by_rival.items():
         counts = {"ahead of": sum(own.is_ahead for own in rows), "behind": sum(own.is_behind for own in rows)}
         found = [f"{word} {rival.name} at {count} of {len(rows)}" for word, count in counts.items() if count]
-        clauses += found or [f"not clearly apart from {rival.name} at any of {len(rows)}"]
+        clauses += found or [f"not clearly apart from {rival.name}"]
     if clauses:
-        yield f"In test accuracy at matched validation gaps, {compared[0].method.name} is {and_list(clauses)}."
+        start = "In test accuracy at matched validation gaps, when their number is allowed for"
+        yield f"{start}, {compared[0].method.name} is {and_list(clauses)}."

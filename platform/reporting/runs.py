@@ -46,6 +46,7 @@ def runs_sentences(analysis: Analysis) -> Iterator[str]:
                 shared = analysis.pooled(before.knee).samples.keys() & analysis.pooled(after.knee).samples.keys()
                 changes = {own: analysis.change(before.knee, after.knee, own) for own in shared}
                 yield f"Against {before.name}, {after.name} {trade(analysis, changes, analysis.gaps)}."
+                yield from [OWN_PAIRS.strip()] if analysis.info.shape.graph else []
 
 
 def runs_tables(analysis: Analysis) -> Iterator[ReportTable]:

@@ -100,6 +100,7 @@ def test_a_report_of_two_runs_says_what_the_column_cost_as_the_ablation_does(run
     assert (name, inputs) == ("trees (b)", "lacks height") and "worse in AUROC" in verdict
     assert changes == tables["ablation_trees_a"].rows[1][1 : 1 + len(changes)]
     assert "“no proxy” lacks Height" in tables["ablation_trees_a"].caption
+    assert {"trees-0000 (a)", "trees-0000 (b)"} <= {row[1] for row in tables["front"].rows}
     for method in analysis.ranking:  # the cost of a penalty is taken beside a model with the same features
         assert analysis.folds[0].reference(method.knee[0]).entry.run is method.entries[0].run
 
