@@ -24,6 +24,7 @@ from trainables.methods.postprocess.solver import RUNGS, Solver
 from trainables.methods.registry import MethodRef
 from trainables.metrics.constraints import largest_gaps, parse_constraints
 from trainables.metrics.names import from_ideal
+from trainables.metrics.own import OwnMetric, own_names
 from trainables.scoring.decision import Adjustment, Decision, Policy, Solution
 from trainables.scoring.evidence import Evidence
 from trainables.scoring.model import Predictor
@@ -51,6 +52,7 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
         threshold: What a decision is good for: `"accuracy"`, `"balanced_accuracy"`, `"f1"`, a risk such as `0.2`,
             `"cost_ratio:5"`, `"sensitivity:0.8"`, `"specificity:0.9"` or `"alert_rate:0.1"`. `"auto"` is accuracy,
             unless that would find under a tenth of the cases. It is then balanced accuracy, and a warning says so.
+        metrics: Metrics of your own for `front_`, each named `"module:function"`.
         pos_label: The label that is flagged. By default, `classes_[1]`.
         min_group: A group with fewer rows of a label has no rate for it, and is left out of that gap.
         random_state: Decides the four parts.
@@ -79,6 +81,7 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
         where: str | Iterable[str] = "eo_max<=0.05",
         *,
         threshold: str | float = AUTO,
+        metrics: str | Iterable[str] | None = None,
         pos_label: Any = None,
         min_group: int = 10,
         random_state: int = 0,
@@ -86,6 +89,7 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
         self.estimator = estimator
         self.where = where
         self.threshold = threshold
+        self.metrics = metrics
         self.pos_label = pos_label
         self.min_group = min_group
         self.random_state = random_state
@@ -114,7 +118,8 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
         data = self._read_training(X, y, sensitive_features, person)
         bounds = self._bounds(list(data.attributes))
         rule = None if self.threshold == AUTO else Rule.parse(self.threshold).for_risks(data.shape)
-        scorer = Scorer(data)
+        scorer, own = Scorer(data), [OwnMetric.find(name) for name in own_names(self.metrics)]
+        replace(scorer.panel(data.index("train")), own=own).check_own_metrics()
         models = scorer.with_group_trees(self._cross_fit(data, scorer))
         val = scorer.split(models, "val")
         if rule is None:
@@ -127,9 +132,8 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
             tighter = {name: share * gap for name, gap in solver.start_gaps.items()}
             decisions[f"{share:.0%} of the gap"] = _decision(solver, val, rule, tighter)
         self._model = replace(models.testing[0], decision=decisions["chosen"])
-        self.front_ = _metrics(val, decisions, rule).assign(
-            pos_label=self.classes_[self._positive], threshold=str(rule)
-        )
+        val = replace(val, panel=replace(val.panel, cost_ratio=rule.cost_ratio, own=own))
+        self.front_ = _metrics(val, decisions).assign(pos_label=self.classes_[self._positive], threshold=str(rule))
         chosen = self.front_.loc["chosen"]
         if missed := [name for name, gap in bounds.items() if not from_ideal(name, chosen[name]) <= gap + 1e-9]:
             reached = listing(f"{name} {chosen[name]:.3f}" for name in missed)
@@ -224,6 +228,8 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
 
     def _bounds(self, attributes: list[str]) -> dict[str, float]:
         """The bound on each gap that `where` names. Without groups there are none."""
+        if own := own_names(self.where):
+            raise BadInput(f"the solver cannot bound a metric of your own. To see it in front_, pass metrics={own}")
         names = [*GAP_LABELS, *(f"{gap}.{attribute}" for gap in GAP_LABELS for attribute in attributes)]
         return largest_gaps(parse_constraints(self.where, names)) if attributes else {}
 
@@ -265,10 +271,10 @@ def _decision(solver: Solver, val: Split, rule: Rule, bounds: Mapping[str, float
     return Decision.fit(val.shipped.score, val.evidence[0], val.panel, Policy(rule, solve=lambda *_: solution))
 
 
-def _metrics(val: Split, decisions: Mapping[str, Decision], rule: Rule) -> pd.DataFrame:
+def _metrics(val: Split, decisions: Mapping[str, Decision]) -> pd.DataFrame:
     """A row of out-of-fold metrics for each decision."""
-    rows, panel = {}, replace(val.panel, cost_ratio=rule.cost_ratio)
+    rows = {}
     for name, decision in decisions.items():
-        measured = panel.measure(decided(val, [decision] * PARTS).shipped, dependence=False)
+        measured = val.panel.measure(decided(val, [decision] * PARTS).shipped, dependence=False)
         rows[name] = {metric: values[0] for metric, values in measured.items()}
     return pd.DataFrame(rows).T

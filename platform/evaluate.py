@@ -67,7 +67,7 @@ def run(
         vectors: The array or `.npy` file of embeddings, if training had one; or a mapping of names to several.
         accept: Columns to score although they are plainly not what they were in training.
         overwrite: Replace files in `out` that `evaluate` did not write. An input is never replaced.
-        trust_code: Run the code that a model of another user's own method carries.
+        trust_code: Run the code that another user's model carries, of a method or a metric.
 
     Returns:
         The result, with the frames `metrics` and `groups`, the constraints' `verdicts`, and its `sentences`.
@@ -79,6 +79,8 @@ def run(
     from platform.models.cohorts import cohort_of_column, cohort_of_model
     from platform.models.evaluation import evaluate_cohort
     from platform.outputs import OutputFolder, input_paths
+    from platform.store.own_metrics import usable_metrics
+    from trainables.metrics.own import own_names
 
     if (model is None) == (scores is None):
         raise BadInput("give either MODEL FILE, or FILE with --scores COLUMN")
@@ -88,7 +90,9 @@ def run(
     if output and (output.path / "run.json").exists():
         raise BadInput(f"{output.path} holds a run, whose report this would replace. Choose another --out")
     roles = data_spec(cli.given(label=label, positive=positive, sensitive=sensitive, missing=missing, keep=keep, id=id))
+    where = where if where is None or isinstance(where, str) else list(where)
     if model is None:
+        own = usable_metrics({}, own_names(where))
         cohort = cohort_of_column(data, str(scores), threshold, roles)
     elif threshold is not None or positive is not None:
         raise BadInput("--threshold and --positive go with --scores: a model has its own")
@@ -96,6 +100,7 @@ def run(
         from platform.predict import load
 
         loaded = load(model, trust_code=trust_code)
+        own = usable_metrics(loaded.saved.own_metrics, own_names(where), trust_code)
         loaded.saved.recipe.missing += roles.missing
         scored = loaded.apply(data, edges, id, accept or (), vectors)
         for note in scored.inputs.notes:
@@ -104,7 +109,7 @@ def run(
         cohort = cohort_of_model(loaded.saved, loaded.with_quantiles(scored), roles)
     if cost_ratio is not None:
         cohort = replace(cohort, cost_ratio=Rule.parse(f"cost_ratio:{cost_ratio}").cost_ratio)
-    result = evaluate_cohort(cohort, where)
+    result = evaluate_cohort(replace(cohort, own=own), where)
     if output:
         _write(result, f"{cohort.name} on {Path(cohort.records.name).name}", output)
     else:

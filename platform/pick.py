@@ -66,9 +66,11 @@ def run(
     from platform.models.request import Request
     from platform.models.study import fold_to_pick_from
     from platform.store.folder import Run
+    from trainables.metrics.own import own_names
 
     output = model_folder(Path(out).expanduser(), Path(run).expanduser(), overwrite)
-    study = Run.open(run, _names(objectives), threshold)
+    where = where if where is None or isinstance(where, str) else list(where)
+    study = Run.open(run, _names(objectives), threshold, [*own_names(where), *own_names(best)])
     chosen_fold = fold_to_pick_from(study, dataset, fold, trial, site)
     trials = eligible(chosen_fold, method, trial)
     request = Request.parse(where, best, upper_bound, trial is not None, trials[0].metrics, method)

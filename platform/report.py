@@ -51,7 +51,7 @@ def run(
     first = Run.open(runs[0], objectives, threshold)
     opened, rule = [first], first.info.rule
     for path in runs[1:]:
-        opened.append(Run.open(path, objectives, str(rule)))
+        opened.append(Run.open(path, objectives, str(rule), own=first.own))
         if threshold is None and (own := read_run_file(opened[-1].path).rule) != rule:
             err.print(f"Note: {path} has the threshold rule {own}. To compare it, its decisions are made by {rule}.")
     folder = Path(out).expanduser() if out else first.path if len(runs) == 1 else Path("runs", "comparison")

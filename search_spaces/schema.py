@@ -17,6 +17,7 @@ from trainables.data.spec import DataSpec
 from trainables.methods.postprocess.settings import AdjusterSettings
 from trainables.methods.registry import MethodRef
 from trainables.metrics.names import metric, require_measurable
+from trainables.metrics.own import OwnMetric, own_names
 from trainables.scoring.rule import AUTO, DEFAULT_RULE, Rule
 from trainables.settings import MethodSettings
 from trainables.shape import PARTS, Shape
@@ -34,6 +35,7 @@ class SpaceFile(BaseModel):
     data: list[dict[str, Any]] = Field(min_length=1, max_length=100)
     folds: int | None = Field(None, ge=2, le=20)
     objectives: list[str] | None = Field(None, min_length=2, max_length=4)
+    metrics: list[str] = Field([], exclude=True)  # the user's own; a run stores them with their code
     threshold: str | float = str(DEFAULT_RULE)
     trials: int = Field(24, ge=1, le=1_000_000)
     seeds: int = Field(PARTS, ge=1, le=1000)
@@ -97,6 +99,7 @@ class Space:
     methods: dict[str, MethodSpace]
     stated: Mapping[str, Any]  # the keys as they were given
     beside: Path | None  # where its files lie
+    own_metrics: list[OwnMetric]
     boosted_code: UserCode | None = None  # of the estimator that `boosted` names
 
     @classmethod
@@ -107,6 +110,9 @@ class Space:
             file = file.model_copy(
                 update={"threshold": str(Rule.parse("accuracy" if file.threshold == AUTO else file.threshold))}
             )
+        own = [OwnMetric.find(key, beside) for key in own_names([*(file.objectives or []), *file.metrics])]
+        with within("metrics"):
+            list(map(metric, file.metrics))
         with within("objectives"):
             check_objectives(file.objectives or [], Rule.parse(file.threshold))
         with within("data"):
@@ -126,7 +132,7 @@ class Space:
         for names in [[*entries, CONSTANT], *file.ablations.values()]:
             if len(set(map(slug, names))) < len(names):
                 raise BadInput(f"these names must differ in their letters or digits: {', '.join(names)}")
-        space = cls(name, file, datasets, entries, values, beside)
+        space = cls(name, file, datasets, entries, values, beside, own)
         if file.boosted is None:
             return space
         if not space.uses_trees:
@@ -146,7 +152,7 @@ class Space:
     def user_code(self) -> list[UserCode]:
         """All the code of the user's that the space names."""
         of_methods = [code for entry in self.methods.values() for code in entry.method.user_code]
-        return [*of_methods, self.boosted_code] if self.boosted_code else of_methods
+        return [*of_methods, *filter(None, [self.boosted_code]), *(own.code for own in self.own_metrics)]
 
     @property
     def wants_graph(self) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import expit, logit, stdtr, stdtrit
 
 from trainables.base.arrays import Array, mean_defined
-from trainables.metrics.names import RATIOS, WORST_GROUP, from_ideal, is_metric, metric, sign
+from trainables.metrics.names import RATIOS, WORST_GROUP, from_ideal, is_metric, is_own, metric, sign
 from trainables.metrics.panel import Panel, Scores
 from trainables.scoring.splits import once_each
 
@@ -160,6 +160,8 @@ def estimate(samples: Array, statistic: Callable[[Array], Array] = lambda mean: 
 
 def metric_interval(name: str, samples: Array) -> Interval:
     """The 95% interval of one metric, from its `samples` [seeds, 1 + replicates]. It stays in the metric's range."""
+    if is_own(name) and not (metric(name).is_gap and (from_ideal(name, samples) >= 0).all()):
+        return estimate(samples).interval
     if is_metric(name) and (metric(name).kind in ("group", "dependence") or name == "ece"):
         gap = (_ks_interval if name.startswith("eo_ks") else gap_interval)(from_ideal(name, samples))
         distances = (gap.value, gap.low, min(gap.high, 1) if metric(name).bounded else gap.high)

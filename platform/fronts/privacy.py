@@ -13,7 +13,7 @@ import numpy as np
 from platform.fronts.intervals import Interval
 from platform.store.records import Description
 from trainables.base.arrays import Array
-from trainables.metrics.names import OF_ALERT_RATES, RATIOS, is_metric, metric
+from trainables.metrics.names import OF_ALERT_RATES, RATIOS, is_metric, is_own, metric
 from trainables.metrics.panel import Panel
 from trainables.metrics.unmeasured import GroupNames
 from trainables.shape import SPLITS
@@ -42,7 +42,12 @@ class Rounded(float):
 
 def is_counted(name: str) -> bool:
     """Whether a metric is made of shares of rows, whose denominators it could give away."""
-    return name.startswith(("coverage", "majority_share")) or (is_metric(name) and metric(name).reads == "decisions")
+    of_decisions = is_metric(name) and metric(name).reads == "decisions"
+    return of_decisions or is_own(name) or name.startswith(("coverage", "majority_share"))
+
+
+def _of_whole_groups(name: str) -> bool:
+    return name.partition(".")[0] in _OF_WHOLE_GROUPS or (is_own(name) and metric(name).is_gap)
 
 
 def panel_counts(panel: Panel, names: GroupNames) -> dict[str, Array]:
@@ -102,7 +107,7 @@ class Sharing:
         base, (rows, negatives, own) = name.partition(".")[0], self.rows
         if base in _OF_NEGATIVES:
             rows = max(rows, negatives)
-        elif base in _OF_WHOLE_GROUPS:
+        elif _of_whole_groups(name):
             rows = min(rows, own / 2)  # the small count is in these themselves, so each model tells of it
         if base in RATIOS:
             rows /= RATIO_FACTOR
@@ -110,7 +115,7 @@ class Sharing:
 
     def may_plot(self, name: str) -> bool:
         """Whether a metric may be given for many models. One that counts a small group would, even if rounded, tell."""
-        return not self.rounds or np.isinf(self.rows[-1]) or name.partition(".")[0] not in _OF_WHOLE_GROUPS
+        return not self.rounds or np.isinf(self.rows[-1]) or not _of_whole_groups(name)
 
     def figure(self, name: str, value: float, of_group: bool = False, rounding: Any = np.rint) -> float:
         """A metric of all the rows or of one group's, or a change in it."""

@@ -3,14 +3,16 @@
 from collections.abc import Sequence
 
 from platform.fronts.fold import FoldFronts, Point
-from trainables.metrics.names import WORST_GROUP, gaps_among, metric
+from trainables.metrics.names import WORST_GROUP, gaps_among, is_own, metric
 
 
 def untested_gaps(objectives: Sequence[str]) -> list[str]:
     """Those that the tests for disparities do not cover, such as a graph's and a worst group's."""
     gaps = gaps_among(objectives)
     others = [name for name in gaps if metric(name).kind == "graph" or metric(name).needs == "regression"]
-    return [name for name in gaps if name in others or name.startswith((*WORST_GROUP, "calibration_gap"))]
+    return [
+        name for name in gaps if name in others or is_own(name) or name.startswith((*WORST_GROUP, "calibration_gap"))
+    ]
 
 
 def recommended(fold: FoldFronts) -> tuple[Point, str]:

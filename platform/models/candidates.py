@@ -9,6 +9,7 @@ import numpy as np
 from platform.fronts.intervals import Bootstrap, Interval, metric_interval
 from platform.store.records import Trial
 from trainables.base.arrays import Array
+from trainables.metrics.names import is_own, metric
 from trainables.metrics.panel import Scores
 from trainables.scoring.rule import Bound
 from trainables.scoring.splits import Split
@@ -65,6 +66,9 @@ class CandidateFamily:
         if len(self.thresholds):
             moved = panel.threshold_metrics(self.own_scores.score[:, 0], self.thresholds)
             values = {name: np.r_[own, moved[name]] for name, own in values.items()}
+        if any(is_own(name) and metric(name).reads == "decisions" for name in self.metrics):
+            each = [panel.own_metrics(self.candidate(place).scores(self.val)) for place in range(len(self))]
+            values |= {name: np.concatenate([found[name] for found in each]) for name in each[0]}
         return values | {name: np.full(len(self), stored[name]) for name in self.metrics if name not in values}
 
 

@@ -18,9 +18,9 @@ def metrics_table(
     """A row for each metric: its interval in each of the named `columns`, and for a gap its noise floor."""
     rows: list[list[Cell]] = []
     names = list(filter(is_metric, next(iter(columns.values()))))
-    if len({name.partition(".")[2] for name in names if "." in name}) == 1:  # its gaps are the overall ones
-        names = [name for name in names if "." not in name]
-    for name in names:
+    # A lone attribute's gaps are the overall ones, and the groups' own table shows where a ratio or a floor comes from.
+    several = len({name.partition(".")[2] for name in names if "." in name}) > 1
+    for name in [name for name in names if "." not in name or (several and not metric(name).maximise)]:
         shown = [sharing.interval(name, found[name]) for found in columns.values()]
         digits = digits_for([interval.value for interval in shown])
         noise = Number(sharing.figure(name, floor[name]), digits=digits) if name in floor else ""

@@ -1,6 +1,6 @@
 """The group report on a labelled cohort, for a picked model or for anyone's scores."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -23,6 +23,7 @@ from trainables.metrics.accuracy import are_probabilities
 from trainables.metrics.constraints import Constraint, parse_constraints
 from trainables.metrics.floor import noise_floor
 from trainables.metrics.names import is_metric, title
+from trainables.metrics.own import OwnMetric
 from trainables.metrics.panel import Panel, Scores
 
 
@@ -38,6 +39,7 @@ class ScoredCohort:
     min_group: int
     constraints: list[Constraint] = field(default_factory=list)  # under which the model was picked
     cost_ratio: float | None = None
+    own: Sequence[OwnMetric] = ()
     only: Array | None = None  # a mask of the records to judge, if not all
     notes: list[str] = field(default_factory=list)
 
@@ -131,5 +133,7 @@ def _labelled(cohort: ScoredCohort) -> tuple[Panel, Array, int]:
         covariates=np.zeros((len(rows), 0)),
         min_group=cohort.min_group,
         cost_ratio=cohort.cost_ratio,
+        own=cohort.own,
     )
+    panel.check_own_metrics()
     return panel, rows, int(np.isnan(y).sum())

@@ -73,6 +73,7 @@ def export(
         set_options=_set_options(info.space.data),
         min_group=info.min_group,
         cost_ratio=info.rule.cost_ratio,
+        own_metrics={own.name: own.code.source for own in run.own},
         shape=info.shape,
         recipe=read_recipe(require_whole(run.fitted(RECIPE))),
         members=[member],

@@ -15,7 +15,7 @@ from platform.fronts.intervals import ALPHA, Bootstrap
 from platform.models.candidates import Candidate, CandidateFamily
 from trainables.base.arrays import Array, mean_defined, ratio
 from trainables.metrics.constraints import Constraint
-from trainables.metrics.names import metric, needs_dependence
+from trainables.metrics.names import is_own, metric, needs_dependence
 from trainables.scoring.splits import Split
 
 ONE_SIDED = float(ndtri(1 - ALPHA))  # standard errors, for one model that was fixed in advance
@@ -56,7 +56,8 @@ class _Resampled:
     def __init__(self, family: CandidateFamily, bootstrap: Bootstrap, where: Sequence[Constraint]) -> None:
         self._family, self._where, self._panel = family, where, bootstrap.resampled
         names, scores = [constraint.metric for constraint in where], family.own_scores
-        self._counted = [n for n in names if self._panel.classes == 2 and metric(n).reads == "decisions"]
+        counted = [name for name in names if metric(name).reads == "decisions" and not is_own(name)]
+        self._counted = counted if self._panel.classes == 2 else []
         self._others: dict[str, Array] = {}
         if others := [name for name in names if name not in self._counted]:
             measured = self._panel.measure(scores, needs_dependence(others))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from trainables.base.errors import BadInput, unknown
 from trainables.metrics.constraints import Constraint, parse_constraints
-from trainables.metrics.names import WORST_GROUP, is_metric, metric
+from trainables.metrics.names import WORST_GROUP, is_metric, is_own, metric
 
 _BOTH_ERRORS = ("balanced_accuracy", "accuracy", "f1", "macro_f1", "cost")  # a threshold can go too far either way
 
@@ -32,7 +32,10 @@ class Request:
     ) -> "Request":
         """From the options of `pick`. `measured` has the names of all that the run measured."""
         known = list(filter(is_metric, measured))
-        constraints, goal = parse_constraints(where, known), best and best.strip().casefold()
+        constraints, goal = (
+            parse_constraints(where, known),
+            best and (best if is_own(best) else best.casefold()).strip(),
+        )
         if goal is not None and goal not in known:
             raise unknown("metric", best, known)
         if upper_bound and not constraints:

@@ -46,6 +46,7 @@ class SavedModel(BaseModel):
     set_options: dict[str, Any] = {}  # with which a named data set was read, and its name
     min_group: int
     cost_ratio: float | None = None  # of the rule under which it was picked
+    own_metrics: dict[str, str | None] = {}  # the text of each of the user's own, which only `evaluate` runs
     shape: Shape
     recipe: Recipe
     members: list[SavedMember]

@@ -1,23 +1,18 @@
 """A model of a user's own method or network carries code. It runs only if this user has run that code, or says to."""
 
-import hashlib
 from collections.abc import Iterable
 from pathlib import Path
 
+from platform.store.own_metrics import is_trusted, trust_mark
 from trainables.base.errors import BadInput
 from trainables.base.user_code import UserCode
-from trainables.data.sources.fetch import cache_folder
 from trainables.methods.registry import MethodRef
-
-
-def _mark(code: UserCode) -> Path:
-    return cache_folder() / f"trusted-{hashlib.sha256((code.source or code.name).encode()).hexdigest()}"
 
 
 def trust(codes: Iterable[UserCode]) -> None:
     """Remember that this user has run this code."""
     for code in codes:
-        _mark(code).touch()
+        trust_mark(code).touch()
 
 
 def require_trusted(method: MethodRef, folder: Path) -> None:
@@ -29,7 +24,7 @@ def require_trusted(method: MethodRef, folder: Path) -> None:
                 f"the files that '{code.name}' imports were edited since this model was trained, so its scores may "
                 "differ. Restore them, or pass --trust-code"
             )
-        if not _mark(code).exists() and not (code.source and at_hand == code):
+        if not is_trusted(code):
             raise BadInput(
                 f"this model runs the code of '{code.name}'. Read the Python files in {folder}, then pass --trust-code"
             )

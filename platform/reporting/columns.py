@@ -27,7 +27,7 @@ def headline_metrics(info: RunInfo) -> list[str]:
     elif info.shape.task == "regression":
         usual = ["rmse", "mae", "eddi_cont", "partial_corr", "hsic"]
     usual += ["cost"] if info.shape.classes and info.rule.cost_ratio else []
-    return sorted(dict.fromkeys(usual + info.objectives), key=lambda name: metric(name).is_gap)
+    return sorted(dict.fromkeys([*usual, *info.own_metrics, *info.objectives]), key=lambda name: metric(name).is_gap)
 
 
 def heads(names: Sequence[str]) -> list[str]:

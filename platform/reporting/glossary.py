@@ -1,6 +1,6 @@
 """What each metric measures, in a sentence for a reader who has only the page or a figure."""
 
-from trainables.metrics.names import title
+from trainables.metrics.names import metric, title
 
 FULL_NAMES = {
     "snd": "Structural node distance",
@@ -65,4 +65,4 @@ def spelled_out(name: str) -> str:
 
 def meaning(name: str) -> str:
     """A sentence on what the metric measures."""
-    return MEANINGS.get(name.partition(".")[0], "")
+    return MEANINGS.get(name.partition(".")[0], metric(name).meaning)

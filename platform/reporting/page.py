@@ -103,6 +103,8 @@ def _reproduction(run: Run) -> Reproduction:
     """Each fold stores the space with its own data set alone, so the whole space is put together again."""
     infos = {name: folds[0].info for name, folds in run.datasets.items()}
     space = run.info.space.model_dump(mode="json")
+    if run.own:
+        space["metrics"] = list(run.info.own_metrics)
     if len(infos) > 1:
         space["data"] = [info.space.data for info in infos.values()]
     space["folds"] = next((info.space.folds for info in infos.values() if not info.sites), None)

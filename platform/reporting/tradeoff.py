@@ -67,7 +67,7 @@ def draw_fronts(axes: Axes, analysis: Analysis, gap: str, places: dict[str, int]
     if math.isfinite(analysis.floor.get(gap, math.nan)):
         axes.axvspan(metric(gap).ideal, analysis.floor[gap], color=looks.FLOOR_COLOUR, lw=0, zorder=0)
     axes.set(xlabel=fill(f"{spelled_out(gap)} (test)", 56), ylabel=f"{title(accuracy)} (test)")
-    if not metric(gap).maximise:
+    if metric(gap).ideal == 0 and not metric(gap).maximise:
         axes.set_xlim(left=0)
     for constant in analysis.constants:
         _draw_constant(axes, analysis.value(constant.knee, gap), analysis.value(constant.knee, accuracy))

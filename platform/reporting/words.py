@@ -13,7 +13,7 @@ RATE_NAMES = {"tpr": "true-positive rate", "fpr": "false-positive rate", "alert_
 def spoken(name: str) -> str:
     """A metric's title within a sentence."""
     text = title(name)
-    return text[0].lower() + text[1:] if text[1].islower() and not text.startswith("Brier") else text
+    return text[0].lower() + text[1:] if text[1:2].islower() and not text.startswith("Brier") else text
 
 
 def and_list(items: Sequence[str], last: str = "and") -> str:

@@ -8,6 +8,7 @@ from platform.search.method_search import MethodSearch
 from platform.store.folder import Run
 from platform.store.records import Trial
 from trainables.jobs.pruning import Rival
+from trainables.metrics.names import is_own
 from trainables.metrics.panel import Panel, Scores
 from trainables.scoring.splits import Split
 
@@ -20,7 +21,7 @@ def rivals_of(trial: Trial, search: MethodSearch, run: Run, window: int) -> tupl
     seconds = method.settings(trial.settings).as_trained(info.shape).estimated_seconds(info.shape) * info.space.seeds
     if not method.is_network or seconds <= LONG_SECONDS or trial.sizes:
         return ()
-    if "cost" in info.objectives:  # workers do not measure it
+    if any(name == "cost" or is_own(name) for name in info.objectives):  # workers do not measure these
         return ()
     rivals = []
     for finished in search.known_front(trial, window):

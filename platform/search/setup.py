@@ -103,6 +103,8 @@ def _described(
         )
         for key, entry in space.methods.items()
     }
+    if space.own_metrics:
+        replace(Scorer(data).panel(data.index("train")), own=space.own_metrics).check_own_metrics()
     objectives = space.objectives(data.shape)
     resolved: dict[str, Any] = {
         "data": cohort.spec.model_dump(mode="json", exclude_none=True),
@@ -120,6 +122,7 @@ def _described(
         objectives=objectives,
         methods=methods,
         boosted_source=space.boosted_code.source if space.boosted_code else None,
+        own_metrics={own.name: own.code.source for own in space.own_metrics},
         data=Description(**describe(replace(cohort, warnings=(*cohort.warnings, *notes)), leaks_checked=True)),
         shape=data.shape,
         shapes_without={digest(columns): own.shape for columns, (own, _) in prepared.items() if columns},

@@ -10,14 +10,17 @@ from typing import Any
 
 import pandas as pd
 
+from platform.console import err
 from platform.store.migration import migrated_run, migrated_trial
+from platform.store.own_metrics import usable_metrics
 from platform.store.records import FORMAT, RunFile, RunInfo, Trial
 from platform.store.redeciding import decided_again, needs_deciding
 from search_spaces.schema import CONSTANT, check_objectives
-from trainables.base.errors import BadInput, unknown, within
+from trainables.base.errors import BadInput, listing, unknown, within
 from trainables.base.saving import UNFINISHED
 from trainables.jobs.job import PREDICTIONS
-from trainables.metrics.names import metric, require_measurable, sign
+from trainables.metrics.names import gaps_among, is_own, metric, require_measurable, sign
+from trainables.metrics.own import OwnMetric, own_names
 from trainables.scoring.predictions import read_split
 from trainables.scoring.results import HELD_OUT, HeldOut, Results
 from trainables.scoring.rule import Rule
@@ -83,10 +86,16 @@ class Run:
     infos: list[RunInfo]
     trials: dict[str, Trial] = field(default_factory=dict)
     damaged: dict[str, str] = field(default_factory=dict)  # with causes
+    own: Sequence[OwnMetric] = ()  # the user's metrics, which are measured from the stored scores
 
     @classmethod
     def open(
-        cls, path: str | Path, objectives: Sequence[str] | None = None, threshold: str | float | None = None
+        cls,
+        path: str | Path,
+        objectives: Sequence[str] | None = None,
+        threshold: str | float | None = None,
+        named: Sequence[str] = (),
+        own: Sequence[OwnMetric] | None = None,
     ) -> "Run":
         """Read a run folder, finished or not. Nothing is trained, and nothing is written.
 
@@ -94,12 +103,21 @@ class Run:
             path: The folder.
             objectives: Judge the trials by these, and not by the space's.
             threshold: Make every decision again from the stored scores under this rule, and not the space's.
+            named: Metrics of the user's own to measure, beside the space's and any among `objectives`.
+            own: Loaded ones, in place of all those.
         """
         path = Path(path).expanduser()
         file = read_run_file(path)
         trials, damaged = read_trials(path, file)
-        run = cls(path, [_judged_by(info, objectives, threshold) for info in file.folds], damaged=damaged)
-        left_out = set(file.trials_left_out)
+        named = own_names([*(objectives or ()), *named])
+        own = usable_metrics(file.own_metrics, named) if own is None else own
+        infos = [_judged_by(_with_only(info, own), objectives, threshold) for info in file.folds]
+        if not objectives and (lost := [n for n in file.objectives if is_own(n) and n not in infos[0].objectives]):
+            err.print(f"Warning: without {listing(lost)}, the objectives are {listing(infos[0].objectives)}")
+        run, left_out = cls(path, infos, damaged=damaged, own=own), set(file.trials_left_out)
+        if named and (constant := trials.get(f"{file.prefix}{CONSTANT}")):
+            with suppress(DamagedTrial):
+                run._stored_split(constant, "val").panel.check_own_metrics()
         run.admit([trial for name, trial in trials.items() if name not in left_out])
         return run
 
@@ -121,7 +139,7 @@ class Run:
 
     def completed(self, trial: Trial) -> Trial:
         """With the metrics that it does not store: those that are newer than it is, and those that the run defines."""
-        if trial.status == "ok" and (trial.format < FORMAT or self.info_of(trial).rule.cost_ratio):
+        if trial.status == "ok" and (trial.format < FORMAT or self.own or self.info_of(trial).rule.cost_ratio):
             return trial.with_changes(results=measure(self._stored_splits(trial), trial.results))
         return trial
 
@@ -235,7 +253,7 @@ class Run:
         try:
             seeds, attributes = trial.results.seeds, info.data.attributes
             found = read_split(file, split, seeds, info.shape, attributes, info.min_group, with_evidence)
-            return replace(found, panel=replace(found.panel, cost_ratio=info.rule.cost_ratio))
+            return replace(found, panel=replace(found.panel, cost_ratio=info.rule.cost_ratio, own=self.own))
         except (OSError, ValueError, KeyError, ArithmeticError):
             self.trials.pop(trial.name, None)
             self.damaged.setdefault(trial.name, f"{PREDICTIONS} is damaged")
@@ -267,6 +285,18 @@ class Run:
                     state = {"status": trial.status, "seconds": trial.seconds}
                     rows.append(head | place | state | config | found.get((seed, split), {}))
         return with_config_first(pd.DataFrame(rows), after=9)
+
+
+def _with_only(info: RunInfo, own: Sequence[OwnMetric]) -> RunInfo:
+    """An objective of the user's own that is not among these gives way to the usual one of its kind."""
+    usable = {found.name: found.code.source for found in own}
+    kept = [name for name in info.objectives if not is_own(name) or name in usable]
+    of_decisions = not kept or metric(kept[0]).reads == "decisions"
+    usual = [info.rule.metric, "eo_max"] if of_decisions else ["auroc", "eo_ks"]
+    accuracy, gap = usual if info.shape.classes else ["rmse", "eddi_cont"]
+    if info.objectives[0] not in kept:
+        kept = list(dict.fromkeys([accuracy, *kept]))
+    return info.model_copy(update={"objectives": kept if gaps_among(kept) else [*kept, gap], "own_metrics": usable})
 
 
 def _judged_by(info: RunInfo, objectives: Sequence[str] | None, threshold: str | float | None) -> RunInfo:

@@ -73,6 +73,7 @@ class RunInfo(BaseModel):
     objectives: list[str]
     methods: dict[str, MethodInfo]
     boosted_source: str | None = None  # the text of the space's `boosted` estimator, if it is in a user's file
+    own_metrics: dict[str, str | None] = {}  # the text of each of the user's own
     data: Description
     shape: Shape
     shapes_without: dict[str, Shape] = {}  # of the data of the ablations that drop columns, by a digest of those

@@ -75,7 +75,7 @@ def hold(path: Path, folds: list[RunInfo], space: Space) -> Iterator["Writer"]:
 
 def _begin(path: Path, folds: list[RunInfo], space: Space) -> "Writer":
     earlier = _earlier_run(path)
-    run = Run(path, placed(folds, earlier, path))
+    run = Run(path, placed(folds, earlier, path), own=space.own_metrics)
     file = RunFile.of(run.infos)
     if earlier:
         restore_replaced(path / "trials")

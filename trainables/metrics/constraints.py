@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from trainables.base.errors import BadInput, unknown
-from trainables.metrics.names import from_ideal, metric, sign
+from trainables.metrics.names import from_ideal, is_own, metric, sign
 
 _COMPARISONS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt}
 
@@ -58,7 +58,7 @@ def parse_constraints(texts: str | Iterable[str] | None, metrics: list[str]) -> 
                 limit = math.nan
             if match is None or not math.isfinite(limit):
                 raise BadInput(f"--where takes a comparison such as 'eo_max<=0.05', not '{part[:80]}'")
-            if (name := match[1].casefold()) not in metrics:
+            if (name := match[1] if is_own(match[1]) else match[1].casefold()) not in metrics:
                 raise unknown("metric", name, metrics)
             found.append(Constraint(name, match[2], limit))
     return found

@@ -25,6 +25,7 @@ def noise_floor(panel: Panel, scores: Scores, rounds: int = 30, dependence: bool
     That would keep the gap in alert rates that the groups' labels cause, so for those the decisions are dealt freely.
     It would also spoil calibration, so for that gap the labels are drawn from the scores.
     """
+    panel = replace(panel, own=()) if panel.own else panel  # what is fair by a user's own metric is not known
     rng, found = np.random.default_rng(0), []
     for _ in range(rounds):
         order = shuffle_within_labels(panel.y, panel.classes, rng)

@@ -22,6 +22,8 @@ class Metric:
     maximise: bool = False
     bounded: bool = True  # lies in [0, 1]
     of_worst_attribute: bool = False  # with several attributes; any other gap is their mean
+    best: float | None = None  # these two are a user's, for a metric of their own
+    meaning: str = ""
 
     @property
     def is_gap(self) -> bool:
@@ -31,7 +33,7 @@ class Metric:
     @property
     def ideal(self) -> float:
         """The best value that there can be: 0 for an error or a difference, and 1 for a rate or a ratio."""
-        return float(self.maximise)
+        return float(self.maximise if self.best is None else self.best)
 
 
 METRICS = {
@@ -79,6 +81,7 @@ METRICS = {
     "cpd_flip": Metric("CPD (flip)", "graph", "scores"),
     "cpd_true": Metric("CPD (true)", "graph", "scores"),
 }
+OWN_METRICS: dict[str, Metric] = {}  # the user's, as this process has loaded them
 RATIOS = ("dp_ratio", "pass_ratio", "eo_ratio")  # the lowest group's rate over the highest's
 WORST_GROUP = ("min_sensitivity", "min_specificity", "min_auroc")  # these compare no groups, and have no noise floor
 OF_ALERT_RATES = ("dp", "dp_ratio", "pass_ratio")  # these compare groups whatever their labels
@@ -92,9 +95,14 @@ Number = TypeVar("Number", float, "Array")
 def metric(name: str) -> Metric:
     """The metric behind a column such as `eo` or `eo.race`."""
     base = name.partition(".")[0]
-    if base not in METRICS:
+    if (found := METRICS.get(base) or OWN_METRICS.get(name)) is None:
         raise unknown("metric", name, METRICS)
-    return METRICS[base]
+    return found
+
+
+def is_own(name: str) -> bool:
+    """Whether it is the name of a user's own metric, `module:function`."""
+    return ":" in name.partition(".")[0]
 
 
 def needs_dependence(names: Iterable[str]) -> bool:
@@ -117,7 +125,7 @@ def in_order(values: Mapping[str, Value]) -> dict[str, Value]:
 
 def is_metric(name: str) -> bool:
     """Whether a column such as `eo.race` is a metric, and not a diagnostic such as `majority_share`."""
-    return name.partition(".")[0] in METRICS
+    return name.partition(".")[0] in METRICS or name in OWN_METRICS
 
 
 def title(name: str) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from trainables.metrics.dependence import LABEL_BINS, LabelBins, Residuals
 from trainables.metrics.distribution import distribution_terms
 from trainables.metrics.group import SAKL_BINS, Groups, largest_gap
 from trainables.metrics.names import in_order, metric
+from trainables.metrics.own import OwnMetric
 from trainables.metrics.tally import Tally
 
 _BY_ROW = ("y", "groups", "covariates")
@@ -66,6 +67,7 @@ class Panel:
     min_group: int
     tally: Tally = field(default_factory=Tally)
     cost_ratio: float | None = None  # what a missed case costs, in false alerts
+    own: Sequence[OwnMetric] = ()
 
     def take(self, rows: Array) -> "Panel":
         """The panel of some of the rows."""
@@ -85,7 +87,36 @@ class Panel:
 
     def measure(self, scores: Scores, dependence: bool = True) -> dict[str, Array]:
         """Every metric, with one entry for each replicate. `dependence=False` leaves out the slow diagnostics."""
-        return in_order(self.score_metrics(scores, dependence) | self.decision_metrics(scores.decision))
+        values = self.score_metrics(scores, dependence) | self.decision_metrics(scores.decision)
+        return in_order(values) | self.own_metrics(scores)
+
+    def own_metrics(self, scores: Scores) -> dict[str, Array]:
+        """The user's own. Each is called once for each replicate."""
+
+        def value(own: OwnMetric, rows: Array, weights: Array) -> float:
+            return own(*self._arguments(scores, rows), weights)
+
+        return {own.name: self.tally.each(partial(value, own), len(self.y)) for own in self.own}
+
+    def check_own_metrics(self) -> None:
+        """Raise `BadInput` unless each can measure a made-up model that is right for about nine rows in ten."""
+        if not self.own:
+            return
+        rng, rows = np.random.default_rng(0), np.arange(len(self.y))
+        guess = np.where(rng.random(len(rows)) < 0.8, self.y, rng.permutation(self.y))
+        score = guess[:, None]
+        if self.classes:
+            odds = (2 * one_hot(guess, self.classes) + rng.random((len(rows), self.classes))).astype(np.float64)
+            score = (odds / odds.sum(1, keepdims=True))[:, self._labels]
+        weights = np.ones(len(rows)) if self.tally.weights is None else self.tally.weights
+        for own in self.own:
+            own.check(*self._arguments(Scores(score, guess), rows), weights[rows])
+
+    def _arguments(self, scores: Scores, rows: Array) -> tuple[Array, Array, Array, dict[str, Array]]:
+        """Copies, so that a user's function can do no harm to them."""
+        score = scores.score[rows] if self.classes > 2 else scores.score[rows, 0]
+        groups = {attribute: codes[rows] for attribute, codes in zip(self.attributes, self.groups.T, strict=True)}
+        return self.y[rows], score.astype(np.float64), scores.decision[rows], groups
 
     def score_metrics(self, scores: Scores, dependence: bool = True) -> dict[str, Array]:
         """The metrics that no threshold can change. `scores.decision` is not read."""

@@ -1,5 +1,6 @@
 """Sums of rows by cell. Every metric is a function of such sums, so one code serves estimate and bootstrap."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -35,6 +36,13 @@ class Tally:
     def total(self, rows: int) -> Array:
         """[replicates]: the summed weight of all the rows, of which there are `rows`."""
         return np.full(1, rows) if self.weights is None and self.draws is None else self._totals
+
+    def each(self, function: Callable[[Array, Array], float], rows: int) -> Array:
+        """[replicates]: a function of the rows that each drew, as often as it drew them, and of their weights."""
+        weights = np.ones(rows) if self.weights is None else self.weights
+        counts = np.ones((1, rows), np.int8) if self.draws is None else self.draws.T.astype(np.int8, order="C")
+        drawn = (np.repeat(np.arange(rows), own) for own in counts)
+        return np.array([function(own, weights[own]) for own in drawn])
 
     def constant(self, value: float) -> Array:
         """[replicates]: this value in each."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from trainables.base.arrays import Array, quantile_bins
 from trainables.metrics.dependence import LABEL_BINS
-from trainables.metrics.names import metric
+from trainables.metrics.names import is_own, metric
 from trainables.metrics.panel import Panel
 
 GroupNames = Mapping[str, Sequence[str]]  # each attribute's groups, in the order of their codes
@@ -70,7 +70,8 @@ def _strata(base: str, panel: Panel, classes: Sequence[str]) -> Iterator[tuple[s
         bins = quantile_bins(panel.y, LABEL_BINS)
         yield from (("a range of the label", bins == own, 2) for own in np.unique(bins))
         return
-    sides, fewest = ([1, 0], 2) if base == "eddi_cont" else (_WITHIN.get(base, []), panel.min_group)
+    within = [1, 0] if is_own(base) else _WITHIN.get(base, [])
+    sides, fewest = ([1, 0], 2) if base == "eddi_cont" else (within, panel.min_group)
     for side in sides:
         if panel.classes == 2:
             yield ("the negatives", "the positives")[side], panel.y == side, fewest

@@ -135,7 +135,8 @@ def measure(splits: Splits, earlier: Results | None = None) -> Results:
         of_scores = known.get(key, {})
         if not of_scores or (panel.classes and "calibration_gap" not in of_scores):  # formats 1 and 2 lack some
             of_scores = Result.of(seed, name, panel.score_metrics(scores, not of_scores)).metrics | of_scores
-        return in_order(of_scores | Result.of(seed, name, panel.decision_metrics(scores.decision)).metrics)
+        others = panel.decision_metrics(scores.decision) | panel.own_metrics(scores)
+        return in_order(of_scores | Result.of(seed, name, others).metrics)
 
     first = {name: first_seeds(split.seeds) for name, split in splits.items()}
     keys = [(seed, name) for name in splits for seed in dict.fromkeys(first[name].values())]
