@@ -75,7 +75,7 @@ def test_it_is_searched_reported_picked_and_judged_and_a_stranger_runs_none_of_i
 
     model = pick.run("run", [f"{GAP}<=0.07", f"{BENEFIT}>=0.1"], out="model")
     assert model.metrics["val"]["dp"][0] <= 0.07 < row["val_dp"] and model.verdicts[f"{BENEFIT}>=0.1"] == "met"
-    decided = predict.run("model", frame)["decision"] == "yes"
+    decided = predict.run("model", frame)["decision"] == 1
     assert evaluate.run("model", frame).metrics.value[BENEFIT] == pytest.approx(
         benefit(frame.outcome == "yes", decided)
     )

@@ -75,7 +75,7 @@ def test_names_stay_text(built):
 
 def test_the_main_figures_come_first_and_each_is_a_png_and_a_pdf(built):
     stems = re.findall('<figure id="figure-(.*?)"', (built[0] / "report.html").read_text("utf-8"))
-    assert stems == ["tradeoff_eo_ks", "by_attribute", "group_changes", "radar"]
+    assert stems == ["tradeoff_eo_ks", "by_attribute", "group_changes", "calibration", "radar"]
     names = {path.name for path in (built[0] / "figures").iterdir()}
     assert names == {f"{stem}.{kind}" for stem in stems for kind in ("png", "pdf")}
     assert b"Type3" not in (built[0] / "figures/radar.pdf").read_bytes()
