@@ -122,7 +122,7 @@ class Shortlist:
     def _ranking(self, allowed: Array) -> tuple[str, Array]:
         """What the candidates are ranked by, in words, and each one's merit."""
         request, stated = self._request, self._run.info.rule
-        if request.best or not request.reads_decisions:
+        if request.best or not request.reads_decisions or not self._run.info.shape.classes:
             name = request.best or self._run.info.objectives[0]
             return f"best {title(name)}", -sign(name) * self._values[name]
         if self._run.info.shape.classes == 2:

@@ -16,7 +16,7 @@ from trainables.metrics.panel import Scores
 from trainables.metrics.tally import Tally
 from trainables.metrics.unmeasured import GroupNames
 
-Curves = dict[str, dict[str, tuple[Array, list[float]]]]  # by model and group: the expected and the observed rates
+Curves = dict[str, dict[str, tuple[list[float], ...]]]  # by model and group: the expected and the observed rates
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class GroupCalibration:
                 score = seeds[0].score[own, 0].astype(np.float64)
                 expected, observed = calibration_curve(panel.tally.of(own), panel.y[own], score, panel.min_group)
                 shown = [self.sharing.figure("precision", value, of_group=True) for value in observed]
-                found.setdefault(model, {})[f"{attribute}: {group}"] = expected.round(3), shown
+                found.setdefault(model, {})[f"{attribute}: {group}"] = expected.round(3).tolist(), shown
         return found
 
     @property

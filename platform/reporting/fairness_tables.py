@@ -54,8 +54,8 @@ def group_calibration(analysis: Analysis) -> GroupCalibration:
 
 
 def _gaps_table(analysis: Analysis, models: dict[str, Choice]) -> ReportTable:
-    bases, rows = BY_ATTRIBUTE if analysis.info.shape.classes else ("eddi_cont",), list[list[Cell]]()
-    bases += tuple(name.partition(".")[0] for name in analysis.gaps if name.startswith(RATIOS + WORST_GROUP))
+    bases, rows = [*BY_ATTRIBUTE] if analysis.info.shape.classes else ["eddi_cont"], list[list[Cell]]()
+    bases += [name.partition(".")[0] for name in analysis.gaps if name.startswith(RATIOS + WORST_GROUP)]
     names = [name for name in analysis.measured if "." in name and name.partition(".")[0] in bases]
     for name in sorted(names, key=lambda name: name.partition(".")[2]):
         base, _, attribute = name.partition(".")

@@ -86,7 +86,7 @@ def calibration_curves(curves: Curves) -> Iterator[Picture]:
     groups, width = every[: len(looks.MARKERS)], max(looks.WIDTH, 2.4 * len(curves))
     canvas = Canvas(groups, 1.7, titles=list(curves), columns=len(curves), width=width)
     canvas.handles += [Line2D([], [], **look(place)) for place in range(len(groups))]
-    top = 1.05 * max(np.max(own[group]) for own in curves.values() for group in groups)
+    top = 1.05 * max(max(rates) for own in curves.values() for group in groups for rates in own[group])
     for axes, own in zip(canvas.panels, curves.values(), strict=True):
         axes.plot([0, top], [0, top], color="0.7", lw=0.5)
         for place, group in enumerate(groups):

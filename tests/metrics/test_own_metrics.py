@@ -122,3 +122,11 @@ def test_the_classifier_reports_it_and_says_that_it_cannot_bound_it(at_hand):
     assert front[GAP].tolist() == pytest.approx(front["dp"].tolist())
     with pytest.raises(BadInput, match="cannot bound"):
         FairClassifier(where=f"{BENEFIT}>=0.1").fit(*given)
+
+
+def test_it_serves_a_numeric_label_too(at_hand):
+    (at_hand / "err.py").write_text("def f(y, score, *_):\n    return abs(y - score).mean()\nf.maximise = False\n")
+    space = {"data": {"label": "lab", "sensitive": "sex"}, "seeds": 1, "methods": {"trees": {}}}
+    sweep_without_ray(space, at_hand / "run", table(800))
+    found = pick.run("run", "err:f<=5", out="model").metrics["test"]
+    assert found["err:f"] == pytest.approx(found["mae"], abs=1e-5)
