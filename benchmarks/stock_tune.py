@@ -5,10 +5,8 @@ and the measuring are ours, so that only the way of sweeping differs. Ray listen
 """
 
 import copy
-import json
 import math
 import sys
-from pathlib import Path
 from typing import Any
 
 import ray
@@ -84,9 +82,7 @@ def main(encoder: str, split_seed: str, file: str) -> None:
             run_config=tune.RunConfig(storage_path=str(folder), verbose=0),
         ).fit()
     keys = [f"{split} {name}" for split in ("val", "test") for name in OBJECTIVES]
-    Path(file).write_text(
-        json.dumps([result.config | {key: (result.metrics or {})[key] for key in keys} for result in results])
-    )
+    results.get_dataframe()[["config/lam", *keys]].to_json(file, orient="records")
 
 
 if __name__ == "__main__":

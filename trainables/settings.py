@@ -153,10 +153,10 @@ class Settings(MethodSettings):
 
     steps: int = Field(100, ge=1, description="Optimiser steps.")
     epochs: int | None = Field(None, ge=1, description="Passes over the training rows; replaces `steps`.")
-    batch_size: int = Field(512, ge=2)
+    batch_size: int = Field(512, ge=2, description="Rows in a step.")
     lr: float = Field(0.01, gt=0, description="AdamW's peak rate.")
     lr_schedule: Literal["cosine", "constant"] = Field("cosine", description="Along a cosine, it falls to a tenth.")
-    weight_decay: float = Field(0.01, ge=0)
+    weight_decay: float = Field(0.01, ge=0, description="AdamW's.")
     checks: int = Field(8, ge=1, description="How often the validation loss is measured.")
     patience: int | None = Field(None, ge=1, description="Stop after this many checks without a gain.")
 
@@ -217,7 +217,7 @@ class EncoderSettings(Settings):
     group_trees: bool = Field(True, description="On large data, `boosted` also reads trees that infer the groups.")
     width: int = Field(32, ge=2, le=4096, description="Size of the hidden layers and of the encoding.")
     channels: int = Field(16, ge=1, le=512, description="Channels in the first level of `unet`.")
-    dropout: float = Field(0.0, ge=0, lt=1)
+    dropout: float = Field(0.0, ge=0, lt=1, description="The share of hidden units that a step leaves out.")
 
     step_multiplier: ClassVar[int] = 1  # more for methods that must learn a latent space first
 

@@ -175,7 +175,7 @@ class FairehrSettings(EncoderSettings):
     """The settings of `fairehr_clp`."""
 
     alpha: float = Field(0.3, ge=0, lt=1, description="The contrastive term's share of the loss.")
-    temperature: float = Field(0.5, gt=0)
+    temperature: float = Field(0.5, gt=0, description="Of the contrastive term.")
 
     step_multiplier = 4
     fairer_when_higher = ("alpha",)

@@ -32,7 +32,7 @@ class CicfmSettings(PenaltySettings):
     generator: GeneratorName = Field("endpoint", description="What the flow's network predicts; `none` has no flow.")
     prediction: Prediction = Field("mean", description="What is deployed and penalised: the mean, or one draw.")
     ode_steps: int = Field(8, ge=1, description="Steps of a sampled prediction and of a log-density.")
-    solver: Literal["euler", "heun"] = "euler"
+    solver: Literal["euler", "heun"] = Field("euler", description="How those steps are taken.")
     draw_by: Literal["record", "row"] = Field("record", description="A draw follows the record's values, or its place.")
     keep: Literal["penalised_loss", "auroc"] = Field("penalised_loss", description="What chooses the weights kept.")
     label_scale: Literal["ranks", "log", "linear"] = Field("ranks", description="Where a distribution is fitted.")

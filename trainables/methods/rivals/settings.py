@@ -35,7 +35,7 @@ class ExponentiatedGradientSettings(BoundedSettings):
     """The settings of `exponentiated_gradient`."""
 
     difference_bound: float = Field(0.02, ge=0, le=1, description="Between each group's rate and the overall one.")
-    max_iter: int = Field(50, ge=1)
+    max_iter: int = Field(50, ge=1, description="The most rounds that fairlearn takes.")
 
     fairer_when_lower = ("difference_bound",)
 

@@ -85,8 +85,8 @@ class BackboneSettings(GraphSettings):
     steps: int = Field(80, ge=1)
     batch_size: int = Field(EVERY_NODE, ge=2)
     lr: float = Field(0.02, gt=0)
-    width: int = Field(64, ge=2, le=4096)
-    dropout: float = Field(0.0, ge=0, lt=1)
+    width: int = Field(64, ge=2, le=4096, description="Size of a node's embedding.")
+    dropout: float = Field(0.0, ge=0, lt=1, description="The share of hidden units that a step leaves out.")
     read_attribute: bool = Field(True, description="Give the network the attribute, as the paper's has.")
 
     @classmethod
@@ -114,12 +114,12 @@ class BackboneSettings(GraphSettings):
 class OnBackboneSettings(GraphSettings):
     """For a method with a training of its own, on top of a backbone that trials share."""
 
-    backbone_layers: int = Field(2, ge=1, le=8)
-    backbone_width: int = Field(64, ge=2, le=4096)
-    backbone_steps: int = Field(80, ge=1)
-    backbone_batch_size: int = Field(EVERY_NODE, ge=2)
-    backbone_lr: float = Field(0.02, gt=0)
-    backbone_checks: int = Field(8, ge=1)
+    backbone_layers: int = Field(2, ge=1, le=8, description="The shared backbone's `layers`.")
+    backbone_width: int = Field(64, ge=2, le=4096, description="Its `width`.")
+    backbone_steps: int = Field(80, ge=1, description="Its `steps`.")
+    backbone_batch_size: int = Field(EVERY_NODE, ge=2, description="Its `batch_size`.")
+    backbone_lr: float = Field(0.02, gt=0, description="Its `lr`.")
+    backbone_checks: int = Field(8, ge=1, description="Its `checks`.")
 
     @classmethod
     def dependent_defaults(cls, values: Mapping[str, Any], shape: Shape) -> dict[str, Any]:

@@ -35,7 +35,7 @@ class TransportSettings(OnBackboneSettings):
     hops: int = Field(8, ge=1, le=64, description="Rounds of averaging over similar pairs.")
 
     sigma_scale: float = Field(0.1, gt=0, description="A factor on σ(t). The paper's is 1.")
-    transport_steps: int = Field(5, ge=1)
+    transport_steps: int = Field(5, ge=1, description="Steps of the solver that transports a node.")
     draws: int = Field(1, ge=1, description="Antithetic pairs of SDE paths that a prediction averages.")
 
     ridge: float = Field(0.001, gt=0, description="L2 penalty of the classifier.")
@@ -107,7 +107,7 @@ class SifairSettings(TransportSettings):
     time_margin: float = Field(0.0, ge=0, lt=0.5, description="Training draws no time this close to 0 or 1.")
     l2: float = Field(0.0, ge=0, description="Weight decay inside the loss, as Adam has it; AdamW's is outside.")
 
-    sigma: Sigma = "cosine"
+    sigma: Sigma = Field("cosine", description="σ(t), the shape of the noise over time.")
     adapt_alpha: float = Field(0.5, ge=0, lt=1, description="α of the `adaptive` σ.")
     adapt_beta: float = Field(2.0, ge=0, description="β of the `adaptive` σ.")
     adapt_eta: float = Field(1.0, ge=0, description="η of the `adaptive` σ.")
