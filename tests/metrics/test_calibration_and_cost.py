@@ -18,7 +18,7 @@ from platform.fronts.privacy import Sharing, panel_counts
 from platform.reporting.calibration import GroupCalibration
 from platform.store.folder import Run
 from search_spaces.loading import load_space
-from tests.helpers import sweep_without_ray, table
+from tests.helpers import ROOT, sweep_without_ray, table
 from tests.metrics.test_against_libraries import measure, sample
 from tests.metrics.test_ratios_and_floors import drawn
 from trainables.base.errors import BadInput
@@ -130,3 +130,13 @@ def test_the_classifier_and_a_column_of_scores_have_a_cost():
 def test_cost_needs_its_rule():
     with pytest.raises(BadInput, match="such as cost_ratio:5"):
         load_space({"objectives": ["cost", "eo_max"], "methods": {"trees": {}}})
+
+
+@pytest.mark.parametrize("fixture", ["format1_table", "format2_decisions"])
+def test_a_run_of_an_earlier_format_gets_the_newer_metrics_from_its_scores(fixture):
+    run = Run.open(ROOT / "tests/fixtures" / fixture / "run")
+    trial = next(trial for trial in run.trials.values() if trial.searched and trial.method != "constant")
+    test = run.split(trial.name, "test")
+    measured = test.panel.measure(test.shipped, dependence=False)
+    for name in ("calibration_gap", "min_auroc", "pass_ratio"):
+        assert trial.values("test", name)[0] == pytest.approx(measured[name][0])
