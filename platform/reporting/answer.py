@@ -1,6 +1,7 @@
 """The sentences that a report opens with."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 
 from platform.fronts.analysis import Analysis
 from platform.fronts.fold import FoldFronts
@@ -11,12 +12,35 @@ from platform.reporting.headline import disparity_rows, headline, model_names
 from platform.reporting.matched import matched_sentences
 from platform.reporting.runs import runs_sentences
 from platform.reporting.sites import sites_sentences
-from platform.reporting.table import Number, digits_for
+from platform.reporting.table import Number, ReportTable, digits_for, markdown_text
 from platform.reporting.words import and_list, measure_name, repeats, spoken
 from trainables.metrics.names import is_mixed, metric
 
 PARAGRAPH = "\n\n"
 TOO_FEW_DEGREES = 2.5  # of freedom: with fewer, an interval is nearly twice as wide as its error alone would make it
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What the terminal, the page and a card open with, in this order."""
+
+    sentence: str  # what fairness costs, and how sure that is
+    table: ReportTable | None = None  # before and after
+    findings: list[str] = field(default_factory=list)  # short paragraphs; the first says who lost
+    terms: dict[str, str] = field(default_factory=dict)  # what each name and abbreviation above means
+    details: list[str] = field(default_factory=list)  # how far it holds. Only the page has these
+
+    def markdown(self) -> str:
+        """All but the details."""
+        table = [self.table.markdown().strip()] if self.table else []
+        terms = "\n".join(f"- **{markdown_text(term)}:** {markdown_text(text)}" for term, text in self.terms.items())
+        return "\n\n".join([markdown_text(self.sentence), *table, *map(markdown_text, self.findings), terms]).strip()
+
+
+def answers(study: StudyAnalysis) -> list[Answer]:
+    """One for each data set."""
+    first, *details = answer(study)
+    return [Answer(paragraph, details=details) for paragraph in first.split(PARAGRAPH)]
 
 
 def answer(study: StudyAnalysis) -> list[str]:

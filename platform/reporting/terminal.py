@@ -14,7 +14,7 @@ from platform.console import out
 from platform.fronts.analysis import Analysis
 from platform.fronts.methods import Choice, PooledMethod
 from platform.fronts.study import StudyAnalysis
-from platform.reporting.answer import PARAGRAPH
+from platform.reporting.answer import PARAGRAPH, Answer
 from platform.reporting.table import Number, digits_for, setting_text
 from platform.reporting.words import and_list
 from trainables.metrics.names import title
@@ -41,12 +41,13 @@ class _Column:
         return [space + text if self.is_number else text + space for text, space in padded]
 
 
-def print_ending(study: StudyAnalysis, answer: str, page: Path) -> None:
+def print_ending(study: StudyAnalysis, found: str | Sequence[Answer], page: Path) -> None:
     """Print as many rows of the fronts as there is room for, and then the answer and where the page is."""
     last = f"Report: {page}"
     room = SCREEN_LINES - LINES_AFTER - -(-cell_len(last) // out.width)
     table: list[str] = []
-    datasets, paragraphs = study.datasets, answer.split(PARAGRAPH)
+    datasets = study.datasets
+    paragraphs = found.split(PARAGRAPH) if isinstance(found, str) else [own.sentence for own in found]
     answer = " ".join(paragraphs)
     if datasets and study.is_single:
         table = _fronts_table(datasets[0], room - len(_wrapped(answer)))

@@ -22,6 +22,7 @@ class Metric:
     maximise: bool = False
     bounded: bool = True  # lies in [0, 1]
     of_worst_attribute: bool = False  # with several attributes; any other gap is their mean
+    target: float | None = None  # what it should be, if it can be too high as well as too low
     best: float | None = None  # these two are a user's, for a metric of their own
     meaning: str = ""
 
@@ -53,7 +54,7 @@ METRICS = {
     "rmse": Metric("RMSE", "accuracy", "scores", "regression", bounded=False),
     "mae": Metric("MAE", "accuracy", "scores", "regression", bounded=False),
     "crps": Metric("CRPS", "accuracy", "scores", "regression", bounded=False),
-    "coverage": Metric("90% coverage", "accuracy", "scores", "regression", maximise=True),
+    "coverage": Metric("90% coverage", "accuracy", "scores", "regression", maximise=True, target=0.9),
     "interval_width": Metric("Interval width", "accuracy", "scores", "regression", bounded=False),
     "coverage_gap": Metric("Coverage gap", "group", "scores", "regression", of_worst_attribute=True),
     "width_gap": Metric("Width gap", "group", "scores", "regression", bounded=False, of_worst_attribute=True),
@@ -132,6 +133,12 @@ def title(name: str) -> str:
     """The name that a reader sees, such as "EO gap (race)"."""
     attribute = name.partition(".")[2]
     return metric(name).title + (f" ({attribute})" if attribute else "")
+
+
+def better(name: str) -> str:
+    """Which values of a metric are good, in words."""
+    found = metric(name)
+    return f"aims at {found.target:g}" if found.target else f"{'higher' if found.maximise else 'lower'} is better"
 
 
 def sign(name: str) -> float:
