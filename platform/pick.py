@@ -61,10 +61,10 @@ def run(
         >>> model = platform.pick.run("runs/mine", "fpr_gap.age<=0.03", out="model")  # doctest: +SKIP
         >>> value, low, high = model.metrics["test"]["fpr_gap.age"]  # doctest: +SKIP
     """
-    from platform.models.choosing import choose, eligible
     from platform.models.export import export, model_folder, sharing_of
-    from platform.models.request import Request
     from platform.models.study import fold_to_pick_from
+    from platform.picking.choosing import choose, eligible
+    from platform.picking.request import Request
     from platform.store.folder import Run
     from trainables.metrics.own import own_names
 

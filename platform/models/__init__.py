@@ -1,1 +1,1 @@
-"""Picking a model from a run, and using it."""
+"""Exporting a model from a run, and using it."""

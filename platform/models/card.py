@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from platform.fronts.intervals import Interval
 from platform.fronts.privacy import Sharing
-from platform.models.choosing import Choice
 from platform.models.saved import SavedModel
+from platform.picking.choosing import Choice
 from platform.reporting.data_tables import shared_warnings
 from platform.reporting.table import Cell, Number, ReportTable, digits_for, markdown_text, setting_text
 from platform.store.folder import Run

@@ -10,14 +10,14 @@ import numpy as np
 from platform.fronts.intervals import Bootstrap, Interval
 from platform.fronts.privacy import Sharing, described_counts
 from platform.fronts.sites import for_one_site
-from platform.models.candidates import Candidate
 from platform.models.card import decision_text, metrics_table, model_card
-from platform.models.choosing import Choice
-from platform.models.request import Request
 from platform.models.saved import CARD, CODE, MODEL, MODEL_TREES, SavedMember, SavedModel
 from platform.models.study import rows_sentence
 from platform.models.verdicts import MeasuredRows, verdicts_table
 from platform.outputs import OutputFolder
+from platform.picking.candidates import Candidate
+from platform.picking.choosing import Choice
+from platform.picking.request import Request
 from platform.reporting.calibration import GroupCalibration
 from platform.reporting.data_tables import groups_table
 from platform.reporting.table import Number

@@ -7,7 +7,7 @@ from platform.fronts.analysis import Analysis
 from platform.fronts.fold import FoldFronts
 from platform.fronts.methods import PooledMethod
 from platform.fronts.study import StudyAnalysis
-from platform.reporting.departures import departures_sentences, without_flow
+from platform.reporting.departures import departures_sentences, what_ran
 from platform.reporting.headline import disparity_rows, headline, model_names
 from platform.reporting.matched import matched_sentences
 from platform.reporting.runs import runs_sentences
@@ -47,7 +47,7 @@ def answer(study: StudyAnalysis) -> list[str]:
     """First what the terminal shows too, with a PARAGRAPH for each data set; then how far that holds."""
     missing = [sentence for folds in study.by_dataset.values() for sentence in _missing(folds)]
     paragraphs = list(map(_paragraph, study.datasets))
-    paragraphs += [" ".join([*missing, *without_flow(study.folds)])]
+    paragraphs += [" ".join([*missing, *what_ran(study.folds)])]
     sentences = [PARAGRAPH.join(filter(None, paragraphs)) or "No method has a useful trial in every fold."]
     if any(analysis.has_folds for analysis in study.datasets):
         sentences.append(

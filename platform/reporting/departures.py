@@ -23,7 +23,7 @@ def departures_note(folds: Sequence[FoldFronts], title: str) -> str:
     return " ".join(f"{name} differs from its paper: {'; '.join(found[name])}." for name in named)
 
 
-def without_flow(folds: Sequence[FoldFronts]) -> list[str]:
+def what_ran(folds: Sequence[FoldFronts]) -> list[str]:
     """What a reader could not tell from the methods' names."""
     return [*_without_flow(folds), *_encoders(folds)]
 

@@ -12,7 +12,7 @@ from platform.fronts.fold import FoldFronts, MethodFront
 from platform.fronts.study import StudyAnalysis
 from platform.reporting.ablations import one_at_a_time_figure
 from platform.reporting.canvas import LETTER, Canvas, Picture, colour, look, method_places, styled
-from platform.reporting.departures import without_flow
+from platform.reporting.departures import what_ran
 from platform.reporting.fairness_tables import group_calibration
 from platform.reporting.group_figures import by_attribute, calibration_curves, group_changes, radar
 from platform.reporting.table import setting_text
@@ -34,7 +34,7 @@ def all_figures(study: StudyAnalysis, full: bool) -> list[Picture]:
     with styled():
         every = dict.fromkeys(gap for own in gaps.values() for gap in own)
         pictures = [tradeoff([a for a in datasets if gap in gaps[a]], gap, places, study.is_single) for gap in every]
-        pictures = [replace(own, caption=" ".join([own.caption, *without_flow(study.folds)])) for own in pictures]
+        pictures = [replace(own, caption=" ".join([own.caption, *what_ran(study.folds)])) for own in pictures]
         for analysis in datasets if full or study.is_single else ():
             for picture in _figures_of(analysis, places, full):
                 named = replace(picture, name=f"{picture.name}_{slug(analysis.name)}", is_main=False)

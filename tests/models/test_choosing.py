@@ -10,9 +10,9 @@ from scipy.special import expit, logit, ndtr
 from sklearn.metrics import balanced_accuracy_score, recall_score, roc_auc_score
 
 from platform.fronts.intervals import Bootstrap, Interval, metric_interval
-from platform.models.choosing import choose, eligible
-from platform.models.request import Request
 from platform.models.verdicts import verdict_on
+from platform.picking.choosing import choose, eligible
+from platform.picking.request import Request
 from platform.store.folder import Run
 from platform.store.records import Trial
 from trainables.base.errors import BadInput

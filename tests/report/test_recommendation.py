@@ -6,8 +6,8 @@ import pytest
 
 from platform.fronts.fold import FoldFronts
 from platform.fronts.recommendation import recommended
-from platform.models.choosing import choose, eligible
-from platform.models.request import Request
+from platform.picking.choosing import choose, eligible
+from platform.picking.request import Request
 from platform.reporting.answer import answer
 from tests.report.made_up import Law, made_up_run, study_of
 from trainables.scoring.rule import Bound

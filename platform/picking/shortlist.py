@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.ndimage import maximum_filter1d
 
-from platform.models.candidates import Candidate, CandidateFamily
-from platform.models.limits import expected_excess, simultaneous_limits
-from platform.models.request import Request
+from platform.picking.candidates import Candidate, CandidateFamily
+from platform.picking.limits import expected_excess, simultaneous_limits
+from platform.picking.request import Request
 from platform.store.folder import Run
 from trainables.base.arrays import Array
 from trainables.base.errors import BadInput

@@ -9,9 +9,9 @@ import numpy as np
 from platform.fronts import pareto
 from platform.fronts.fold import FoldFronts
 from platform.fronts.recommendation import recommended
-from platform.models.candidates import Candidate, CandidateFamily, threshold_grid
-from platform.models.request import Request
-from platform.models.shortlist import Shortlist
+from platform.picking.candidates import Candidate, CandidateFamily, threshold_grid
+from platform.picking.request import Request
+from platform.picking.shortlist import Shortlist
 from platform.store.folder import DamagedTrial, Run
 from platform.store.records import Trial
 from platform.store.redeciding import rule_for

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from platform.fronts.intervals import ALPHA, Bootstrap
-from platform.models.candidates import Candidate, CandidateFamily
+from platform.picking.candidates import Candidate, CandidateFamily
 from trainables.base.arrays import Array, mean_defined, ratio
 from trainables.metrics.constraints import Constraint
 from trainables.metrics.names import is_own, metric, needs_dependence
