@@ -1,13 +1,11 @@
 """`report.html`: one file that works offline, carries its own tables and figures, and holds aggregates only."""
 
-import base64
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import jinja2
 import yaml
 
 from platform.fronts.study import StudyAnalysis
@@ -17,10 +15,10 @@ from platform.reporting.glossary import meaning, spelled_out
 from platform.reporting.page_data import page_data
 from platform.reporting.study_tables import all_tables
 from platform.reporting.table import ReportTable
+from platform.reporting.templates import HERE, filled
 from platform.reporting.words import and_list
 from platform.store.folder import Run
 
-HERE = Path(__file__).parent
 OPEN_TABLES = 2  # in a report, the tables after these are folded
 
 
@@ -43,15 +41,12 @@ class Reproduction:
 
 def render(heading: str, sentences: Sequence[str], tables: Sequence[ReportTable], **sections: Any) -> str:
     """A page that opens with `sentences`, of which the first is the answer. `sections` are a report's further parts."""
-    environment = jinja2.Environment(loader=jinja2.FileSystemLoader(HERE), autoescape=True)
-    environment.filters["data_url"] = _data_url
-    environment.policies["json.dumps_kwargs"] = {"default": vars, "separators": (",", ":"), "allow_nan": False}
     defaults = {"open_tables": len(tables), "pictures": []}
-    return environment.get_template("page.html").render(
+    return filled(
+        "page.html",
         heading=heading,
         sentences=sentences,
         tables=tables,
-        style=(HERE / "page.css").read_text("utf-8"),
         script=(HERE / "page.js").read_text("utf-8"),
         **defaults | sections,
     )
@@ -115,12 +110,6 @@ def _reproduction(run: Run) -> Reproduction:
         {name: info.data.fingerprint for name, info in infos.items()},
         run.info.versions,
     )
-
-
-def _data_url(content: str | bytes, kind: str = "application/octet-stream") -> str:
-    """An address that holds the file itself, so that a link to it works wherever the page is sent."""
-    encoded = base64.b64encode(content.encode() if isinstance(content, str) else content)
-    return f"data:{kind};base64,{encoded.decode()}"
 
 
 def _plotly_source() -> str:
