@@ -41,7 +41,8 @@ def settings_page() -> Iterator[str]:
     yield "# Settings"
     yield (
         "Each is a key that a [space](../spaces.md) can fix or search. The defaults of the schedule, and a few others, "
-        "also follow the encoder and the data: each `trial.json` has the values that were used. A later section's default replaces an earlier one's."
+        "also follow the encoder and the data: each `trial.json` has the values that were used. "
+        "A later section's default replaces an earlier one's."
     )
     methods = {name: settings for name, (_, settings) in METHODS.items()}
     classes = dict.fromkeys(base for settings in methods.values() for base in _with_fields(settings)[::-1])

@@ -73,8 +73,8 @@ def _await_results(folder: Path, of: str, are_there: Callable[[], bool]) -> None
 
 def dashboard_command(
     folder: Annotated[Path, typer.Argument(metavar="RUN", help="A run folder, finished or still running.")],
-    tensorboard_port: Annotated[int, typer.Option(min=0, max=65535)] = 6006,
-    optuna_port: Annotated[int, typer.Option(min=0, max=65535)] = 8080,
+    tensorboard_port: Annotated[int, typer.Option(min=0, max=65535, help="Of the first data set.")] = 6006,
+    optuna_port: Annotated[int, typer.Option(min=0, max=65535, help="Of optuna-dashboard.")] = 8080,
 ) -> None:
     """Open TensorBoard on the learning curves, and optuna-dashboard on the study. Both listen on loopback.
 

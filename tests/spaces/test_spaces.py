@@ -112,7 +112,8 @@ def test_choices_are_spelt_as_the_settings_hold_them():
 def test_an_optional_method_is_left_out_where_it_cannot_run(tmp_path):
     overrides = {"trials": 1, "seeds": 1, "audit": False, "*.steps": 2}
     run = sweep_without_ray("cicfm_baselines", tmp_path, table(), {"label": "lab", "sensitive": "sex"}, overrides)
-    assert set(load_space("cicfm_baselines").methods) - {t.method for t in run.trials.values()} == {"mmd", "thresholds"}
+    left_out = set(load_space("cicfm_baselines").methods) - {trial.method for trial in run.trials.values()}
+    assert left_out == {"mmd", "reweighing", "thresholds"}
 
 
 def test_a_spaces_files_lie_beside_it(tmp_path):
