@@ -18,7 +18,7 @@ from platform.fronts.privacy import Sharing, described_counts, panel_counts
 from search_spaces.schema import CONSTANT
 from trainables.base.arrays import Array
 from trainables.metrics.floor import noise_floor
-from trainables.metrics.names import gaps_among, is_metric, needs_dependence, sign
+from trainables.metrics.names import as_cost, gaps_among, is_metric, needs_dependence
 from trainables.metrics.panel import Scores
 from trainables.scoring.splits import Split
 
@@ -124,7 +124,8 @@ class Analysis:
     def floor(self) -> dict[str, float]:
         """The gaps that a perfectly fair model would show on all the test rows, as they may be shared."""
         scores, dependence = self.scores(self.reference)[0], "hsic" in self.measured
-        return self.sharing.figures(noise_floor(self.pool.panel, scores, dependence=dependence))
+        person = np.concatenate([split.person for split in self._splits(self.reference)])
+        return self.sharing.figures(noise_floor(self.pool.panel, scores, dependence=dependence, person=person))
 
     @cached_property
     def measured(self) -> list[str]:
@@ -149,14 +150,14 @@ class Analysis:
         """The `ranking`, and then the other methods."""
         return list(dict.fromkeys([*self.ranking, *self.methods]))
 
-    def hypervolume(self, method: PooledMethod) -> Interval:
+    def hypervolume(self, method: PooledMethod, count: int = COMPARED_POINTS) -> Interval:
         """The test hypervolume of a method's `compared` points."""
-        value, low, high = self._volumes_apart(method.compared(COMPARED_POINTS), []).interval
+        value, low, high = self._volumes_apart(method.compared(count), []).interval
         return Interval(value, max(low, 0), min(high, 1))
 
     def lead(self, a: PooledMethod, b: PooledMethod) -> Estimate:
         """The paired difference of two methods' test hypervolumes, on the same number of points from each."""
-        count = min(len(method.compared(COMPARED_POINTS)) for method in (a, b))
+        count = a.points_against(b)
         return self._volumes_apart(a.compared(count), b.compared(count))
 
     @cached_property
@@ -178,9 +179,9 @@ class Analysis:
 
         points = [self.pooled(choice) for choice in [*first, *second]]
         seeds = min(len(point.samples[self.objectives[0]]) for point in points)
-        costs = np.array([[sign(n) * point.samples[n][:seeds] for n in self.objectives] for point in points])
+        costs = np.array([[as_cost(n, point.samples[n][:seeds]) for n in self.objectives] for point in points])
         found = estimate(np.moveaxis(costs, (2, 3), (0, 1)), apart)._replace(largest=1)
         if not second:
             return found
-        without_fold = np.array([[sign(n) * point.without_fold[n] for n in self.objectives] for point in points])
+        without_fold = np.array([[as_cost(n, point.without_fold[n]) for n in self.objectives] for point in points])
         return self.pool.across_folds(found, apart(np.moveaxis(without_fold, 2, 0)))

@@ -7,7 +7,7 @@ from typing import TypeVar
 from platform.fronts.groups import GroupFigure
 from platform.fronts.intervals import ALPHA, Estimate, Interval, difference
 from trainables.base.arrays import Array
-from trainables.metrics.names import metric, sign
+from trainables.metrics.names import as_cost, metric
 
 Key = TypeVar("Key")
 
@@ -57,7 +57,7 @@ class Change:
     @property
     def is_loss(self) -> bool:
         """Whether it is for the worse, and either real or unsure."""
-        return (self.real or self.unsure) and sign(self.metric) * self.difference.value > 0
+        return (self.real or self.unsure) and as_cost(self.metric, self.after) > as_cost(self.metric, self.before)
 
     @property
     def verdict(self) -> str:

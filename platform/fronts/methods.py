@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from platform.fronts import pareto
-from platform.fronts.fold import FoldFronts, MethodFront, Point
+from platform.fronts.fold import COMPARED_POINTS, FoldFronts, MethodFront, Point
 from platform.store.records import Trial
 from trainables.metrics.names import from_ideal, gaps_among
 
@@ -110,6 +110,10 @@ class PooledMethod:
         """Each fold's `compared` points, pooled in the order of their accuracy. A shorter front repeats its last."""
         each = [fold.compared(entry, count) for fold, entry in zip(self.folds, self.entries, strict=True)]
         return [self.choice(own[min(place, len(own) - 1)] for own in each) for place in range(max(map(len, each)))]
+
+    def points_against(self, other: "PooledMethod") -> int:
+        """On how many points the two are compared: a longer front would win by luck."""
+        return min(len(method.compared(COMPARED_POINTS)) for method in (self, other))
 
 
 def _within(fold: FoldFronts, entry: MethodFront, bound: float, names: list[str]) -> tuple[Trial, bool]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from platform.store.records import Trial
 from trainables.base.arrays import Array
-from trainables.metrics.names import from_ideal, is_mixed, metric, sign
+from trainables.metrics.names import as_cost, from_ideal, is_mixed, metric
 
 SLACK = 1.1  # the fairness reference is this many times the unconstrained model's gap
 TAIL = 0.1  # a front's tail begins once the gap is within this share of its range from its lowest
@@ -24,8 +24,8 @@ def non_dominated(costs: Array) -> Array:
 
 
 def costs(trials: Sequence[Trial], objectives: Sequence[str], split: str = "val") -> Array:
-    """[trials, objectives]: each trial's mean over seeds, with its sign turned where more is better."""
-    means = [[sign(name) * trial.mean(split, name) for name in objectives] for trial in trials]
+    """[trials, objectives]: each trial's mean over seeds, as a cost."""
+    means = [[as_cost(name, trial.mean(split, name)) for name in objectives] for trial in trials]
     return np.reshape(means, (len(trials), len(objectives)))
 
 
@@ -90,7 +90,7 @@ class Box:
     def between(cls, constant: Trial, unconstrained: Trial, objectives: Sequence[str]) -> "Box":
         """The reference has the constant predictor's accuracy, and the unconstrained model's gaps on validation."""
         worst, unfair = costs([constant], objectives)[0], [unconstrained.mean("val", name) for name in objectives]
-        ideal = np.array([sign(name) * metric(name).ideal for name in objectives])
+        ideal = np.array([as_cost(name, metric(name).ideal) for name in objectives])
         # A constant predictor has no precision, and is perfect in one of sensitivity, specificity and alert rate.
         return cls(np.where(worst > ideal, worst, ideal + 1), ideal).with_gaps(unfair, objectives)
 

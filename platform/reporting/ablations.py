@@ -14,7 +14,7 @@ from platform.reporting.setting_tables import constant_rows, marked
 from platform.reporting.table import Cell, Number, ReportTable, setting_text
 from platform.reporting.words import and_list, repeats, spoken
 from search_spaces.schema import slug
-from trainables.metrics.names import metric, sign, title
+from trainables.metrics.names import as_cost, metric, title
 
 SYMBOLS = {"lam": "λ", "warmup": "warm-up", "ema_beta": "EMA β", "eps0": "ε₀", "sigma": "σ(t)"}
 
@@ -77,7 +77,9 @@ def _variant_cells(analysis: Analysis, full: Choice, variant: Choice, names: Seq
         return [*["0"] * len(names), "the full method's own setting" if same else "changes nothing at these settings"]
     cells = [change_cell(change, analysis.sharing) for change in changes]
     if cause := why_useless(variant):
-        lost = [not metric(c.metric).is_gap and sign(c.metric) * c.difference.value > 0 for c in changes]
+        lost = [
+            not metric(c.metric).is_gap and as_cost(c.metric, c.after) > as_cost(c.metric, c.before) for c in changes
+        ]
         return [*(replace(cell, place=0) if shown else "–" for cell, shown in zip(cells, lost, strict=True)), cause]
     unsure = and_list([spoken(change.metric) for change in changes if change.is_loss and change.unsure])
     return [*cells, unsure and f"may be worse in {unsure}: too few {repeats(analysis)} to be sure"]

@@ -2,16 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 
 from platform.fronts.comparison import Change
 from platform.fronts.privacy import Sharing
-from platform.reporting.table import BOLD, Cell, Number, ReportTable, digits_for
+from platform.reporting.table import BOLD, UNDERLINED, Cell, Number, ReportTable, digits_for
 from platform.store.records import RunInfo
+from search_spaces.schema import CONSTANT
 from trainables.base.arrays import Array
-from trainables.metrics.names import metric, title
+from trainables.metrics.names import as_cost, metric, title
 
+FLOOR = "noise floor"  # the label of its row
 MARKS = {
     "*": "* Reads the attribute at prediction time, and is ranked only among such methods.",
     "†": "† Useless on validation: no better than a constant prediction.",
@@ -25,14 +28,14 @@ def headline_metrics(info: RunInfo) -> list[str]:
     if info.shape.graph:
         usual = ["auroc", "accuracy", "macro_f1", "snd", "cpd", "sakl"]
     elif info.shape.task == "regression":
-        usual = ["rmse", "mae", "eddi_cont", "partial_corr", "hsic"]
+        usual = ["rmse", "mae", "coverage", "eddi_cont", "partial_corr", "hsic"]
     usual += ["cost"] if info.shape.classes and info.rule.cost_ratio else []
     return sorted(dict.fromkeys([*usual, *info.own_metrics, *info.objectives]), key=lambda name: metric(name).is_gap)
 
 
 def heads(names: Sequence[str]) -> list[str]:
-    """Each metric's title, with an arrow towards the better."""
-    return [f"{title(name)} {'↑' if metric(name).maximise else '↓'}" for name in names]
+    """Each metric's title, with an arrow towards the better. One that has a target has no arrow."""
+    return [title(name) + ("" if metric(name).target else " ↑" if metric(name).maximise else " ↓") for name in names]
 
 
 def make_table(name: str, heading: str, caption: str, header: list[str], rows: list[list[Cell]]) -> ReportTable:
@@ -58,10 +61,21 @@ def ranks(costs: Array, reads_attribute: Sequence[bool]) -> Array:
     return np.where(np.isnan(costs), np.nan, better + (equal + 1) / 2)
 
 
-def emphasis(costs: Array, reads_attribute: Sequence[bool]) -> Array:
-    """[methods, columns]: BOLD for the best and UNDERLINED for the second, if they are ahead of somebody."""
-    from_best, from_worst = ranks(costs, reads_attribute), ranks(-costs, reads_attribute)
-    return np.where((from_best < 3) & (from_worst > 1), np.floor(from_best), 0).astype(int)
+def with_best_marked(table: ReportTable, names: Sequence[str]) -> ReportTable:
+    """A table of methods, with the best of each column in bold and the second underlined, if they beat somebody.
+
+    `names` are the metrics of the columns after the first. Figures are compared as shown, so equals look alike.
+    """
+    rows = [list(row) for row in table.rows]
+    ranked = [row for row in rows if row[0] not in (CONSTANT, FLOOR) and "‡" not in str(row[0])]
+    for (column, name), reads in product(enumerate(names, 1), (False, True)):
+        cells = [(row, row[column]) for row in ranked if str(row[0]).endswith("*") == reads]
+        shown = [(row, c, as_cost(name, c.rounded(c.value))) for row, c in cells if isinstance(c, Number)]
+        levels = sorted({round(cost, 9) for _, _, cost in shown if not np.isnan(cost)})
+        places = dict(zip(levels[:-1], (BOLD, UNDERLINED), strict=False))
+        for row, cell, cost in shown:
+            row[column] = replace(cell, place=places.get(round(cost, 9), 0))
+    return replace(table, rows=rows)
 
 
 def change_cell(change: Change, sharing: Sharing, of_group: bool = False) -> Number:

@@ -9,7 +9,7 @@ from platform.fronts.analysis import Analysis
 from platform.fronts.privacy import Sharing, described_counts
 from platform.fronts.study import StudyAnalysis
 from platform.reporting.ablations import ablation_tables
-from platform.reporting.columns import heads, make_table, ranks
+from platform.reporting.columns import heads, make_table, ranks, with_best_marked
 from platform.reporting.data_tables import counts_table, shared_table
 from platform.reporting.departures import departures_note, departures_tables
 from platform.reporting.fairness_tables import disparities_table, fairness_tables
@@ -24,11 +24,11 @@ from platform.reporting.tables import (
     hypervolume_table,
     information_table,
     knee_cells,
-    knee_costs,
     methods_table,
     seeds_table,
 )
 from search_spaces.schema import CONSTANT, slug
+from trainables.metrics.names import as_cost
 
 
 def all_tables(study: StudyAnalysis) -> list[ReportTable]:
@@ -95,9 +95,7 @@ def study_table(datasets: Sequence[Analysis]) -> ReportTable:
         for place, name in enumerate(names):
             columns.append({})
             for method, own in cells.items():
-                spread = Number(
-                    own[place].value, place=own[place].place, spread=analysis.pooled(method.knee).spread(name)
-                )
+                spread = Number(own[place].value, spread=analysis.pooled(method.knee).spread(name))
                 columns[-1][method.name] = spread if analysis.has_folds else own[place]
     methods = sorted(labels, key=lambda name: name == CONSTANT)
     rows: list[list[Cell]] = [[labels[name], *(column.get(name, "") for column in columns)] for name in methods]
@@ -106,7 +104,8 @@ def study_table(datasets: Sequence[Analysis]) -> ReportTable:
         f"Test values of each method at the knee of its validation front, {limits} "
         "The best is in bold and the second underlined, even within noise."
     )
-    return make_table("study", "Methods by data sets", caption, header, rows)
+    table = make_table("study", "Methods by data sets", caption, header, rows)
+    return with_best_marked(table, [name for analysis in datasets for name in analysis.objectives])
 
 
 def ranks_table(datasets: Sequence[Analysis]) -> ReportTable:
@@ -117,7 +116,8 @@ def ranks_table(datasets: Sequence[Analysis]) -> ReportTable:
     for analysis, own in zip(datasets if names else (), ranked, strict=False):
         methods, is_gap = [own[name] for name in names], np.isin(analysis.objectives, analysis.gaps)
         volumes = ranks(-np.array([[analysis.hypervolume(method).value] for method in methods]), reads)
-        at_knees = ranks(np.nan_to_num(knee_costs(analysis, methods, analysis.objectives), nan=np.inf), reads)
+        costs = [[as_cost(n, analysis.pooled(own.knee).value(n)) for n in analysis.objectives] for own in methods]
+        at_knees = ranks(np.nan_to_num(costs, nan=np.inf), reads)
         each.append(np.c_[volumes, at_knees[:, ~is_gap].mean(1), at_knees[:, is_gap].mean(1)])
     means = np.mean(each, 0) if each else np.zeros((0, 3))
     rows: list[list[Cell]] = [

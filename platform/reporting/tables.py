@@ -3,17 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from platform.fronts.analysis import Analysis
 from platform.fronts.fold import COMPARED_POINTS
 from platform.fronts.information import conditional_information
 from platform.fronts.methods import PooledMethod
-from platform.reporting.columns import emphasis, headline_metrics, heads, make_table, ranks
+from platform.reporting.columns import FLOOR, headline_metrics, heads, make_table, with_best_marked
 from platform.reporting.setting_tables import constant_rows, over_seeds
 from platform.reporting.table import Cell, Number, ReportTable, setting_text
-from trainables.base.arrays import Array, mean_defined
-from trainables.metrics.names import sign
 
 POOLING = " Gaps and the accuracy of decisions are pooled over folds; AUROC, AUPRC, SND and CPD are means."
 
@@ -32,7 +28,7 @@ def front_table(analysis: Analysis) -> ReportTable:
             mark = " (knee)" if choice == method.knee and len(method.front) > 1 and not analysis.has_folds else ""
             figures = [Number(*analysis.interval(choice, objective)) for objective in analysis.objectives]
             rows.append([method.label, name + mark, settings, *figures])
-    rows.append(["noise floor", "", "", *_floor_row(analysis, analysis.objectives)])
+    rows.append([FLOOR, "", "", *_floor_row(analysis, analysis.objectives)])
     caption = "Chosen on validation; test values with 95% intervals over people and seeds."
     if analysis.has_folds:
         caption += (
@@ -42,38 +38,24 @@ def front_table(analysis: Analysis) -> ReportTable:
     return make_table("front", "The front", caption, ["Method", "Trial", "Settings", *heads(analysis.objectives)], rows)
 
 
-def knee_costs(analysis: Analysis, methods: Sequence[PooledMethod], names: Sequence[str]) -> Array:
-    """[methods, names]: the test values at the knees, lower when better. A method that is not ranked has NaN."""
-    costs = np.array([[sign(name) * analysis.pooled(method.knee).value(name) for name in names] for method in methods])
-    return np.where([[method.ranked] for method in methods], costs, np.nan)
-
-
 def knee_cells(analysis: Analysis, names: Sequence[str]) -> dict[PooledMethod, list[Number]]:
-    """Each method's figures at its knee, with the best marked. Those that read the attribute come last."""
-    methods = sorted(analysis.methods, key=lambda method: method.reads_attribute)
-    places = emphasis(knee_costs(analysis, methods, names), [method.reads_attribute for method in methods])
-    return {
-        method: [Number(*analysis.interval(method.knee, n), place=p) for n, p in zip(names, own, strict=True)]
-        for method, own in zip(methods, places, strict=True)
-    }
+    """Each method's figures at its knee. The leader comes first, and those that read the attribute last."""
+    methods = sorted(analysis.leaders_first, key=lambda method: method.reads_attribute)
+    return {method: [Number(*analysis.interval(method.knee, name)) for name in names] for method in methods}
 
 
 def methods_table(analysis: Analysis) -> ReportTable:
     """Each method at its knee: the papers' main table."""
     info, names = analysis.info, headline_metrics(analysis.info)
-    cells = knee_cells(analysis, names)
-    each = ranks(knee_costs(analysis, list(cells), names), [method.reads_attribute for method in cells])
-    rows: list[list[Cell]] = []
-    for method, rank in zip(cells, mean_defined(each, 1), strict=True):
-        rows.append([method.label, *cells[method], Number(rank, digits=1)])
-    rows += [[*row, ""] for row in [*constant_rows(analysis, names), ["noise floor", *_floor_row(analysis, names)]]]
+    rows: list[list[Cell]] = [[method.label, *cells] for method, cells in knee_cells(analysis, names).items()]
+    rows += [*constant_rows(analysis, names), [FLOOR, *_floor_row(analysis, names)]]
     caption = (
         "Each method at the knee of its validation front; test values with 95% intervals over people and seeds. "
         "The best is in bold and the second underlined, even within noise."
     )
     caption += POOLING if analysis.has_folds else ""
     caption += f" Thresholds follow the rule {info.rule}." if info.shape.task == "binary" else ""
-    return make_table("methods", "Methods", caption, ["Method", *heads(names), "Avg. rank"], rows)
+    return with_best_marked(make_table("methods", "Methods", caption, ["Method", *heads(names)], rows), names)
 
 
 def seeds_table(analysis: Analysis) -> ReportTable:
@@ -88,23 +70,22 @@ def seeds_table(analysis: Analysis) -> ReportTable:
 
 def hypervolume_table(analysis: Analysis) -> ReportTable:
     """Each front's hypervolume, and its paired difference from the first's."""
-    methods = analysis.leaders_first
-    leads, rows = analysis.leads, list[list[Cell]]()
-    for method in methods:
-        counts = [Number(len(own), digits=0) for own in (method.trials, method.compared(COMPARED_POINTS))]
-        row: list[Cell] = [method.label, *counts, Number(method.volume), Number(*analysis.hypervolume(method))]
-        if method in leads:
-            lead, verdict = leads[method]
-            rows.append([*row, Number(*lead.interval, signed=True), verdict])
+    first, rows = analysis.leaders_first[0], list[list[Cell]]()
+    for method in analysis.leaders_first:
+        count = method.points_against(first if method in analysis.leads else method)
+        row: list[Cell] = [method.label, Number(len(method.trials), digits=0), Number(method.volume)]
+        row += [Number(count, digits=0), Number(*analysis.hypervolume(method, count))]
+        if method in analysis.leads:
+            (lead, verdict), rival = analysis.leads[method], analysis.hypervolume(first, count)
+            rows.append([*row, Number(rival.value), Number(*lead.interval, signed=True), verdict])
         else:
-            rows.append([*row, "", "leads on validation" if method.ranked else "not ranked"])
+            rows.append([*row, "", "", "leads on validation" if method.ranked else "not ranked"])
     caption = (
-        f"The share of a box that a front's best {COMPARED_POINTS} points on validation dominate. The box runs from "
-        "the ideal to the constant predictor's accuracy and 1.1 times the unconstrained model's gap, so the constant "
-        "predictor's share is 0. Each difference is paired, on the same number of points from both fronts, with a "
-        "95% interval. Verdicts allow for the number of differences."
+        "The share of a box that a front dominates, from the ideal to a constant's accuracy and 1.1 times the "
+        f"unconstrained model's gap. Validation ranks the fronts by their best {COMPARED_POINTS} points. On test rows, "
+        f"each is set beside as many points of {first.name}. Intervals are 95%, and verdicts allow for their number."
     )
-    header = ["Method", "Trials", "Points", "Validation", "Test", f"Δ from {methods[0].name}", "Verdict"]
+    header = ["Method", "Trials", "Validation", "Points", "Test", f"Test, {first.name}", "Δ", "Verdict"]
     return make_table("hypervolume", "Hypervolume", caption, header, rows)
 
 

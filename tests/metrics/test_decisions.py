@@ -128,7 +128,7 @@ def test_the_noise_floor_is_the_mean_of_a_folded_normal(unfair):
     decision = (score[:, 0] > 0.5).astype(int)
     rates = [decision[panel.y == label].mean() for label in (0, 1)]
     expected = np.mean([np.sqrt(2 / np.pi * p * (1 - p) * 2 / 1500) for p in rates])
-    assert noise_floor(panel, Scores(score, decision), rounds=60)["eo"] == pytest.approx(expected, rel=0.15)
+    assert noise_floor(panel, Scores(score, decision), 250, False)["eo"] == pytest.approx(expected, rel=0.1)
 
 
 def graph_results(data, factor):

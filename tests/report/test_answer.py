@@ -123,7 +123,7 @@ def test_a_dense_front_is_compared_on_as_few_points_as_its_rival():
     trials = [mmd.compared(1)[0][0].trial, cicfm.knee[0].trial]
     volumes = [box.volume(np.array([[-t.mean("test", "auroc"), t.mean("test", "eo_ks")]])) for t in trials]
     assert analysis.lead(mmd, cicfm).value == pytest.approx(volumes[0] - volumes[1])
-    assert len(mmd.front) > 5 == hypervolume_table(analysis).rows[0][2].value
+    assert len(mmd.front) > 5 == hypervolume_table(analysis).rows[0][3].value
 
 
 def test_the_hypervolumes_reference_is_taken_at_the_tests_size():

@@ -189,7 +189,7 @@ def test_a_phone_shows_a_wide_plot_and_prints_every_column(page, tmp_path):
         pytest.skip("needs pdftotext")
     text = subprocess.run(["pdftotext", "-raw", "-", "-"], input=printed, capture_output=True).stdout.decode()
     last_heads = page.run("return [...document.querySelectorAll('.table th:last-child')].map(th => th.textContent)")
-    assert "Avg. rank" in last_heads
+    assert "Verdict" in last_heads
     assert [head for head in last_heads if "".join(head.split()) not in "".join(text.split())] == []
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from trainables.metrics.names import from_ideal, metric, sign
+from trainables.metrics.names import as_cost, from_ideal, metric
 
 ACCURACY_MARGIN = 0.02  # for a metric between 0 and 1; for any other, this share of the rival's value
 GAP_MARGIN = 0.25  # the rival's gap must be smaller by this share
@@ -23,6 +23,6 @@ class Rival:
                 margin = ACCURACY_MARGIN * (1 if metric(name).bounded else abs(value))
             else:
                 margin = GAP_MARGIN * from_ideal(name, measured[name])
-            if not sign(name) * (measured[name] - value) > margin:
+            if not as_cost(name, measured[name]) - as_cost(name, value) > margin:
                 return False
         return True

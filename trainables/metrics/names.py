@@ -33,8 +33,8 @@ class Metric:
 
     @property
     def ideal(self) -> float:
-        """The best value that there can be: 0 for an error or a difference, and 1 for a rate or a ratio."""
-        return float(self.maximise if self.best is None else self.best)
+        """The best value that there can be: 0 for an error or a difference, and 1 for most others."""
+        return float(self.target or (self.maximise if self.best is None else self.best))
 
 
 METRICS = {
@@ -142,13 +142,19 @@ def better(name: str) -> str:
 
 
 def sign(name: str) -> float:
-    """The factor that turns a metric into a cost."""
+    """1 if it is the high values that are bad, and −1 if it is the low ones."""
     return -1.0 if metric(name).maximise else 1.0
+
+
+def as_cost(name: str, values: Number) -> Number:
+    """What is lower when these values are better. For a metric with a target, that is the distance from it."""
+    target = metric(name).target
+    return abs(values - target) if target else sign(name) * values
 
 
 def from_ideal(name: str, values: Number) -> Number:
     """How much worse than the metric's ideal these values are."""
-    return sign(name) * (values - metric(name).ideal)
+    return as_cost(name, values) - as_cost(name, metric(name).ideal)
 
 
 def gaps_among(names: Iterable[str]) -> list[str]:
