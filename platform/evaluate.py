@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from platform.outputs import OutputFolder
     from trainables.data.graph.edge_objects import EdgesGiven
 
-_ON_THE_PAGE_ONLY = ("Model", "Precision", "Alert rate", "ECE")  # so that the groups fit a terminal's 80 columns
+_ON_THE_PAGE_ONLY = ("Precision", "Alert rate", "ECE")  # so that the groups fit a terminal's 80 columns
 
 
 def run(
@@ -111,27 +111,23 @@ def run(
         cohort = replace(cohort, cost_ratio=Rule.parse(f"cost_ratio:{cost_ratio}").cost_ratio)
     result = evaluate_cohort(replace(cohort, own=own), where)
     if output:
-        _write(result, f"{cohort.name} on {Path(cohort.records.name).name}", output)
+        from platform.models.evaluation_page import column_facts, evaluation_page, model_facts
+
+        facts = column_facts(cohort, threshold) if model is None else model_facts(loaded.saved, Path(model))
+        _write(result, evaluation_page(result, cohort, facts), output)
     else:
         for sentence in cohort.notes:
             console.err.print(f"Note: {sentence}")
     return result
 
 
-def _write(result: "Evaluation", heading: str, output: "OutputFolder") -> None:
-    from platform.reporting.canvas import styled
-    from platform.reporting.group_figures import calibration_curves
-    from platform.reporting.page import render
+def _write(result: "Evaluation", page: str, output: "OutputFolder") -> None:
+    from platform.models.assessment import without_columns
 
     files = {name: text for table in result.tables for name, text in table.files().items()}
-    with styled():
-        pictures = list(calibration_curves(result.curves))
-    output.write(files | {"report.html": render(heading, result.sentences, result.tables, pictures=pictures)})
+    output.write(files | {"report.html": page})
     output.remove_outdated()
-    groups = result.tables[-1]
-    shown = [place for place, name in enumerate(groups.header) if name not in _ON_THE_PAGE_ONLY]
-    rows = [[row[place] for place in shown] for row in groups.rows]
-    console.out.print(replace(groups, header=[groups.header[place] for place in shown], rows=rows).terminal())
+    console.out.print(without_columns(result.tables[-1], *_ON_THE_PAGE_ONLY).terminal())
     console.out.print("\n".join([*result.sentences, f"Report: {output.path / 'report.html'}"]))
 
 

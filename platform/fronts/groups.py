@@ -41,7 +41,8 @@ def _metric_names(panel: Panel, measured: Mapping[str, Array]) -> list[str]:
 def _shown_groups(panel: Panel, names: GroupNames, metrics: list[str]) -> Iterator[_ShownGroup]:
     for place, (attribute, counts) in enumerate(panel_counts(panel, names).items()):
         groups = names[attribute]
-        for code, (group, own) in enumerate(zip([*groups, UNKNOWN], counts, strict=False)):
+        unknown = "(left blank)" if UNKNOWN in groups else UNKNOWN
+        for code, (group, own) in enumerate(zip([*groups, unknown], counts, strict=False)):
             enough = own >= max(panel.min_group, 1)
             if enough.all():
                 shown = metrics

@@ -1,44 +1,73 @@
-"""A model's card, and the table of metrics that it shares with `evaluate`."""
+"""A model's card, and the words for a model that it shares with the page of `evaluate`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import PurePath
+from typing import Any
 
-from platform.fronts.intervals import Interval
-from platform.fronts.privacy import Sharing
+from platform.models.assessment import OPEN_TABLES
 from platform.models.saved import SavedModel
+from platform.models.verdicts import Verdict
 from platform.picking.choosing import Choice
 from platform.reporting.data_tables import shared_warnings
-from platform.reporting.table import Cell, Number, ReportTable, digits_for, markdown_text, setting_text
+from platform.reporting.table import ReportTable, markdown_text, setting_text
 from platform.store.folder import Run
-from trainables.metrics.names import is_metric, metric, title
+from platform.store.records import Trial
+from trainables.base.errors import listing
+from trainables.base.user_code import is_user_class
+from trainables.data.attributes import Attribute
+from trainables.data.labels import Label
+from trainables.metrics.names import metric
+from trainables.scoring.thresholds import Decider
+from trainables.settings import FROZEN
 
 
-def metrics_table(
-    columns: Mapping[str, Mapping[str, Interval]], floor: Mapping[str, float], sharing: Sharing, caption: str
-) -> ReportTable:
-    """A row for each metric: its interval in each of the named `columns`, and for a gap its noise floor."""
-    rows: list[list[Cell]] = []
-    names = list(filter(is_metric, next(iter(columns.values()))))
-    # A lone attribute's gaps are the overall ones, and the groups' own table shows where a ratio or a floor comes from.
-    several = len({name.partition(".")[2] for name in names if "." in name}) > 1
-    for name in [name for name in names if "." not in name or (several and not metric(name).maximise)]:
-        shown = [sharing.interval(name, found[name]) for found in columns.values()]
-        digits = digits_for([interval.value for interval in shown])
-        noise = Number(sharing.figure(name, floor[name]), digits=digits) if name in floor else ""
-        rows.append([title(name), *(Number(*interval, digits=digits) for interval in shown), noise])
-    return ReportTable("metrics", "Metrics", caption, ["Metric", *columns, "Noise floor"], rows)
+def code_name(value: Any) -> str:
+    """A setting or a method's name. A user's `file:Class` loses the file's folder."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key}={code_name(own)}" for key, own in value.items()) + "}"
+    return PurePath(value).name if is_user_class(value) else setting_text(value)
 
 
-def decision_text(model: SavedModel, run: Run, choice: Choice) -> str:
-    """How the model turns a score into a decision."""
-    decider, rule = model.decider, run.info.rule
+def predicted_text(label: Label) -> str:
+    """What a model of this label predicts."""
+    if label.task == "binary":
+        return f"whether {label.column} is {label.classes[1]} (a positive) or {label.classes[0]} (a negative)"
+    if label.classes:
+        return f"the class of {label.column}: {listing(label.classes)}. Rates are means over the classes"
+    return f"the value of {label.column}"
+
+
+def attributes_text(model: SavedModel) -> str:
+    """The attributes of training, and whether the model needs them."""
+    names = ", ".join(attribute.name for attribute in model.recipe.attributes)
+    return f"{names} ({'' if model.reads_attribute else 'not '}read at prediction time)"
+
+
+def threshold_text(decider: Decider, attributes: Sequence[Attribute]) -> str:
+    """How a score becomes a decision."""
     if decider.threshold is None:
-        return "the likeliest class" if model.recipe.label.classes else "the predicted value"
+        return "the predicted value" if decider.regression else "the likeliest class"
+    if not decider.mixtures:
+        return f"flagged if score ≥ {decider.threshold:.6g}"
+    each = []
+    for mixture in decider.mixtures:
+        names = [f"{own.name}={own.groups[code]}" for own, code in zip(attributes, mixture.group or (), strict=False)]
+        thresholds = " or ".join(f"{threshold:.4g}" for threshold in mixture.thresholds)
+        each.append(f"{thresholds} for {' with '.join(names) or 'a small or unknown group'}")
+    randomised = any(len(mixture.thresholds) > 1 for mixture in decider.mixtures)
+    kind = "RANDOMISED among several thresholds" if randomised else "one threshold"
+    return f"{kind} for each group ({'; '.join(each)})"
+
+
+def decision_text(run: Run, choice: Choice, attributes: Sequence[Attribute]) -> str:
+    """`threshold_text`, with how the threshold was set."""
+    decider, rule = choice.candidate.decider, run.info.rule
+    text = threshold_text(decider, attributes)
+    if decider.threshold is None:
+        return text
     if decider.mixtures:
-        randomised = any(len(mixture.thresholds) > 1 for mixture in decider.mixtures)
-        kind = "RANDOMISED among several thresholds for each group" if randomised else "one threshold for each group"
-        rest = decider.mixtures[-1].thresholds
-        unknown = f"{rest[0]:.4f}" if rest == [decider.threshold] else "the rule that was fitted to the small groups"
-        return f"{kind}, set by the rule {rule}. An unknown group gets {unknown}"
+        return f"{text}, set by the rule {rule}"
     how = f"set by the rule {rule}"
     if choice.candidate.trial.is_randomised:
         how = "and the score is a RANDOMISED decision"
@@ -48,38 +77,67 @@ def decision_text(model: SavedModel, run: Run, choice: Choice) -> str:
         own = f"a gap of at most {bound.gap:.3g}"
         if metric(bound.metric).maximise:
             own = f"{bound.metric}>={1 - bound.gap:.3g}"
-        bounds = dict.fromkeys([own if bound.gap < 1 else None, model.settings.get("where")])
+        bounds = dict.fromkeys([own if bound.gap < 1 else None, choice.candidate.trial.settings.get("where")])
         how += f" for {' and '.join(filter(None, bounds)) or own}"
-    return f"score ≥ {decider.threshold:.4g}, {how}"
+    return f"{text}, {how}"
 
 
-def model_card(
-    model: SavedModel, run: Run, choice: Choice, rows: str, notes: Sequence[str], tables: Sequence[ReportTable]
-) -> str:
-    """`CARD.md`. `rows` says which rows the model learned from. The card may be shared, so it has no small count."""
-    label, data = model.recipe.label, run.info.data
-    config = run.config(choice.candidate.trial)
-    reads = "read at prediction time" if model.reads_attribute else "not read at prediction time"
+def _encoder_text(trial: Trial) -> str:
+    """How a network that encodes the records was trained, unless the departures say so."""
+    settings = trial.settings.get("base_settings") or trial.settings
+    if settings.get("encoder", "boosted") == "boosted" or FROZEN in trial.departures:
+        return ""
+    shared = "trained once and shared among trials, so this one only adjusts its frozen score"
+    return f"{code_name(settings['encoder'])}, {'trained end to end' if settings.get('end_to_end') else shared}"
+
+
+def card_facts(model: SavedModel, run: Run, choice: Choice, rows: str, notes: Sequence[str]) -> list[tuple[str, str]]:
+    """What the model is, as names and texts. `rows` says which rows it learned from."""
+    trial = choice.candidate.trial
     inputs = [feature.name for feature in model.recipe.features + model.recipe.channels]
     if model.recipe.given:
         inputs.append(f"and {model.recipe.given.column} if the method starts from your own model's scores")
-    settings = [f"{key}={setting_text(value)}" for key, value in config.items()]
+    settings = [f"{key}={code_name(value)}" for key, value in run.config(trial).items()]
     if model.boosted_estimator:
-        settings.append(f"{model.boosted_estimator} in place of the boosted encoder's trees")
+        settings.append(f"{code_name(model.boosted_estimator)} in place of the boosted encoder's trees")
     facts = {
-        "Predicts": f"{label.column} = {label.classes[1]}" if label.task == "binary" else label.column,
-        "Method": model.method,
+        "Predicts": predicted_text(model.recipe.label),
+        "Method": code_name(model.method),
         "Settings": ", ".join(settings) or "the defaults",
-        "Differs from its paper": "; ".join(choice.candidate.trial.departures),
+        "Encoder": _encoder_text(trial),
+        "Differs from its paper": "; ".join(trial.departures),
         "Chosen on validation": choice.reason,
-        "Decision": decision_text(model, run, choice),
-        "Data": f"{run.info.data_name}, fingerprint {data.fingerprint}",
+        "Decision": model.decision,
+        "Data": f"{model.data_name}, fingerprint {model.fingerprint}",
         "Rows": rows,
         "Inputs": ", ".join(inputs),
-        "Sensitive attributes": f"{', '.join(data.attributes)} ({reads})",
+        "Sensitive attributes": attributes_text(model),
+        "Exported by": f"fairsweep {version('fairsweep')}",
         "Limits": "Validation chose this model, so its figures there flatter it: quote the test figures. They "
         "hold for people like these. Check a new cohort with python -m platform.evaluate",
     }
-    lines = [f"- **{name}:** {markdown_text(text)}" for name, text in facts.items() if text]
-    lines += [f"- **Note:** {markdown_text(note)}" for note in [*notes, *shared_warnings(data)]]
-    return "\n".join([f"# Model {markdown_text(model.trial)}", "", *lines, "", *(table.markdown() for table in tables)])
+    return [*facts.items(), *(("Note", note) for note in [*notes, *shared_warnings(run.info.data)])]
+
+
+def model_card(
+    name: str,
+    opening: str,
+    verdicts: Sequence[Verdict],
+    served_worse: Sequence[str],
+    facts: Sequence[tuple[str, str]],
+    tables: Sequence[ReportTable],
+) -> str:
+    """`CARD.md`, of which `opening` is Markdown already. The card may be shared, so it has no small count."""
+    lists = {
+        "Verdicts on test rows": [
+            f"**{own.outcome.capitalize()}.** {markdown_text(f'{own.requirement}. {own.grounds}')}" for own in verdicts
+        ],
+        "Whom it serves worse on test rows": list(map(markdown_text, served_worse)),
+        "The model": [f"**{key}:** {markdown_text(text)}" for key, text in facts if text],
+    }
+    parts = [f"# Model {markdown_text(name)}", opening]
+    parts += [f"## {key}\n\n" + "\n".join(f"- {line}" for line in lines) for key, lines in lists.items() if lines]
+    parts += ["## Figures", *(table.markdown() for table in tables if table.name in OPEN_TABLES)]
+    folded = [table for table in tables if table.name not in OPEN_TABLES]
+    parts += [f"<details><summary>{table.title}</summary>\n\n{table.markdown()}\n</details>" for table in folded]
+    return "\n\n".join(part.strip() for part in parts if part) + "\n"

@@ -45,6 +45,7 @@ def cohort_of_model(saved: SavedModel, scored: ScoredRecords, roles: DataSpec) -
         attributes=attributes,
         min_group=saved.min_group,
         constraints=saved.constraints,
+        objectives=saved.objectives,
         cost_ratio=saved.cost_ratio,
         only=overlap.test_records if overlap else None,
         notes=notes,

@@ -7,13 +7,11 @@ import numpy as np
 import pandas as pd
 
 from platform.fronts.groups import group_performance
-from platform.fronts.intervals import Bootstrap, metric_interval
 from platform.fronts.privacy import Sharing, panel_counts
-from platform.models.card import metrics_table
+from platform.models.assessment import Assessment
 from platform.models.records import Records
-from platform.models.verdicts import MeasuredRows, Verdict, verdicts_table
-from platform.reporting.calibration import Curves, GroupCalibration
-from platform.reporting.data_tables import groups_table, shared_table
+from platform.models.verdicts import MeasuredRows, Verdict
+from platform.reporting.calibration import Curves
 from platform.reporting.table import Number, ReportTable
 from trainables.base.arrays import Array
 from trainables.base.errors import BadInput, listing
@@ -21,7 +19,6 @@ from trainables.data.attributes import Attribute
 from trainables.data.labels import Label
 from trainables.metrics.accuracy import are_probabilities
 from trainables.metrics.constraints import Constraint, parse_constraints
-from trainables.metrics.floor import noise_floor
 from trainables.metrics.names import is_metric, title
 from trainables.metrics.own import OwnMetric
 from trainables.metrics.panel import Panel, Scores
@@ -38,6 +35,7 @@ class ScoredCohort:
     attributes: list[Attribute]
     min_group: int
     constraints: list[Constraint] = field(default_factory=list)  # under which the model was picked
+    objectives: Sequence[str] = ()  # by which it was chosen
     cost_ratio: float | None = None
     own: Sequence[OwnMetric] = ()
     only: Array | None = None  # a mask of the records to judge, if not all
@@ -54,6 +52,11 @@ class Evaluation:
     sentences: list[str]  # the result, and then anything that limits it
     tables: list[ReportTable]
     curves: Curves  # of each group's calibration
+    rows: int  # how many were measured
+    # These three are among the sentences too.
+    served_worse: list[str]
+    unjudged: list[str]  # on the model's constraints that these records cannot measure
+    notes: list[str]  # on the rows that are left out, and on any rounding
 
 
 def column_scores(records: Records, column: str, label: Label, threshold: float | None) -> Scores:
@@ -77,17 +80,8 @@ def evaluate_cohort(cohort: ScoredCohort, where: str | Iterable[str] | None) -> 
     sharing = Sharing.of(panel_counts(panel, names).values(), cohort.min_group, overall=True)
     judged = MeasuredRows(panel, names, cohort.label.classes, sharing)
     scores = cohort.scores.at(rows)
-    bootstrap = Bootstrap(panel, cohort.records.persons()[rows])
-    samples, calibration = (
-        bootstrap.samples([scores]),
-        GroupCalibration(bootstrap, {cohort.name: [scores]}, names, sharing),
-    )
-    if not are_probabilities(scores.score):
-        samples = {n: found for n, found in samples.items() if not n.startswith(("brier", "ece", "calibration_gap"))}
-    intervals = {metric: metric_interval(metric, found) for metric, found in samples.items()}
-    floor = noise_floor(panel, scores)
-    groups = pd.DataFrame(group_performance(panel, [scores], names))
-    by_group = groups_table(panel, {cohort.name: [scores]}, names, sharing, "")
+    assessed = Assessment(cohort.name, judged, cohort.records.persons()[rows], scores)
+    intervals, floor = assessed.intervals, assessed.floor
 
     known = list(filter(is_metric, intervals))
     constraints = [c for c in cohort.constraints if c.metric in known] + parse_constraints(where, known)
@@ -107,14 +101,19 @@ def evaluate_cohort(cohort: ScoredCohort, where: str | Iterable[str] | None) -> 
     if missing:
         result += f" That gap leaves out {missing}, with too few rows."
 
-    tables = [verdicts_table(verdicts, "On these records.")] if verdicts else []
-    tables += [metrics_table({"Value": intervals}, floor, sharing, "With 95% intervals over people.")]
-    tables += [*calibration.tables(""), by_group]
-    tables = [shared_table(table, sharing.note) for table in tables]
-    sentences = [result, *cohort.notes, *(f"{v}." for v in verdicts), *unjudged, *judged.notes(without_label)]
+    notes = judged.notes(without_label)
     metrics = pd.DataFrame(intervals.values(), list(intervals), ["value", "lo", "hi"])
     return Evaluation(
-        metrics.assign(noise_floor=pd.Series(floor)), groups, verdicts, sentences, tables, calibration.curves()
+        metrics=metrics.assign(noise_floor=pd.Series(floor)),
+        groups=pd.DataFrame(group_performance(panel, [scores], names)),
+        verdicts=verdicts,
+        sentences=[result, *cohort.notes, *(f"{v}." for v in verdicts), *unjudged, *assessed.served_worse, *notes],
+        tables=assessed.tables(verdicts, cohort.objectives, {"Value": intervals}, "these records"),
+        curves=assessed.calibration.curves(),
+        rows=len(rows),
+        served_worse=assessed.served_worse,
+        unjudged=unjudged,
+        notes=notes,
     )
 
 

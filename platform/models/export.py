@@ -7,21 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from platform.fronts.intervals import Bootstrap, Interval
+from platform.fronts.intervals import Interval
 from platform.fronts.privacy import Sharing, described_counts
 from platform.fronts.sites import for_one_site
-from platform.models.card import decision_text, metrics_table, model_card
+from platform.models.assessment import Assessment
+from platform.models.card import card_facts, decision_text, model_card
 from platform.models.saved import CARD, CODE, MODEL, MODEL_TREES, SavedMember, SavedModel
 from platform.models.study import rows_sentence
-from platform.models.verdicts import MeasuredRows, verdicts_table
+from platform.models.verdicts import MeasuredRows
 from platform.outputs import OutputFolder
 from platform.picking.candidates import Candidate
 from platform.picking.choosing import Choice
 from platform.picking.request import Request
-from platform.reporting.calibration import GroupCalibration
-from platform.reporting.data_tables import groups_table
 from platform.reporting.table import Number
-from platform.store.fitted import RECIPE, TREES, parse_trees, read_recipe, require_whole
+from platform.store.fitted import RECIPE, TREES, parse_trees, read_recipe, read_whole
 from platform.store.folder import Run
 from platform.store.migration import migrated_members, migrated_weights
 from platform.store.records import FORMAT, Trial
@@ -31,7 +30,6 @@ from trainables.base.user_code import UserCode, network_names
 from trainables.data.spec import DataSpec
 from trainables.jobs.job import WEIGHTS
 from trainables.methods.registry import METHODS, MethodRef
-from trainables.metrics.floor import noise_floor
 from trainables.metrics.names import metric, sign, title
 from trainables.scoring.splits import Split
 from trainables.training.backend import Weights, weights_from_bytes, weights_to_bytes
@@ -59,25 +57,29 @@ def export(
     member, weights = _member(run, trial)
     parts = {WEIGHTS: weights_to_bytes(weights)} | _other_parts(run, trial)
     val, test = run.split(trial.name, "val"), run.split(trial.name, "test")
-    on_val, on_test, scores = chosen.intervals(val), chosen.intervals(test), chosen.scores(test)
-    floor = noise_floor(test.panel, scores)
     judged = MeasuredRows(test.panel, info.data.attributes, info.data.classes, sharing)
-    verdicts = [judged.verdict(constraint, on_test, floor) for constraint in request.where]
+    assessed = Assessment(trial.name, judged, test.person, chosen.scores(test))
+    on_val, on_test = chosen.intervals(val), assessed.intervals
+    verdicts = [judged.verdict(constraint, on_test, assessed.floor) for constraint in request.where]
+    recipe = read_whole(run.fitted(RECIPE), read_recipe)
     model = SavedModel(
         trial=trial.name,
         method=info.methods[trial.method].method,
         settings=trial.settings,
         boosted_estimator=_boosted_estimator(run) if MODEL_TREES in parts else None,
         reads_attribute=trial.reads_attribute,
+        data_name=info.data_name,
         fingerprint=info.data.fingerprint,
         set_options=_set_options(info.space.data),
         min_group=info.min_group,
         cost_ratio=info.rule.cost_ratio,
         own_metrics={own.name: own.code.source for own in run.own},
         shape=info.shape,
-        recipe=read_recipe(require_whole(run.fitted(RECIPE))),
+        recipe=recipe,
         members=[member],
         decider=chosen.decider,
+        decision=decision_text(run, choice, recipe.attributes),
+        objectives=list(dict.fromkeys([*info.objectives, *filter(None, [request.best])])),
         metrics={"val": on_val, "test": on_test},
         constraints=request.where,
         verdicts={str(verdict.constraint): verdict.text for verdict in verdicts},
@@ -85,24 +87,20 @@ def export(
     )
     if not overwrite:
         _require_no_other_model(output.path, model)
-    tables = [verdicts_table(verdicts, "On test rows.")] if verdicts else []
-    columns = {"Validation": on_val, "Test": on_test}
-    tables.append(metrics_table(columns, floor, sharing, "Of this model, with 95% intervals over people."))
-    tables.append(groups_table(test.panel, {trial.name: [scores]}, judged.groups, sharing, "On test rows."))
-    bootstrap = Bootstrap(test.panel, test.person)
-    tables += GroupCalibration(bootstrap, {trial.name: [scores]}, judged.groups, sharing).tables("On test rows.")
+    tables = assessed.tables(verdicts, model.objectives, {"Validation": on_val, "Test": on_test}, "test rows")
     rows = rows_sentence(info, test.seeds_share_a_model, len(val.rows), len(test.rows))
     notes = choice.notes + _lopsided(on_val) + _cost(run, chosen, test, sharing)
     for constraint in request.where:
         if missing := replace(judged, panel=val.panel).unmeasured(constraint.metric):
             notes.append(f"on validation, {constraint} was checked without {listing(missing)}, with too few rows.")
     notes += judged.notes(info.data.left_out.get("rows without a label", 0))
-    card = model_card(model, run, choice, rows, notes, tables)
+    facts = card_facts(model, run, choice, rows, notes)
+    card = model_card(trial.name, "", verdicts, assessed.served_worse, facts, tables)
     output.write({**parts, CARD: card, MODEL: _shared(model, sharing).model_dump_json(indent=1)})
     output.remove_outdated()
 
     reads = ", which reads the attribute" if model.reads_attribute else ""
-    lines = [f"Picked {trial.name}{reads}: {choice.reason}.", f"Decision: {decision_text(model, run, choice)}.", rows]
+    lines = [f"Picked {trial.name}{reads}: {choice.reason}.", f"Decision: {model.decision}.", rows]
     of_decisions = [info.rule.metric, "sensitivity", "specificity"] if info.shape.classes == 2 else []
     for name in dict.fromkeys([*info.objectives, *of_decisions, *request.metrics]):
         lines.append(f"  {title(name)}: {Number(on_val[name].value)} on validation, {Number(*on_test[name])} on test")
@@ -188,7 +186,7 @@ def _other_parts(run: Run, trial: Trial) -> dict[str, bytes]:
     else:  # asking would run the user's own code
         uses_trees = run.fitted(TREES).exists()
     if uses_trees:
-        trees = parse_trees(require_whole(run.fitted(TREES)).read_bytes())
+        trees = read_whole(run.fitted(TREES), lambda path: parse_trees(path.read_bytes()))
         parts[MODEL_TREES] = trees.for_first_part().model_dump_json().encode()
     sources = {UserCode(name).network_file: method.networks.get(name) for name in network_names(trial.settings)}
     if uses_trees and (estimator := _boosted_estimator(run)):

@@ -42,6 +42,7 @@ class SavedModel(BaseModel):
     settings: dict[str, Any]
     boosted_estimator: str | None = None  # the class that took the place of its encoder's trees
     reads_attribute: bool
+    data_name: str = ""
     fingerprint: str
     set_options: dict[str, Any] = {}  # with which a named data set was read, and its name
     min_group: int
@@ -51,6 +52,8 @@ class SavedModel(BaseModel):
     recipe: Recipe
     members: list[SavedMember]
     decider: Decider
+    decision: str = ""  # the same in words, with how it was set
+    objectives: list[str] = []  # by which it was chosen
     metrics: dict[str, dict[str, tuple[float | None, ...]]]  # by split: value, low, high
     constraints: list[Constraint] = []  # under which it was picked
     verdicts: dict[str, str] = {}  # on each of them, from the test rows

@@ -10,10 +10,11 @@ from platform.fronts.privacy import Sharing, panel_counts
 from platform.reporting.table import Cell, Number, ReportTable
 from trainables.base.errors import listing
 from trainables.metrics.constraints import Constraint
-from trainables.metrics.names import RATIOS
+from trainables.metrics.names import RATIOS, title
 from trainables.metrics.panel import Panel
 from trainables.metrics.unmeasured import GroupNames, judged_attributes, unmeasured
 
+BOUNDS = {"<=": "at most", "<": "below", ">=": "at least", ">": "above"}
 MOST_FACTOR = 100  # an estimate of the rows needed is not given beyond this many times the rows at hand
 
 
@@ -42,11 +43,32 @@ class Verdict:
             return f"{self.outcome}; over {MOST_FACTOR * self.rows:,} rows would be needed"
         return f"{self.outcome}; about {self.rows_needed:,} rows would be needed"
 
-    def __str__(self) -> str:
+    @property
+    def requirement(self) -> str:
+        """The constraint in words."""
+        constraint = self.constraint
+        return f"{title(constraint.metric)} must be {BOUNDS[constraint.comparison]} {constraint.limit:g}"
+
+    @property
+    def grounds(self) -> str:
+        """Two sentences on why the outcome is what it is."""
+        rest = self.text.removeprefix(self.outcome)
+        if self.unmeasured:
+            return f"There are{rest.removeprefix(', with')}. {self._figure}."
+        if math.isnan(self.interval.low):
+            return f"{self._figure}."
+        reason = {"met": "All of that 95% interval complies", "broken": "None of that 95% interval complies"}
+        return f"{self._figure}. {reason.get(self.outcome, 'That 95% interval spans the bound')}{rest}."
+
+    @property
+    def _figure(self) -> str:
         by = f", by {listing(self.attributes)}" if self.attributes else ""
         subject = "Without them it" if self.unmeasured else "It"
         figure = "It has no value" if math.isnan(self.interval.value) else f"{subject} is {Number(*self.interval)}"
-        return f"{self.constraint}: {self.text}. {figure} on {self.rows:,} rows{by}"
+        return f"{figure} on {self.rows:,} rows{by}"
+
+    def __str__(self) -> str:
+        return f"{self.constraint}: {self.text}. {self._figure}"
 
 
 def verdict_on(constraint: Constraint, interval: Interval, floor: float, rows: int) -> Verdict:

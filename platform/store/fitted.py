@@ -1,7 +1,9 @@
 """The files in `fitted/`, which trials share. A sweep can rebuild each of them."""
 
 import json
+from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
 import safetensors
 
@@ -11,6 +13,9 @@ from trainables.data.recipe import Recipe
 from trainables.trees.shared import Trees
 
 RECIPE, TREES = "recipe.json", "trees.json"
+_UNREADABLE = (ValueError, KeyError, TypeError, safetensors.SafetensorError)
+
+Content = TypeVar("Content")
 
 
 def read_recipe(path: Path) -> Recipe:
@@ -23,11 +28,12 @@ def parse_trees(content: bytes) -> Trees:
     return Trees(**migrated_trees(json.loads(content)))
 
 
-def require_whole(path: Path) -> Path:
-    """The path, if that file is there and can be read. Otherwise it is `BadInput`."""
-    if not path.exists() or is_damaged(path):
-        raise BadInput(f"{path} is missing or damaged. Run the sweep's command again, which rebuilds it")
-    return path
+def read_whole(path: Path, read: Callable[[Path], Content]) -> Content:
+    """What `read` makes of a fitted file. Raises `BadInput` if that is missing or cannot be read."""
+    try:
+        return read(path)
+    except (FileNotFoundError, *_UNREADABLE):
+        raise BadInput(f"{path} is missing or damaged. Run the sweep's command again, which rebuilds it") from None
 
 
 def is_damaged(path: Path) -> bool:
@@ -41,6 +47,6 @@ def is_damaged(path: Path) -> bool:
             read_recipe(path)
         elif path.name.endswith(TREES):
             parse_trees(path.read_bytes())
-    except (ValueError, KeyError, TypeError, safetensors.SafetensorError):
+    except _UNREADABLE:
         return True
     return False
