@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from platform.outputs import OutputFolder
     from trainables.data.graph.edge_objects import EdgesGiven
 
-_ON_THE_PAGE_ONLY = ("Precision", "Alert rate", "ECE")  # so that the groups fit a terminal's 80 columns
+_ON_THE_PAGE_ONLY = ("Precision", "Alert rate", "ECE", "RMSE", "CRPS")  # so that the groups fit a terminal's 80 columns
 
 
 def run(
@@ -127,7 +127,9 @@ def _write(result: "Evaluation", page: str, output: "OutputFolder") -> None:
     files = {name: text for table in result.tables for name, text in table.files().items()}
     output.write(files | {"report.html": page})
     output.remove_outdated()
-    console.out.print(without_columns(result.tables[-1], *_ON_THE_PAGE_ONLY).terminal())
+    groups = without_columns(result.tables[-1], *_ON_THE_PAGE_ONLY)
+    rows = [[cell if isinstance(cell, str) else replace(cell, low=None) for cell in row] for row in groups.rows]
+    console.out.print(replace(groups, rows=rows, caption="A dash means too few rows.").terminal())
     console.out.print("\n".join([*result.sentences, f"Report: {output.path / 'report.html'}"]))
 
 

@@ -131,6 +131,8 @@ class Assessment:
 
         about = caption if len(columns) == 1 else f"Of this model{weighted}, with 95% intervals over people."
         about += f" The noise floor is what a perfectly fair model would show on {rows}."
+        if max(map(len, self.rows.groups.values())) > 2:
+            about += " One small group can widen a gap's interval down to 0, although two others clearly differ."
         header = ["Metric", *columns, "Noise floor"]
         explained = [[*self._row(name, columns), meaning(name)] for name in main]
         tables = [
@@ -144,7 +146,7 @@ class Assessment:
 
     def _row(self, name: str, columns: Mapping[str, Mapping[str, Interval]]) -> list[Cell]:
         shown = [self.rows.sharing.interval(name, found[name]) for found in columns.values()]
-        digits = digits_for([interval.value for interval in shown])
+        digits = digits_for([round(interval.value, 8) for interval in shown])
         noise = Number(self.rows.sharing.figure(name, self.floor[name]), digits=digits) if name in self.floor else ""
         return [title(name), *(Number(*interval, digits=digits) for interval in shown), noise]
 
@@ -166,7 +168,9 @@ class Assessment:
             [with_limits(cell, (str(row[0]), str(row[1]), name)) for name, cell in zip(table.header, row, strict=True)]
             for row in table.rows
         ]
-        return replace(table, rows=rows)
+        idle = [name for name, own in self.intervals.items() if is_metric(name) and np.isnan(own.value)]
+        idle += ["alert_rate"] if self.rows.panel.classes > 2 else []  # its mean over the classes is a constant
+        return without_columns(replace(table, rows=rows), *map(title, idle))
 
 
 def without_columns(table: ReportTable, *names: str) -> ReportTable:

@@ -1,6 +1,7 @@
 """A model's card, and the words for a model that it shares with the page of `evaluate`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import PurePath
 from typing import Any
@@ -137,6 +138,7 @@ def model_card(
     }
     parts = [f"# Model {markdown_text(name)}", opening]
     parts += [f"## {key}\n\n" + "\n".join(f"- {line}" for line in lines) for key, lines in lists.items() if lines]
+    tables = [replace(table, note="") for table in tables]  # the facts have it
     parts += ["## Figures", *(table.markdown() for table in tables if table.name in OPEN_TABLES)]
     folded = [table for table in tables if table.name not in OPEN_TABLES]
     parts += [f"<details><summary>{table.title}</summary>\n\n{table.markdown()}\n</details>" for table in folded]

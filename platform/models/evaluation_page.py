@@ -23,7 +23,7 @@ def model_facts(saved: SavedModel, folder: Path) -> dict[str, str]:
         "Model": f"{saved.trial}, of the method {code_name(saved.method)}, in the folder {folder.name}",
         "Decision": saved.decision or threshold_text(saved.decider, saved.recipe.attributes),
         "Trained on": ", ".join(filter(None, [saved.data_name, f"fingerprint {saved.fingerprint}"])),
-        "Trained for": attributes_text(saved),
+        "Its attributes": attributes_text(saved),
     } | _checksum(folder / MODEL)
 
 
@@ -59,6 +59,7 @@ def evaluation_page(result: Evaluation, cohort: ScoredCohort, of_model: dict[str
         heading=f"Evaluation of {cohort.name} on {file.name}",
         made=f"Made on {made} by fairsweep {version('fairsweep')}.",
         result=result,
+        verdicts=sorted(result.verdicts, key=lambda own: (own.outcome != "broken", own.outcome == "met")),
         warnings=cohort.notes,
         meaning=meaning,
         facts=facts,

@@ -23,7 +23,7 @@ FAULTS = {
     },
     3: {"sensitivity": "gets the classes wrong more often", "auroc": "ranks people less well"},
 }
-MOST_NAMED = 3  # groups in one sentence
+MOST_NAMED = 5  # groups in one sentence
 WIDE = 0.1  # a shortfall of this size is mentioned even if it could be chance
 
 
