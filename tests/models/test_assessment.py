@@ -38,7 +38,8 @@ def counted(cells):
 def test_every_group_that_falls_behind_is_named_and_the_worst_first():
     first, *rest = assessed(*counted([(108, 300), (54, 300), (3, 100), (100, 300)])).served_worse
     assert first == (
-        "The model misses more of the positives where g is c (sensitivity 0.030) or b (0.180) than where it is a (0.360)."
+        "The model misses more of the positives where g is c (sensitivity 0.030) or b (0.180) "
+        "than where it is a (0.360)."
     )
     assert "wrongly flags" not in " ".join(rest)
     none, unsure = assessed(*counted([(108, 300), (2, 12)])).served_worse
@@ -49,7 +50,9 @@ def test_a_fair_model_is_seldom_said_to_serve_anyone_worse():
     rng, group, claims = np.random.default_rng(0), np.repeat([0, 1, 2, 3], [400, 150, 60, 60]), 0
     for _ in range(150):
         y = (rng.random(len(group)) < 0.35) * 1
-        claims += assessed(y, group, 1 / (1 + np.exp(1.5 - 1.5 * y - rng.normal(size=len(y))))).served_worse[0][:3] == "The"
+        claims += (
+            assessed(y, group, 1 / (1 + np.exp(1.5 - 1.5 * y - rng.normal(size=len(y))))).served_worse[0][:3] == "The"
+        )
     assert claims <= 0.05 * 150
 
 
@@ -58,7 +61,8 @@ def test_a_numeric_label_has_errors_and_coverage():
     y = rng.normal(size=len(group)) * np.array([1, 1.7, 0.5])[group]
     quantiles = np.tile(np.linspace(-1.645, 1.645, 10), (len(y), 1))
     said = assessed(y, group, np.zeros(len(y)), 0, quantiles=quantiles).served_worse
-    assert re.match(r"The model makes larger errors where g is b \(MAE 1.3\d+\) or a .* than where it is c", said[0])
+    a, b, c = (f"{error:.3f}" for error in np.abs(y).reshape(3, -1).mean(1))
+    assert said[0] == f"The model makes larger errors where g is b (MAE {b}) or a ({a}) than where it is c ({c})."
     assert re.match(r"The model gives intervals that miss more often where g is b \([^)]* 0.6\d+\) than", said[1])
 
 
@@ -113,7 +117,7 @@ def test_about_ten_metrics_fit_each_task_and_the_users_are_among_them(classes, g
 
 def test_the_card_and_the_page_agree_and_name_no_folder(tmp_path):
     (tmp_path / "net.py").write_text("from sklearn.linear_model import LogisticRegression as Line")
-    methods = {"line": {"method": "estimator", "estimator": f"{tmp_path}/net.py:Line"}}
+    methods = {"line": {"method": "trees", "estimator": f"{tmp_path}/net.py:Line"}}
     table().to_csv(tmp_path / "ward.csv", index=False)
     space = {"data": ROLES | {"path": str(tmp_path / "ward.csv")}, "seeds": 1, "audit": False, "methods": methods}
     run = sweep_without_ray(space | {"objectives": ["auprc", "sakl"]}, tmp_path / "run")

@@ -21,7 +21,9 @@ def folder(tmp_path_factory):
     frame = ward([(600, 300), (600, 300)], 0, rare_lab=-1.5).replace({"g": {"b": AWKWARD}})
     frame.rename(columns={"lab": "<i>lab"}).to_csv(path / "ward.csv", index=False)
     where = ["specificity>=0.5", "fpr_gap<=0.15", "tpr_gap<=0.1"]
-    evaluate.run(None, path / "ward.csv", path / "audit", scores="<i>lab", threshold=0.9, label="y", sensitive="g", where=where)
+    evaluate.run(
+        None, path / "ward.csv", path / "audit", scores="<i>lab", threshold=0.9, label="y", sensitive="g", where=where
+    )
     return path
 
 
