@@ -95,7 +95,7 @@ class Assessment:
     @cached_property
     def floor(self) -> dict[str, float]:
         """Each gap's noise floor."""
-        return noise_floor(self.rows.panel, self.scores)
+        return noise_floor(self.rows.panel, self.scores, person=self.person)
 
     @cached_property
     def calibration(self) -> GroupCalibration:

@@ -11,7 +11,7 @@ from platform.fronts.intervals import ALPHA, Interval
 from platform.fronts.privacy import Sharing
 from platform.reporting.table import Number, digits_for
 from platform.reporting.words import and_list, spoken
-from trainables.metrics.distribution import LEVELS
+from trainables.metrics.names import metric
 
 # By the number of classes, up to three: the figures that are compared, and what a worse one means.
 FAULTS = {
@@ -64,7 +64,7 @@ def served_worse(found: Mapping[GroupFigure, Interval], classes: int, sharing: S
         )
 
     shortfalls = sorted((each for own in rivals.values() for each in _shortfalls(own)), key=lambda each: -each.size)
-    real, unsure = dict[GroupFigure, list[_Shortfall]](), []
+    real, unsure = dict[GroupFigure, list[_Shortfall]](), list[_Shortfall]()
     for each in shortfalls:
         (real.setdefault(each.best, []) if each.errors > ndtri(1 - ALPHA / pairs) else unsure).append(each)
     sentences = [f"The model {comparison(own)}." for own in real.values()]
@@ -86,7 +86,7 @@ def _shortfalls(found: Mapping[GroupFigure, Interval]) -> list[_Shortfall]:
     for figure, own in found.items():
         reach = max(math.hypot(own.high - own.value, top.value - top.low), 1e-12)
         # An interval that covers as often as it says has no fault, though another group's covers more often still.
-        needed = min(top.value, LEVELS[-1] - LEVELS[0]) if name == "coverage" else top.value
+        needed = min(top.value, metric(name).target or math.inf)
         if (gap := needed - own.value) > 0:
             size = gap / -own.value if name == "mae" else gap
             shortfalls.append(_Shortfall(figure, best, size, ndtri(1 - ALPHA / 2) * gap / reach))
