@@ -27,6 +27,7 @@ Categorical = Annotated[list[str] | None, _data("Categories, though they look li
 Missing = Annotated[list[str] | None, _data("A value that means missing, such as -9. Repeatable.", "[COLUMN=]VALUE")]
 Split = Annotated[str | None, _data("Holds train, val or test.")]
 FoldsBy = Annotated[str | None, _data("Test on each site or period in turn: hospital, or admitted:year.")]
+Weight = Annotated[str | None, _data("How much of the population each row stands for. It is no feature.")]
 Scores = Annotated[str | None, _data("Your own model's scores. Rows that --split calls train are then left out.")]
 Id = Annotated[str | None, _data("Whose row it is. A person never spans two splits.")]
 Time = Annotated[str | None, _data("With --id: the rows are series in long form.")]

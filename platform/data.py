@@ -92,6 +92,7 @@ def describe_command(
     missing: cli.Missing = None,
     split: cli.Split = None,
     folds_by: cli.FoldsBy = None,
+    weight: cli.Weight = None,
     scores: cli.Scores = None,
     id: cli.Id = None,
     time: cli.Time = None,

@@ -15,8 +15,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from platform.models.frames import FeatureReader, checked_features, read_groups, require_one_index
 from trainables.base.arrays import Array, sigmoid
-from trainables.base.errors import BadInput, listing
-from trainables.base.estimators import estimator_outputs
+from trainables.base.errors import BadInput, listing, within
+from trainables.base.estimators import estimator_outputs, fit_estimator
+from trainables.base.weights import at, checked_weights
 from trainables.data.dataset import Dataset, World
 from trainables.data.reading.table import Column
 from trainables.data.split import with_parts
@@ -72,8 +73,10 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
         True
     """
 
-    # Pipelines and cross-validation route the groups here without being asked to.
-    __metadata_request__fit: ClassVar[dict[str, bool]] = {"sensitive_features": True, "person": True}
+    # Pipelines and cross-validation route these here without being asked to.
+    __metadata_request__fit: ClassVar[dict[str, bool]] = dict.fromkeys(
+        ["sensitive_features", "person", "sample_weight"], True
+    )
 
     def __init__(
         self,
@@ -101,7 +104,9 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.allow_nan, tags.input_tags.sparse = (own.allow_nan, own.sparse) if own else (True, True)
         return tags
 
-    def fit(self, X: Any, y: Any, sensitive_features: Any = None, person: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, sensitive_features: Any = None, person: Any = None, sample_weight: Any = None
+    ) -> Self:
         """Fit the models and the rule. Any pandas objects among the arguments must have the same index.
 
         Args:
@@ -111,11 +116,13 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
             sensitive_features: Each row's group; or a frame or a dict with a column for each attribute. Missing
                 values are in no gap. Without it, the classifier is unconstrained, and a warning says so.
             person: If people have several rows, whose each row is. A person's rows then stay in one part.
+            sample_weight: How much of the population each row stands for. The models, the rule, the bounds and
+                `front_` are then the population's. Rows of weight 0 are left out, and `min_group` counts rows.
 
         Returns:
             The fitted classifier.
         """
-        data = self._read_training(X, y, sensitive_features, person)
+        data = self._read_training(X, y, sensitive_features, person, sample_weight)
         bounds = self._bounds(list(data.attributes))
         rule = None if self.threshold == AUTO else Rule.parse(self.threshold).for_risks(data.shape)
         scorer, own = Scorer(data), [OwnMetric.find(name) for name in own_names(self.metrics)]
@@ -123,7 +130,7 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
         models = scorer.with_group_trees(self._cross_fit(data, scorer))
         val = scorer.split(models, "val")
         if rule is None:
-            rule, note = automatic_rule(val.evidence[0].logit, val.panel.y)
+            rule, note = automatic_rule(val.evidence[0].logit, val.panel.y, val.panel.weights)
             if note:
                 warnings.warn(f"{note}. For accuracy, pass threshold='accuracy'", stacklevel=2)
         solver = Solver(val.evidence[0], val.panel, rule, list(bounds))
@@ -174,24 +181,32 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
         assert evidence is not None
         return evidence
 
-    def _read_training(self, X: Any, y: Any, groups: Any, person: Any) -> Dataset:
+    def _read_training(self, X: Any, y: Any, groups: Any, person: Any, sample_weight: Any) -> Dataset:
         of_groups = groups if isinstance(groups, Mapping) else {"sensitive_features": groups}
-        require_one_index({"X": X, "y": y, "person": person} | {str(name): own for name, own in of_groups.items()})
+        named = {"X": X, "y": y, "person": person, "sample_weight": sample_weight}
+        require_one_index(named | {str(name): own for name, own in of_groups.items()})
         X, y = checked_features(X), self._read_labels(y)
         validate_data(self, X, skip_check_array=True)
-        check_consistent_length(X, y, person, *of_groups.values())
+        check_consistent_length(X, y, person, sample_weight, *of_groups.values())
+        weights, kept = _read_weights(sample_weight, len(y))
+        if len(kept) < len(y):
+            X, y, weights = _safe_indexing(X, kept), y[kept], at(weights, kept)
+            if np.ptp(y) == 0:
+                raise BadInput("sample_weight: the rows that weigh more than 0 are all of one class")
         if len(y) < PARTS:
             raise BadInput(f"FairClassifier needs at least {PARTS} rows, and got {len(y)} sample(s)")
         self._reader, x = FeatureReader.fit(X, wrapped=self.estimator is not None)
-        attributes = self._read_groups(groups, y)
+        attributes = self._read_groups(groups, kept, y)
         codes = np.reshape([column.values for column in attributes.values()], (-1, len(y))).T.astype(np.int64)
-        person = np.arange(len(y)) if person is None else pd.factorize(np.asarray(person))[0]
+        person = np.arange(len(y)) if person is None else pd.factorize(np.asarray(person)[kept])[0]
         split, part = with_parts(np.full(len(y), TRAIN), person, self.random_state)
         sizes, counts = [len(column.levels) for column in attributes.values()], np.bincount(y).tolist()
         shape = Shape.of_table(x.shape[1], sizes, counts, train_rows=len(y) - int(np.bincount(part).max()))
         names = {name: list(column.levels) for name, column in attributes.items()}
         world, nothing = World(x, codes, as_given=X), np.empty((len(y), 0))
-        return Dataset(shape, world, y, split, part, np.arange(len(y)), person, codes, nothing, names, self.min_group)
+        return Dataset(
+            shape, world, y, split, part, kept, person, codes, nothing, names, self.min_group, weights=weights
+        )
 
     def _read_labels(self, y: Any) -> Array:
         """1 for the flagged label, and 0 for the other."""
@@ -207,11 +222,11 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
         self._positive = 1 if self.pos_label is None else self.classes_.tolist().index(self.pos_label)
         return (codes == self._positive).astype(np.int64)
 
-    def _read_groups(self, sensitive_features: Any, y: Array) -> dict[str, Column]:
+    def _read_groups(self, sensitive_features: Any, rows: Array, y: Array) -> dict[str, Column]:
         if sensitive_features is None:
             warnings.warn("no sensitive_features were given, so this classifier meets no bound", stacklevel=4)
             return {}
-        attributes = read_groups(sensitive_features)
+        attributes = {name: column.take(rows) for name, column in read_groups(sensitive_features).items()}
         for name, column in attributes.items():
             size = len(column.levels)
             counts = [np.bincount(column.values[(y == label) & ~column.missing], minlength=size) for label in (0, 1)]
@@ -249,7 +264,8 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
 
     def _fit_estimator(self, data: Dataset, rows: Array) -> Predictor:
         labels = self.classes_[np.where(data.y[rows], self._positive, 1 - self._positive)]
-        fitted = clone(self.estimator).fit(_safe_indexing(data.world.as_given, rows), labels)
+        x = _safe_indexing(data.world.as_given, rows)
+        fitted = fit_estimator(clone(self.estimator), x, labels, at(data.weights, rows))
         classes = np.asarray(getattr(fitted, "classes_", self.classes_)).tolist()
         if set(classes) != set(self.classes_.tolist()):
             raise BadInput(f"the estimator's classes ({listing(classes)}) are not y's ({listing(self.classes_)})")
@@ -264,6 +280,15 @@ class _WrappedEstimator(Predictor):
     def scores(self, world: World, rows: Array) -> Array:
         given = world.as_given if len(rows) == len(world.x) else _safe_indexing(world.as_given, rows)
         return self.sign * estimator_outputs(self.estimator, given)
+
+
+def _read_weights(sample_weight: Any, rows: int) -> tuple[Array | None, Array]:
+    """The weights, unless they are equal; and the rows that weigh more than 0."""
+    if sample_weight is None:
+        return None, np.arange(rows)
+    given = column_or_1d(sample_weight, dtype=np.float64, input_name="sample_weight")
+    with within("sample_weight"):
+        return checked_weights(given, np.ones(rows, bool), np.arange(rows)), np.flatnonzero(given)
 
 
 def _decision(solver: Solver, val: Split, rule: Rule, bounds: Mapping[str, float]) -> Decision:

@@ -38,6 +38,7 @@ def run(
     missing: str | list[str] | None = None,
     keep: str | list[str] | None = None,
     id: str | None = None,
+    weight: str | None = None,
     edges: "EdgesGiven" = None,
     vectors: Any = None,
     accept: Iterable[str] | None = None,
@@ -62,6 +63,7 @@ def run(
         missing: Values that mean missing, each `"VALUE"` or `"COLUMN=VALUE"`, beside those that a model knows.
         keep: A label or attributes whose negative values are real, though they look like codes for missing.
         id: The column that says whose row it is. Intervals resample people.
+        weight: The column of row weights. A model knows its own, and uses it if the cohort has it.
         edges: For a graph model, the edges among these records: a file, a tensor, a frame, a sparse matrix, or
             `"none"`. A PyTorch Geometric `Data` object as `data` brings its own.
         vectors: The array or `.npy` file of embeddings, if training had one; or a mapping of names to several.
@@ -89,7 +91,8 @@ def run(
     )
     if output and (output.path / "run.json").exists():
         raise BadInput(f"{output.path} holds a run, whose report this would replace. Choose another --out")
-    roles = data_spec(cli.given(label=label, positive=positive, sensitive=sensitive, missing=missing, keep=keep, id=id))
+    columns = cli.given(label=label, positive=positive, sensitive=sensitive, missing=missing, keep=keep, id=id)
+    roles = data_spec(columns | {"weight": weight})
     where = where if where is None or isinstance(where, str) else list(where)
     if model is None:
         own = usable_metrics({}, own_names(where))
@@ -146,6 +149,7 @@ def evaluate_command(
     missing: cli.Missing = None,
     keep: Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="Its negative values are real.")] = None,
     id: cli.Id = None,
+    weight: cli.Weight = None,
     edges: cli.Edges = None,
     vectors: cli.Vectors = None,
     accept: Accept = None,

@@ -28,6 +28,7 @@ class LabelledExamples(Examples):
 
     y: Array  # class numbers, or the standardised values of a numeric label
     person: Array  # rows of one person have the same number
+    weights: Array | None = None  # of the rows, if they differ and the settings say `takes_weights`
 
 
 class ArrayMethod(Generic[S]):

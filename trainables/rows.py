@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from trainables.base.arrays import Array, one_hot
+from trainables.base.weights import drawn
 from trainables.data.dataset import Dataset, World
 from trainables.shape import TEST, Shape
 from trainables.tensors.links import Links
@@ -180,17 +181,25 @@ class Rows:
 
     @property
     def train(self) -> Tensor:
-        """The records that this seed learns from."""
+        """The records that this seed learns from. Weighted ones are repeated in proportion to their weights."""
         return self._index("train")
 
     @property
     def val(self) -> Tensor:
-        """The records that this seed validates on."""
+        """The records that this seed validates on, likewise."""
         return self._index("val")
 
     def _index(self, split: str) -> Tensor:
         data, part = self.data, self.part
-        return self._kept((split, part), lambda: self.tensor(data.index(split, part), torch.long))
+        return self._kept((split, part), lambda: self.tensor(drawn(data.index(split, part), data.weights), torch.long))
+
+    def epoch(self, generator: torch.Generator) -> Tensor:
+        """The training records in random order. Weighted ones are drawn afresh, so that light ones get their turn."""
+        train = self.train
+        if self.shape.weighted:
+            own, start = self.data.index("train", self.part), float(torch.rand(1, generator=generator))
+            train = self.tensor(drawn(own, self.data.weights, len(own), start), torch.long)
+        return train[torch.randperm(len(train), generator=generator).to(self.device, non_blocking=True)]
 
     @property
     def edges(self) -> Links:

@@ -41,6 +41,7 @@ class MethodSettings(BaseModel):
     # What it reads
 
     on_graphs: ClassVar[bool] = False  # is trained and measured on a graph
+    takes_weights: ClassVar[bool] = False  # an array method that does not gets rows drawn in proportion to them
 
     @property
     def reads_attribute(self) -> bool:

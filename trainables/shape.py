@@ -41,7 +41,7 @@ class Shape:
     channels: int
     groups: list[int]  # how many groups each attribute has
     covariates: int  # continuous attributes, which the dependence penalties use beside the groups
-    class_counts: list[int]  # training rows in each class; empty for regression
+    class_counts: list[int]  # training rows in each class, or their summed weights; empty for regression
     cell_counts: list[list[list[int]]]  # training rows by [partition][class][group]; 0 where too few
     label_mean: float
     label_scale: float
@@ -54,6 +54,7 @@ class Shape:
     edges: int = 0
     input_order: InputOrder | None = None  # None in formats 1 and 2, where a user's code gets `x` as it is
     score_scale: ScoreScale | None = None
+    effective_counts: list[int] | None = None  # if rows are weighted: how many equal ones each class's are worth
 
     @classmethod
     def of_table(cls, features: int, groups: list[int], class_counts: list[int], train_rows: int) -> "Shape":
@@ -62,6 +63,11 @@ class Shape:
         sizes = {"features": features, "static": features, "groups": groups, "class_counts": class_counts}
         known: dict[str, Any] = unused | sizes
         return cls("binary", label_mean=0, label_scale=1, train_rows=train_rows, parts=PARTS, **known)
+
+    @property
+    def weighted(self) -> bool:
+        """Whether the rows have unequal weights."""
+        return self.effective_counts is not None
 
     @property
     def cross_fitted(self) -> bool:

@@ -9,6 +9,7 @@ from scipy.special import ndtr, ndtri, xlogy
 
 from platform.fronts.intervals import ALPHA
 from trainables.base.arrays import Array, intersect, quantile_bins
+from trainables.base.weights import effective_rows
 from trainables.metrics.floor import NEAR_LABELS
 from trainables.metrics.names import OF_ALERT_RATES
 from trainables.metrics.unmeasured import GroupNames
@@ -74,17 +75,18 @@ def find_disparities(splits: Sequence[Split], names: GroupNames, objectives: Seq
     asked = {name.partition(".")[0] for name in objectives}
     groups = np.concatenate([split.panel.groups for split in splits])
     person = np.concatenate([split.person for split in splits])
+    weights = np.concatenate([np.ones(len(s.rows)) if s.panel.weights is None else s.panel.weights for s in splits])
     partitions = [(name, list(own), codes) for (name, own), codes in zip(names.items(), groups.T, strict=True)]
     if "eo_joint" in asked:
         partitions.append(_intersections(groups, names))
     contrasts = []
-    for measure, label, rows, values in _measures(splits, alert_rate=bool(asked & {*OF_ALERT_RATES, "sakl"})):
+    for measure, label, rows, values in _measures(splits, weights, alert_rate=bool(asked & {*OF_ALERT_RATES, "sakl"})):
         for attribute, own, codes in partitions:
             sizes = np.bincount(codes[rows] + 1, minlength=len(own) + 1)[1:]
             kept = np.flatnonzero(sizes >= max(splits[0].panel.min_group, 2))
             if len(kept) > 1:
                 inside = rows & np.isin(codes, kept)
-                sample = _Sample(values[inside], np.searchsorted(kept, codes[inside]), person[inside])
+                sample = _Sample(values[inside], np.searchsorted(kept, codes[inside]), person[inside], weights[inside])
                 contrasts.append(_clearest_pair(sample, attribute, [own[code] for code in kept], measure, label))
     return Disparities(len(person), _corrected(contrasts))
 
@@ -99,18 +101,24 @@ def _intersections(groups: Array, names: GroupNames) -> tuple[str, list[str], Ar
     return " with ".join(names), titles, codes
 
 
-def _measures(splits: Sequence[Split], alert_rate: bool) -> Iterator[tuple[Measure, int | None, Array, Array]]:
+def _measures(
+    splits: Sequence[Split], weights: Array, alert_rate: bool
+) -> Iterator[tuple[Measure, int | None, Array, Array]]:
     """Each measure with its class, a mask of the rows that it is about, and a value for every row."""
     classes = splits[0].panel.classes
     y = np.concatenate([split.panel.y for split in splits])
     score = np.concatenate([np.mean([own.score for own in split.seeds.values()], 0) for split in splits])
     everyone = np.ones(len(y), bool)
     if not classes:
-        yield "predictions", None, everyone, _percentiles(score[:, 0], quantile_bins(y, max(len(y) // NEAR_LABELS, 1)))
+        near = quantile_bins(y, max(len(y) // NEAR_LABELS, 1))
+        yield "predictions", None, everyone, _percentiles(score[:, 0], near, weights)
     for place, label in enumerate([1] if classes == 2 else range(classes)):
         shares = [np.mean([scores.decision == label for scores in split.seeds.values()], 0) for split in splits]
         flagged, positive = np.concatenate(shares), y == label
-        percentiles, named = _percentiles(score[:, place], positive.astype(int)), label if classes > 2 else None
+        percentiles, named = (
+            _percentiles(score[:, place], positive.astype(int), weights),
+            label if classes > 2 else None,
+        )
         yield "tpr", named, positive, flagged
         yield "fpr", named, ~positive, flagged
         if alert_rate:
@@ -119,12 +127,12 @@ def _measures(splits: Sequence[Split], alert_rate: bool) -> Iterator[tuple[Measu
         yield "scores of negatives", named, ~positive, percentiles
 
 
-def _percentiles(score: Array, stratum: Array) -> Array:
+def _percentiles(score: Array, stratum: Array, weights: Array) -> Array:
     """The share of its stratum's rows that each row outscores, with ties counted as half."""
     ranks = np.unique(score, return_inverse=True)[1]
-    keys = stratum * len(score) + ranks
-    ordered, sizes = np.sort(keys), np.bincount(stratum)
-    middle = (np.searchsorted(ordered, keys, "left") + np.searchsorted(ordered, keys, "right")) / 2
+    place = np.unique(stratum * len(score) + ranks, return_inverse=True)[1]
+    tied, sizes = np.bincount(place, weights), np.bincount(stratum, weights)
+    middle = (tied.cumsum() - tied / 2)[place]
     return (middle - (sizes.cumsum() - sizes)[stratum]) / sizes[stratum]
 
 
@@ -133,12 +141,31 @@ class _Sample:
     values: Array
     group: Array
     person: Array
+    weights: Array
 
     def means(self) -> Array:
-        return np.bincount(self.group, self.values) / np.bincount(self.group)
+        return np.bincount(self.group, self.weights * self.values) / np.bincount(self.group, self.weights)
+
+    def squares(self, weights: Array) -> Array:
+        """Each row's squared distance from the mean of all, times these weights."""
+        return weights * (self.values - np.average(self.values, weights=self.weights)) ** 2
+
+    def variance(self) -> float:
+        return float(self.squares(self.weights).sum() / self.weights.sum())
 
     def effective_sizes(self) -> Array:
-        """How many independent rows each group's rows are worth, given how alike one person's rows are."""
+        """How many independent rows of equal weight each group's rows are worth."""
+        sizes = self._independent_sizes()
+        if np.ptp(self.weights) == 0:
+            return sizes
+        # Weights cost more precision if the heavy rows are the unusual ones, and less if the light ones are.
+        relative = self.weights / (np.bincount(self.group, self.weights) / np.bincount(self.group))[self.group]
+        typical = self.squares(relative).sum() / relative.sum()
+        cost = self.squares(relative**2).sum() / (relative @ relative) / typical if typical else 1
+        return sizes * effective_rows(self.group, self.weights) / np.bincount(self.group) / cost
+
+    def _independent_sizes(self) -> Array:
+        """Given how alike one person's rows are."""
         sizes, residual = np.bincount(self.group), self.values - self.means()[self.group]
         keys, cluster = np.unique(self.person.astype(np.int64) * len(sizes) + self.group, return_inverse=True)
         rows = np.bincount(cluster)
@@ -157,7 +184,7 @@ def _clearest_pair(
     first, second = np.triu_indices(len(names), 1)
     high = np.where(means[first] >= means[second], first, second)
     low = first + second - high
-    error = sample.values.std() * np.sqrt(1 / sizes[high] + 1 / sizes[low])
+    error = np.sqrt(sample.variance()) * np.sqrt(1 / sizes[high] + 1 / sizes[low])
     if measure in RATE_MEASURES:
         z = _likelihood_root(means[high], sizes[high], means[low], sizes[low])
     else:

@@ -46,7 +46,7 @@ class FoldPool:
         """`test_share` is one over the number of folds that the data has. `by_rows` weighs a mean by their sizes."""
         panels = [bootstrap.panel for bootstrap in bootstraps]
         self.folds, self.test_share = len(panels), test_share
-        self._weights = np.array([len(own.y) if by_rows else 1 for own in panels])
+        self._weights = np.array([own.tally.total(len(own.y))[0] if by_rows else 1 for own in panels])
         panel = Panel.joined(panels)
         self.bootstrap = bootstraps[0]
         if self.folds > 1:

@@ -17,6 +17,7 @@ from trainables.data.labels import Label
 from trainables.data.reading.table import Table, column_key
 from trainables.data.roles import refuse_unclear_values
 from trainables.data.spec import DataSpec
+from trainables.data.weights import weighting_sentence
 
 
 def cohort_of_model(saved: SavedModel, scored: ScoredRecords, roles: DataSpec) -> ScoredCohort:
@@ -37,8 +38,14 @@ def cohort_of_model(saved: SavedModel, scored: ScoredRecords, roles: DataSpec) -
     # The page is shared, so it names the columns and leaves their odd values to the terminal.
     if changed := dict.fromkeys(note.column for note in scored.inputs.notes if note.finding.changed):
         notes.append(f"These columns were scored although they are not as in training: {listing(changed)}.")
+    weight = roles.weight or (recipe.weight if recipe.weight and recipe.weight in table else None)
+    if weight:
+        notes.append(weighting_sentence(weight))
+    elif recipe.weight:
+        notes.append(f"These figures are NOT weighted: the cohort lacks the model's weight column '{recipe.weight}'.")
     return ScoredCohort(
         name=saved.trial,
+        weight=weight,
         records=records,
         scores=scored.scores,
         label=label,
@@ -79,6 +86,8 @@ def cohort_of_column(
         label=label,
         attributes=attributes,
         min_group=roles.min_group,
+        weight=roles.weight,
+        notes=[weighting_sentence(roles.weight)] if roles.weight else [],
     )
 
 

@@ -15,13 +15,16 @@ from platform.reporting.calibration import Curves
 from platform.reporting.table import Number, ReportTable
 from trainables.base.arrays import Array
 from trainables.base.errors import BadInput, listing
+from trainables.base.weights import at
 from trainables.data.attributes import Attribute
 from trainables.data.labels import Label
+from trainables.data.weights import read_weights
 from trainables.metrics.accuracy import are_probabilities
 from trainables.metrics.constraints import Constraint, parse_constraints
 from trainables.metrics.names import is_metric, title
 from trainables.metrics.own import OwnMetric
 from trainables.metrics.panel import Panel, Scores
+from trainables.metrics.tally import Tally
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,7 @@ class ScoredCohort:
     constraints: list[Constraint] = field(default_factory=list)  # under which the model was picked
     objectives: Sequence[str] = ()  # by which it was chosen
     cost_ratio: float | None = None
+    weight: str | None = None  # the column of row weights
     own: Sequence[OwnMetric] = ()
     only: Array | None = None  # a mask of the records to judge, if not all
     notes: list[str] = field(default_factory=list)
@@ -121,7 +125,8 @@ def _labelled(cohort: ScoredCohort) -> tuple[Panel, Array, int]:
     """The panel of the records to judge, which they are, and how many records have no label."""
     records, label = cohort.records, cohort.label
     y = records.labels(label)
-    rows = np.flatnonzero(~np.isnan(y) if cohort.only is None else ~np.isnan(y) & cohort.only)
+    weights, weightless = read_weights(records.source.table, cohort.weight, records.people, y)
+    rows = np.flatnonzero(~np.isnan(y) & ~weightless & (True if cohort.only is None else cohort.only))
     if len(np.unique(y[rows])) < 2:
         raise BadInput(f"label '{label.column}' has only one class in {records.name}")
     panel = Panel(
@@ -131,6 +136,7 @@ def _labelled(cohort: ScoredCohort) -> tuple[Panel, Array, int]:
         classes=len(label.classes),
         covariates=np.zeros((len(rows), 0)),
         min_group=cohort.min_group,
+        tally=Tally(at(weights, rows)),
         cost_ratio=cohort.cost_ratio,
         own=cohort.own,
     )

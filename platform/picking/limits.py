@@ -102,10 +102,11 @@ class _Resampled:
             moved = self._panel.threshold_tables(family.own_scores.score[:, 0], family.thresholds)
             tables = [np.concatenate(pair, 3) for pair in zip(tables, moved, strict=True)]
         widened = []
-        for table in tables:
+        for table, row_weight in zip(tables, family.val.panel.row_weights_by_cell, strict=True):
             # One more person in every cell, as Agresti and Caffo add, or a rate of 0 or 1 would seem certain.
-            extra = rng.choice([-1.0, 1.0], (*table.shape[:3], 1, table.shape[4] - 1))
-            counts = table[..., :1] + 1 + stretch * (table[..., 1:] - table[..., :1] + extra)
+            one = row_weight[..., None, None, None].astype(table.dtype)
+            extra = one * rng.choice([-1.0, 1.0], (*table.shape[:3], 1, table.shape[4] - 1))
+            counts = table[..., :1] + one + stretch * (table[..., 1:] - table[..., :1] + extra)
             widened.append(counts.clip(0).reshape(*table.shape[:3], -1))
         measured = family.val.panel.table_metrics(widened)
         return {name: measured[name].reshape(len(family), -1) for name in self._counted}

@@ -70,7 +70,7 @@ class Shortlist:
         return np.array(values)[self._family]
 
     def _rates(self) -> tuple[Array, Array, float]:
-        return self._values["sensitivity"], 1 - self._values["specificity"], float(self._families[0].val.panel.y.mean())
+        return self._values["sensitivity"], 1 - self._values["specificity"], self._families[0].val.panel.positive_share
 
     def _flaw(self, place: int) -> str | None:
         values = {name: found[place] for name, found in self._values.items()}

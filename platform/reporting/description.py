@@ -6,6 +6,7 @@ from platform.console import out
 from platform.reporting.data_tables import counts_table
 from platform.reporting.table import Cell, Number, ReportTable
 from platform.store.records import Description
+from trainables.data.weights import weighting_sentence
 
 
 def print_description(found: dict[str, Any]) -> None:
@@ -18,6 +19,8 @@ def print_description(found: dict[str, Any]) -> None:
     out.print(f"Label '{found['label']}': {found['task']} ({about})")
     if found["edges"] is not None:
         out.print(f"Edges: {found['edges']}. Unlabelled nodes: {found['unlabelled_nodes']:,}")
+    if weighting := weighting_sentence(found.get("weight")):
+        out.print(weighting)
     for reason, count in found["left_out"].items():
         out.print(f"Left out: {count:,} {reason}")
     rows: list[list[Cell]] = [

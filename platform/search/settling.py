@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from search_spaces.schema import Space
+from trainables.base.weights import at, effective_rows
 from trainables.data.dataset import Dataset
 from trainables.methods.postprocess.settings import AdjusterSettings
 from trainables.scoring.calibration import Calibration
@@ -37,14 +38,16 @@ def _why_not_accuracy(data: Dataset) -> str | None:
     if len(counts) != 2 or counts[1] >= COMMON_LABEL * sum(counts):
         return None
     if data.world.given is not None:
-        return automatic_rule(data.world.given[data.index("val")], data.y[data.index("val")])[1]
+        val = data.index("val")
+        return automatic_rule(data.world.given[val], data.y[val], at(data.weights, val))[1]
     train, val = (rows[:: 1 + len(data.y) // ROWS_TO_TELL] for rows in (data.index("train", 0), data.index("val", 0)))
     x, y = data.world.x, data.y
     if not y[train].any() or not y[val].any():
         return "the label is very rare, so balanced accuracy is used"
     quick = replace(data.shape, train_rows=LARGE_ROWS + 1)
-    raw = LabelTrees.fit(x[train], y[train], x[val], y[val], quick).logits(x[val])
-    return automatic_rule(Calibration.of_classes(raw, y[val]).logit(raw), y[val])[1]
+    weights = at(data.weights, val)
+    raw = LabelTrees.fit((x[train], y[train], at(data.weights, train)), (x[val], y[val], weights), quick).logits(x[val])
+    return automatic_rule(Calibration.of_classes(raw, y[val], weights).logit(raw), y[val], weights)[1]
 
 
 def _only_refits(space: Space, data: Dataset) -> bool:
@@ -57,8 +60,9 @@ def _one_part_is_enough(data: Dataset) -> bool:
     if not data.shape.cross_fitted or not data.shape.classes:
         return False
     rows = data.index("val", 0)
+    classes, weights = data.shape.classes, at(data.weights, rows)
     cells = [
-        np.bincount((codes * data.shape.classes + data.y[rows])[codes >= 0], minlength=size * data.shape.classes)
+        effective_rows((codes + 1) * classes + data.y[rows], weights, (size + 1) * classes)[classes:]
         for codes, size in zip(data.world.groups[rows].T, data.shape.groups, strict=True)
     ]
     return bool(np.concatenate(cells).min() >= ENOUGH_IN_A_CELL)

@@ -157,8 +157,8 @@ class Run:
         shape, constant = info.shape, self.trials.get(f"{info.prefix}{CONSTANT}")
         if shape.classes:
             share = min(info.space.seeds, shape.parts) / shape.parts
-            rows = share * info.data.splits["train" if shape.cross_fitted else "val"]
-            return why_useless(values, judged_by, [rows * n / sum(shape.class_counts) for n in shape.class_counts])
+            share *= info.data.splits["train" if shape.cross_fitted else "val"] / info.data.splits["train"]
+            return why_useless(values, judged_by, [share * n for n in shape.effective_counts or shape.class_counts])
         rmse = constant.mean("val", "rmse") if constant and constant.status == "ok" else shape.label_scale
         return why_useless(values, judged_by, [], rmse, single_draw=trial.settings.get("prediction") == "sample")
 

@@ -50,6 +50,7 @@ class Description(BaseModel):
     splits: dict[str, int]  # how many rows each has
     edges: int | Literal["knn"] | None = None
     left_out: dict[str, int] = {}  # how many rows, by cause
+    weight: str | None = None  # the column by which figures are weighted
     columns: dict[str, dict[str, Any]] = {}  # each one's role and type
     counts: list[dict[str, Any]]  # a record for each attribute, group and label
     warnings: list[str] = []

@@ -34,7 +34,9 @@ def people(rows=3000, seed=0):
 
 @pytest.mark.filterwarnings("ignore:no sensitive_features")
 def test_scikit_learns_checks():
-    check_estimator(FairClassifier(), on_skip=None)
+    split_apart = "the copies of a repeated row fall in different parts"
+    unequal = {f"check_sample_weight_equivalence_on_{kind}_data": split_apart for kind in ("dense", "sparse")}
+    check_estimator(FairClassifier(), on_skip=None, expected_failed_checks=unequal)
 
 
 def test_the_example_runs():

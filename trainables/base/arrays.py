@@ -18,10 +18,24 @@ def mean_defined(values: Any, axis: int = 0) -> Array:
     return ratio(np.nansum(values, axis), (~np.isnan(values)).sum(axis))
 
 
-def quantile_bins(values: Array, bins: int) -> Array:
-    """Bin numbers below `bins`, with about equal counts. Equal values share a bin."""
-    places = np.arange(1, bins) / bins * (len(values) - 1)
-    edges = np.interp(places, np.arange(len(values)), np.sort(values))  # as np.quantile, which is slow for many
+def quantiles(values: Array, levels: Array, weights: Array | None = None) -> Array:
+    """As `np.quantile`, with each value repeated as often as its weight says."""
+    if weights is None:
+        return np.quantile(values, levels)
+    order = np.argsort(values)
+    ends = weights[order].cumsum()
+    whole, share = np.divmod(levels * (ends[-1] - 1), 1)
+    low, high = values[order[np.searchsorted(ends[:-1], [whole, whole + 1], side="right")]]
+    return low + share * (high - low)
+
+
+def quantile_bins(values: Array, bins: int, weights: Array | None = None) -> Array:
+    """Bin numbers below `bins`, with about equal counts or weights. Equal values share a bin."""
+    levels = np.arange(1, bins) / bins
+    if weights is None:  # as np.quantile, which is slow for many
+        edges = np.interp(levels * (len(values) - 1), np.arange(len(values)), np.sort(values))
+    else:
+        edges = quantiles(values, levels, weights)
     return np.searchsorted(edges, values, side="right")
 
 

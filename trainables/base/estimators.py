@@ -1,5 +1,6 @@
 """Saving, loading and scoring estimators with scikit-learn's interface."""
 
+import inspect
 import sys
 from functools import cache
 from importlib import import_module
@@ -8,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from trainables.base.arrays import Array
-from trainables.base.errors import listing
+from trainables.base.errors import BadInput, listing
+from trainables.base.weights import around_one
 
 SKLEARNS_TORCH = "sklearn.externals.array_api_compat.torch"
 SMALLEST_PROBABILITY = 1e-6
@@ -45,6 +47,23 @@ def estimator_from_bytes(saved: bytes, package: str | None = None) -> Any:
     if package and (foreign := [name for name in types if not name.startswith((f"{package}.", *ESTIMATOR_PARTS))]):
         raise ValueError(f"the saved estimator holds types that are not its own: {listing(foreign)}")
     return _skops().loads(saved, trusted=types)
+
+
+def weight_argument(estimator: Any) -> str:
+    """The argument of its `fit` that takes row weights. Raises `BadInput` if there is none."""
+    if hasattr(estimator, "steps") and not import_module("sklearn").get_config()["enable_metadata_routing"]:
+        name, last = estimator.steps[-1]
+        return f"{name}__{weight_argument(last)}"
+    parameters = inspect.signature(estimator.fit).parameters.values()
+    if not any(own.name == "sample_weight" or own.kind is own.VAR_KEYWORD for own in parameters):
+        raise BadInput(f"{type(estimator).__name__}.fit takes no sample_weight, so it cannot learn from weighted rows")
+    return "sample_weight"
+
+
+def fit_estimator(estimator: Any, x: Any, y: Array, weights: Array | None) -> Any:
+    """The estimator, fitted with any row weights."""
+    estimator.fit(x, y, **({} if weights is None else {weight_argument(estimator): around_one(weights)}))
+    return estimator
 
 
 def estimator_outputs(estimator: Any, x: Any) -> Array:

@@ -20,6 +20,7 @@ import numpy as np
 from trainables.base.arrays import Array
 from trainables.base.errors import Failure
 from trainables.base.process import threads_for
+from trainables.base.weights import around_one
 
 FLOAT32, FLOAT64, ROW_MAJOR, RAW_SCORE, SPLIT_IMPORTANCE = 0, 1, 1, 1, 0  # from LightGBM's c_api.h
 # One thread each, since several sets of trees grow side by side.
@@ -72,12 +73,21 @@ class BinnedRows:
         weakref.finalize(self, _call, "DatasetFree", handle)
 
     @classmethod
-    def of(cls, x: Array, y: Array, settings: Mapping[str, Any], bins: "BinnedRows | None" = None) -> "BinnedRows":
+    def of(
+        cls,
+        x: Array,
+        y: Array,
+        settings: Mapping[str, Any],
+        weights: Array | None = None,
+        bins: "BinnedRows | None" = None,
+    ) -> "BinnedRows":
         """Bin these rows, in the `bins` of other rows if they are given. Trees on them will use these `settings`."""
         handle, text = c_void_p(), " ".join(f"{key}={value}" for key, value in settings.items()).encode()
         _call("DatasetCreateFromMat", *_matrix(x), text, bins.handle if bins else None, byref(handle))
         rows = cls(handle, text)
-        _call("DatasetSetField", handle, b"label", _pointer(y.astype(np.float32)), len(y), FLOAT32)
+        for field, values in ((b"label", y), (b"weight", around_one(weights))):
+            if values is not None:
+                _call("DatasetSetField", handle, field, _pointer(values.astype(np.float32)), len(y), FLOAT32)
         return rows
 
     def take(self, rows: Array) -> "BinnedRows":

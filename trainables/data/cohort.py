@@ -27,6 +27,7 @@ from trainables.data.sites import FEWEST_ROWS, SiteColumn, Sites
 from trainables.data.source import Hourly, Source, open_source, origin
 from trainables.data.spec import EVERY_FEATURE, DataSpec
 from trainables.data.split import Assignment, FoldChoice, given_split, random_split, site_split, unassigned, with_parts
+from trainables.data.weights import WEIGHTLESS, read_weights
 from trainables.shape import NO_PART, PARTS, UNLABELLED, VAL
 
 
@@ -51,6 +52,8 @@ class Cohort:
     warnings: tuple[str, ...] = ()  # what the reader and the grouping of copies have to tell the user
     given: ScoredRows | None = None  # if there is a `--scores` column
     sites: Sites | None = None  # if there is a `--folds-by` column
+    weights: Array | None = None  # if a `--weight` column makes them unequal
+    weightless: int = 0  # records whose labels are not used, since they weigh 0
 
     @property
     def knn(self) -> bool:
@@ -92,7 +95,7 @@ class Cohort:
     @property
     def left_out(self) -> dict[str, int]:
         """How many records have a label and are in no split, by cause."""
-        found = dict(self.given.left_out) if self.given else {}
+        found = {WEIGHTLESS: self.weightless} | (self.given.left_out if self.given else {})
         if self.sites:
             unused, has_site = (self.split == UNLABELLED) & ~np.isnan(self.y), self.sites.fold >= 0
             found["rows without a site"] = int((unused & ~has_site).sum())
@@ -107,7 +110,7 @@ class Cohort:
     def fingerprint(self, precision: type = np.float32) -> str:
         """Of the parsed values, so it does not depend on how the file was saved. Training sees float32."""
         digest = hashlib.sha256(repr((self.label.classes, [a.groups for a in self.attributes])).encode())
-        arrays = [self.y, self.groups, self.edges]
+        arrays = [self.y, self.groups, self.edges, self.weights]
         if given := self.given:
             scores = given.column.logits(given.scores, None) if precision is np.float32 else given.scores
             arrays += [np.nan_to_num(scores), given.spare_y]
@@ -150,6 +153,7 @@ def _assemble(source: Source, spec: DataSpec) -> Cohort:
     roles, columns = sort_columns(table, spec, _taken(source, spec, label, attributes))
     people = People(table, spec.id) if spec.id and spec.time else None
     y = per_record(people, label.column, label.read(table))
+    weights, weightless = read_weights(table, spec.weight, people, y)
     groups = np.stack([per_record(people, a.name, a.read(table)) for a in attributes], 1)
     given = GivenScores.infer(table, spec.scores, label) if spec.scores else None
     features, events = _static_and_series(source, spec, people, columns)
@@ -169,7 +173,7 @@ def _assemble(source: Source, spec: DataSpec) -> Cohort:
         roles=roles | dict.fromkeys(events.channels if events else (), "series"),
         rows=table.positions[people.rows] if people else table.positions,
         person=own if copies is None else join_people(own, copies),
-        y=y,
+        y=np.where(weightless, np.nan, y),
         groups=groups,
         split=np.full(len(y), UNLABELLED, np.int8),
         part=np.full(len(y), NO_PART, np.int8),
@@ -177,6 +181,8 @@ def _assemble(source: Source, spec: DataSpec) -> Cohort:
         events=events,
         edges=edges,
         warnings=(*source.warnings, *(text for a in attributes for text in a.warnings(table)), *_copied(own, copies)),
+        weights=weights,
+        weightless=int(weightless.sum()),
     )
     cohort = _split_as_stated(cohort, spec.split, people, own) if spec.split else _split_at_random(cohort)
     cohort = _with_scores(cohort, given, people) if given else cohort
@@ -295,7 +301,7 @@ def _taken(source: Source, spec: DataSpec, label: Label, attributes: list[Attrib
     table: Table = source.table
     claims = [(label.column, "label")]
     claims += [(part.column, "sensitive") for attribute in attributes for part in attribute.parts]
-    claims += [(name, role) for role in ("split", "id", "time", "scores") if (name := getattr(spec, role))]
+    claims += [(name, role) for role in ("split", "id", "time", "scores", "weight") if (name := getattr(spec, role))]
     with within("--folds-by"):
         claims += [(SiteColumn.parse(table, spec.folds_by).part.column, "folds-by")] if spec.folds_by else []
     taken: dict[str, str] = {}

@@ -53,14 +53,15 @@ class Dataset:
     min_group: int
     # Records with a label that are in no split, since the model behind `--scores` learned from them.
     spare: Array = field(default_factory=lambda: np.zeros(0, np.int64))
+    weights: Array | None = None  # how much of the population each record stands for, unless they are equal
     withheld: Array | None = None  # [2, pairs], the half on which SND is measured
     counterfactuals: dict[str, list[World]] = field(default_factory=dict)
 
     def checksum(self) -> str:
-        """A short name for the inputs, the labels, the groups and the split."""
+        """A short name for the inputs, the labels, the groups, the split and any weights."""
         found = hashlib.sha256()
-        for array in (self.world.x, self.world.groups, self.y, self.split, self.part):
-            found.update(np.ascontiguousarray(array).data)
+        for array in (self.world.x, self.world.groups, self.y, self.split, self.part, self.weights):
+            found.update(b"" if array is None else np.ascontiguousarray(array).data)
         return found.hexdigest()[:16]
 
     def index(self, split: str, seed: int | None = None) -> Array:

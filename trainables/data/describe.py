@@ -6,6 +6,7 @@ import numpy as np
 
 from trainables.base.arrays import ratio
 from trainables.base.errors import BadInput, listing
+from trainables.base.weights import at, effective_rows
 from trainables.data.checks.census import count_rows, require_measurable_groups, small_groups
 from trainables.data.checks.leaks import find_leaks, find_proxies
 from trainables.data.cohort import Cohort
@@ -54,6 +55,7 @@ def describe(cohort: Cohort, leaks_checked: bool = False) -> dict[str, Any]:
         "edges": "knn" if cohort.knn else None if cohort.edges is None else cohort.edges.shape[1],
         "unlabelled_nodes": unlabelled if graph else 0,
         "left_out": cohort.source.notes | left_out | ({"rows without a label": without_label} if without_label else {}),
+        **({"weight": cohort.source.table.key(cohort.spec.weight)} if cohort.spec.weight else {}),
         "columns": columns,
         "counts": count_rows(cohort),
         "series": _series_by_split(cohort),
@@ -88,8 +90,9 @@ def _nominal_floor(cohort: Cohort) -> dict[str, float]:
         gaps = []
         for label in range(len(cohort.label.classes))[cohort.label.task == "binary" :]:
             for positive, rate in enumerate(NOMINAL_RATES):
-                sizes = np.bincount(groups[(groups >= 0) & ((cohort.y[test] == label) == positive)])
-                sizes = sizes[sizes >= cohort.spec.min_group, None]
+                rows = (groups >= 0) & ((cohort.y[test] == label) == positive)
+                sizes = effective_rows(groups[rows], at(at(cohort.weights, test), rows)).round().astype(int)
+                sizes = sizes[np.bincount(groups[rows]) >= cohort.spec.min_group, None]
                 if len(sizes) > 1:
                     gaps.append(pairwise_gap(ratio(rng.binomial(sizes, rate, (len(sizes), 500)), sizes)).mean())
         if gaps:

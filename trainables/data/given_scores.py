@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from trainables.base.arrays import Array
 from trainables.base.errors import BadInput, within
+from trainables.base.weights import at
 from trainables.data.checks.joint_leaks import ranks
 from trainables.data.checks.profile import ColumnCells, ColumnFinding, NumberProfile
 from trainables.data.dataset import World
@@ -111,10 +112,10 @@ class ScoredRows:
         left_out = {cause: count for cause, count in counts.items() if count}
         return cls(column, scores, Assignment(split, part), np.where(learned, y, np.nan), left_out)
 
-    def scale(self, y: Array, split: Array) -> ScoreScale:
+    def scale(self, y: Array, split: Array, weights: Array | None) -> ScoreScale:
         """Fitted on the labelled records that do not test under this split."""
         chooses = np.isin(split, (TRAIN, VAL))
-        return fit_scale(self.scores[chooses], y[chooses])
+        return fit_scale(self.scores[chooses], y[chooses], at(weights, chooses))
 
     def require_rising(self, y: Array, label: Label) -> None:
         """Raise `BadInput` if the validation rows' scores fall as the label rises."""

@@ -165,6 +165,7 @@ class Recipe(BaseModel):
     span_profile: NumberProfile | None = None  # of how long each series lasts
     learned: LearnedRecords | None = None
     given: GivenScores | None = None  # the `--scores` column
+    weight: str | None = None  # the `--weight` column, which only `evaluate` reads
     missing: list[str] = []  # as `--missing` declared
     signed: list[str] = []  # the label and attributes whose negative values `--keep` declared to be real
 
@@ -181,6 +182,7 @@ class Recipe(BaseModel):
             knn=cohort.knn,
             given=cohort.given.column if cohort.given else None,
             neighbour_search=cohort.spec.stored_search,
+            weight=cohort.spec.weight,
             missing=cohort.spec.missing,
             signed=[name for name in map(column_key, cohort.spec.keep) if cohort.roles.get(name) in CHECKED_FOR_CODES],
         )

@@ -9,6 +9,7 @@ from statistics import NormalDist
 import numpy as np
 
 from trainables.base.arrays import Array, sigmoid
+from trainables.base.weights import around_one
 from trainables.shape import ScoreScale
 
 MOST_STEPS, FEWEST_ROWS_IN_A_STEP = 1024, 10
@@ -17,7 +18,7 @@ STIFFNESS = 5.0  # against a change of slope at a bend, which few rows cannot sh
 LEAST_SLOPE = 0.02
 
 
-def fit_scale(scores: Array, y: Array) -> ScoreScale:
+def fit_scale(scores: Array, y: Array, row_weights: Array | None = None) -> ScoreScale:
     """From the scores and labels of the rows that choose."""
     ordered, normal = np.sort(scores), NormalDist()
     shares = np.array([normal.cdf(z) for z in np.linspace(-4, 4, MOST_STEPS)])  # so the tails have fine steps
@@ -25,7 +26,8 @@ def fit_scale(scores: Array, y: Array) -> ScoreScale:
     edges = np.unique(ordered[places.clip(max=len(scores) - FEWEST_ROWS_IN_A_STEP)])
     edges = edges[edges > ordered[0]] if edges[-1] > ordered[0] else ordered[-1:]
     step = np.searchsorted(edges, scores, side="right")
-    rows, positives = np.bincount(step, minlength=len(edges) + 1), np.bincount(step, y, len(edges) + 1)
+    by_label = np.bincount(2 * step + y.astype(int), around_one(row_weights), 2 * (len(edges) + 1)).reshape(-1, 2)
+    rows, positives = by_label.sum(1), by_label[:, 1]
     ranks = (rows.cumsum() - rows / 2 + 0.5) / (len(scores) + 1)
     z = np.array([normal.inv_cdf(rank) for rank in ranks])
     return ScoreScale(edges.tolist(), _rising_logits(z, rows, positives).tolist())

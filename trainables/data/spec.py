@@ -63,6 +63,7 @@ class DataSpec(BaseModel):
     missing: Names = Field([], exclude_if=lambda values: not values, description="Each is VALUE or COLUMN=VALUE.")
     split: Text | None = None
     folds_by: Text | None = Field(None, exclude_if=lambda column: not column, description="The sites or periods.")
+    weight: Text | None = Field(None, exclude_if=lambda column: not column, description="The rows' weights.")
     scores: Text | None = None
     id: Text | None = None
     time: Text | None = None

@@ -38,7 +38,7 @@ def calibration_curve(tally: Tally, y: Array, score: Array, fewest: int) -> tupl
 
     Neighbouring deciles are joined until each has `fewest` rows of both labels, so that no point gives a small count.
     """
-    decile = quantile_bins(score, CURVE_POINTS)
+    decile = quantile_bins(score, CURVE_POINTS, tally.weights)
     counts = np.bincount(2 * decile + y, minlength=2 * CURVE_POINTS).reshape(-1, 2)
     point, points, held = np.zeros(CURVE_POINTS, np.int64), 0, np.zeros(2)
     for place, own in enumerate(counts):

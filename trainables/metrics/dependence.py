@@ -4,7 +4,8 @@ from functools import cached_property
 
 import numpy as np
 
-from trainables.base.arrays import Array, mean_defined, ratio
+from trainables.base.arrays import Array, mean_defined, quantiles, ratio
+from trainables.base.weights import at, drawn
 from trainables.metrics.tally import Tally
 
 LABEL_BINS = 5
@@ -13,8 +14,10 @@ GRID_POINTS = 2048
 FEATURES_AT_ONCE = 8  # of Z's: enough to keep a matrix product busy, and few enough to bound the memory
 
 
-def median_gap(values: Array) -> float:
+def median_gap(values: Array, weights: Array | None = None) -> float:
     """The median of |a − b| over pairs: exact up to 256 values, and over 256 even quantiles beyond."""
+    if weights is not None:
+        values = values[drawn(np.argsort(values), weights, min(round(weights.sum()), 256))]
     ordered = np.sort(values)
     if len(ordered) > 256:
         ordered = ordered[((np.arange(256) + 0.5) * len(ordered) / 256).astype(int)]
@@ -35,21 +38,22 @@ def kernel_features(u: Array) -> Array:
     return np.exp(-squares) * np.float32(np.sqrt(step * np.sqrt(2 / np.pi)))
 
 
-def compact_features(values: Array) -> Array:
+def compact_features(values: Array, weights: Array | None = None) -> Array:
     """The kernel features, centred, and turned to the few directions that hold all but 10⁻⁴ of the largest variance.
 
     The bandwidth is by the median heuristic. Many values are first gathered in narrow cells, each of which is worked
     out once, at its mean.
     """
-    u = np.clip((values - np.median(values)) / median_gap(values), -MOST_BANDWIDTHS, MOST_BANDWIDTHS)
+    median = np.median(values) if weights is None else quantiles(values, np.array(0.5), weights)
+    u = np.clip((values - median) / median_gap(values, weights), -MOST_BANDWIDTHS, MOST_BANDWIDTHS)
     if len(u) > 2 * GRID_POINTS:
         step = max(np.ptp(u), 1e-9) / (GRID_POINTS - 1)
         places = np.rint((u - u.min()) / step).astype(np.intp)
-        counts = np.bincount(places)
-        u = np.bincount(places, u) / np.maximum(counts, 1)
+        u = np.bincount(places, u) / np.maximum(np.bincount(places), 1)
     else:
-        places, counts = np.arange(len(u)), np.ones(len(u), np.intp)
-    features, shares = kernel_features(u), (counts / len(values)).astype(np.float32)
+        places = np.arange(len(u))
+    counts = np.bincount(places, weights)
+    features, shares = kernel_features(u), (counts / counts.sum()).astype(np.float32)
     centred = features - (features @ shares)[:, None]
     spread, axes = np.linalg.eigh((centred * shares) @ centred.T)
     return (axes[:, spread >= min(1e-4 * spread[-1], spread[-1])].T @ centred).take(places, axis=1)
@@ -73,7 +77,7 @@ class LabelBins:
         """For each attribute, the mean over label bins of the MMD² between groups; and how many bins were valid."""
         found: list[list[Array]] = [[] for _ in range(self.attributes)]
         for rows, attributes in zip(self.rows, self.members, strict=True):
-            features = compact_features(score[rows])
+            features = compact_features(score[rows], at(self.tally.weights, rows))
             for members, distances in zip(attributes, found, strict=True):
                 if len(members) > 1:
                     means = np.stack([tally.mean(features[:, places]) for places, tally in members])
@@ -86,17 +90,19 @@ class Residuals:
     """The columns of Z, and later a score, after least squares on the label."""
 
     def __init__(self, tally: Tally, y: Array, z: Array) -> None:
-        self.tally, self.y = tally, y - y.mean()
+        self.tally, self.y = tally, y - np.average(y, weights=tally.weights)
+        self._weighted_y = self.y if tally.weights is None else self.y * tally.weights
         self.z = np.stack([self._residual(column) for column in z.T])
 
     def _residual(self, values: Array) -> Array:
-        values = values.astype(np.float64) - values.mean(dtype=np.float64)
-        return values - self.y * (self.y @ values / (self.y @ self.y or 1))
+        values = values.astype(np.float64) - np.average(values.astype(np.float64), weights=self.tally.weights)
+        return values - self.y * (self._weighted_y @ values / (self._weighted_y @ self.y or 1))
 
     @cached_property
     def _z_features(self) -> list[tuple[Array, Array]]:
         """Each column's kernel features, and their means."""
-        return [(psi, self.tally.mean(psi)) for psi in (compact_features(column) for column in self.z)]
+        features = [compact_features(column, self.tally.weights) for column in self.z]
+        return [(psi, self.tally.mean(psi)) for psi in features]
 
     @cached_property
     def _z_moments(self) -> tuple[Array, Array]:
@@ -109,7 +115,7 @@ class Residuals:
         if np.ptp(score) == 0:
             return dict.fromkeys(("partial_corr", "hsic"), self.tally.constant(0.0))
         r, (z_mean, z_variance) = self._residual(score), self._z_moments
-        phi = compact_features(r)
+        phi = compact_features(r, self.tally.weights)
         means = self.tally.mean(np.vstack([r, r**2, r * self.z, phi], dtype=np.float32))
         r_mean, r_square, products, phi_mean = np.split(means, [1, 2, 2 + len(self.z)])
         variances = (r_square - r_mean**2) * z_variance

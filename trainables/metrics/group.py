@@ -49,6 +49,8 @@ class Groups:
         counts = np.bincount(self._cell, minlength=2 * self.size).reshape(2, -1)
         counts[:, 0] = 0
         self.by_label, self.overall = counts >= max(fewest, 1), counts.sum(0) >= max(fewest, 1)
+        self.row_weight = tally.row_weight(self._cell, 2 * self.size).reshape(2, -1)  # by label and group
+        self._any_row_weight = tally.row_weight(self._place, self.size)
 
     def table(self, bins: Array, size: int) -> Array:
         """Counts [label, group, bin, replicate], from each row's bin below `size`."""
@@ -73,8 +75,9 @@ class Groups:
 
     def _lowest_rates(self, table: Array) -> dict[str, Array]:
         """The worst group's rates, alone and over the best group's."""
-        strata = [table[0, self.by_label[0]], table[1, self.by_label[1]], table.sum(0)[self.overall]]
-        counts = [self.tally.doubting_empty_cells(own).swapaxes(0, 1) for own in strata]
+        strata = [*zip(table, self.row_weight, self.by_label, strict=True)]
+        strata.append((table.sum(0), self._any_row_weight, self.overall))
+        counts = [self.tally.doubting_empty_cells(own[kept], one[kept]).swapaxes(0, 1) for own, one, kept in strata]
         (tnr, fpr), (_, tpr), (passed, flagged) = (ratio(own, own.sum(0)) for own in counts)
         return {
             "dp_ratio": smallest_ratio(flagged),

@@ -69,6 +69,21 @@ class Panel:
     cost_ratio: float | None = None  # what a missed case costs, in false alerts
     own: Sequence[OwnMetric] = ()
 
+    @property
+    def weights(self) -> Array | None:
+        """Those of the rows, unless they are equal."""
+        return self.tally.weights
+
+    @property
+    def positive_share(self) -> float:
+        """With two classes, how much of the population has the second."""
+        return float(np.average(self.y, weights=self.weights))
+
+    @property
+    def row_weights_by_cell(self) -> list[Array]:
+        """Beside each of the `threshold_tables`: the mean weight of a row, by [label, group]."""
+        return [groups.row_weight for groups in self._groups[0]]
+
     def take(self, rows: Array) -> "Panel":
         """The panel of some of the rows."""
         own = {name: getattr(self, name)[rows] for name in _BY_ROW}
@@ -232,7 +247,7 @@ class Panel:
 
     @cached_property
     def _label_bins(self) -> list[LabelBins]:
-        bins = self._targets if self.classes else [quantile_bins(self.y, LABEL_BINS)]
+        bins = self._targets if self.classes else [quantile_bins(self.y, LABEL_BINS, self.weights)]
         return [LabelBins(self.tally, codes, self.groups) for codes in bins]
 
     @cached_property
@@ -252,7 +267,7 @@ class Panel:
         values |= probability_accuracy(self.tally, y, score)
         if not self.attributes:
             return values
-        deciles, gaps = quantile_bins(score, SAKL_BINS), []
+        deciles, gaps = quantile_bins(score, SAKL_BINS, self.weights), []
         varies = np.ptp(score) > 0  # if not, smoothing alone would show a gap between groups of unequal size
         for groups in self._groups[place][: len(self.attributes)]:
             bins = self._ranks_for(groups, score, ranks)

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from trainables.base.arrays import Array, quantile_bins
+from trainables.base.weights import at
 
 BOOTSTRAP_BINS = 128
 
@@ -50,16 +51,25 @@ class Tally:
 
     def of(self, rows: Array) -> "Tally":
         """The tally of some of the rows."""
-        weights, draws = (None if own is None else own[rows] for own in (self.weights, self.draws))
-        return Tally(weights, draws, self.is_bootstrap)
+        return Tally(at(self.weights, rows), at(self.draws, rows), self.is_bootstrap)
 
-    def doubting_empty_cells(self, counts: Array) -> Array:
-        """In a bootstrap, an empty cell gets one row that counts twice or not at all. Its rate would else seem sure."""
+    def row_weight(self, cell: Array, size: int) -> Array:
+        """[size]: the mean weight of each cell's rows; 1 if it has none."""
+        if self.weights is None:
+            return np.ones(size)
+        rows = np.bincount(cell, minlength=size)
+        return np.where(rows > 0, np.bincount(cell, self.weights, size) / rows.clip(1), 1)
+
+    def doubting_empty_cells(self, counts: Array, row_weight: Array) -> Array:
+        """In a bootstrap, an empty cell gets one row that counts twice or not at all. Its rate would else seem sure.
+
+        `counts` is [groups, decisions, replicates], and `row_weight` is what a row of each group weighs.
+        """
         if not self.is_bootstrap:
             return counts
         drawn = np.random.default_rng(0).choice([0.0, 2.0], counts.shape) * (counts[..., :1] == 0)
         drawn[..., 0] = 0
-        return counts + drawn * (1 if self.weights is None else self.weights.mean())
+        return counts + drawn * row_weight[:, None, None]
 
     def ranks(self, score: Array) -> Array:
         """Exact ranks; or, for a resampling, which only needs each replicate's deviation, quantile bins."""

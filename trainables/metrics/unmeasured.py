@@ -67,7 +67,7 @@ def _partitions(name: str, panel: Panel, groups: GroupNames) -> list[tuple[list[
 def _strata(base: str, panel: Panel, classes: Sequence[str]) -> Iterator[tuple[str, Array, int]]:
     """The rows within which a gap compares groups: words for them, their mask, and how many a group needs."""
     if base == "eddi_cont" and not panel.classes:
-        bins = quantile_bins(panel.y, LABEL_BINS)
+        bins = quantile_bins(panel.y, LABEL_BINS, panel.weights)
         yield from (("a range of the label", bins == own, 2) for own in np.unique(bins))
         return
     within = [1, 0] if is_own(base) else _WITHIN.get(base, [])

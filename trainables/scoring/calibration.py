@@ -3,7 +3,7 @@
 import numpy as np
 from pydantic import BaseModel
 
-from trainables.base.arrays import Array
+from trainables.base.arrays import Array, quantiles
 from trainables.shape import Shape
 
 ERROR_LEVELS = np.linspace(0, 1, 201)
@@ -30,12 +30,12 @@ class Calibration(BaseModel):
     label_range: list[float] = []  # the lowest and the highest of those labels
 
     @classmethod
-    def fit(cls, logits: Array, y: Array, shape: Shape) -> "Calibration":
+    def fit(cls, logits: Array, y: Array, shape: Shape, weights: Array | None = None) -> "Calibration":
         """For regression it undoes the label's standardisation, and notes how large the errors are."""
         if shape.task != "regression":
-            return cls.of_classes(logits, y)
+            return cls.of_classes(logits, y, weights)
         scaling = cls(slope=shape.label_scale, bias=[shape.label_mean], regression=True)
-        errors = np.quantile(y - scaling(logits)[:, 0], ERROR_LEVELS).tolist()
+        errors = quantiles(y - scaling(logits)[:, 0], ERROR_LEVELS, weights).tolist()
         return scaling.model_copy(update={"errors": errors, "label_range": [float(y.min()), float(y.max())]})
 
     def quantiles(self, score: Array, levels: Array) -> Array | None:
@@ -46,14 +46,15 @@ class Calibration(BaseModel):
         return (score + np.interp(levels, ERROR_LEVELS, self.errors)).clip(lowest, highest)
 
     @classmethod
-    def of_classes(cls, logits: Array, y: Array) -> "Calibration":
+    def of_classes(cls, logits: Array, y: Array, weights: Array | None = None) -> "Calibration":
         """Newton's method on the log loss."""
         z = _per_class(logits)
         center, classes = z.mean(1, keepdims=True), len(z)
         spread = (z - center).std() or 1.0
         z = (z - center) / spread
         # Half a row of doubt keeps the slope finite when the classes are separable.
-        target = ((np.arange(classes)[:, None] == y) * len(y) + 0.5 / classes) / (len(y) + 0.5)
+        rows, w = (len(y), 1.0) if weights is None else (weights.sum(), weights / weights.mean())
+        target = w * ((np.arange(classes)[:, None] == y) * rows + 0.5 / classes) / (rows + 0.5)
 
         def evaluate(theta: Array) -> tuple[Array, float]:
             p = _softmax(theta[0] * z + theta[1:, None])
@@ -66,11 +67,12 @@ class Calibration(BaseModel):
             theta = np.r_[0.0, np.log(target.mean(1))]
             p, loss = evaluate(theta)
         for _ in range(50):
-            pull = p * (z - (p * z).sum(0))
+            mass, root = w * p, np.sqrt(w) * p
+            pull = mass * (z - (p * z).sum(0))
             hessian = np.empty((classes + 1, classes + 1))
-            hessian[0, 0], hessian[1:, 1:] = (pull * z).sum(), np.diag(p.sum(1)) - p @ p.T
+            hessian[0, 0], hessian[1:, 1:] = (pull * z).sum(), np.diag(mass.sum(1)) - root @ root.T
             hessian[0, 1:] = hessian[1:, 0] = pull.sum(1)
-            gradient = np.r_[((p - target) * z).sum(), (p - target).sum(1)]
+            gradient = np.r_[((mass - target) * z).sum(), (mass - target).sum(1)]
             step = np.linalg.solve(hessian + 1e-6 * np.eye(classes + 1), gradient)
             if step @ gradient < 1e-6:
                 break

@@ -11,6 +11,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from trainables.base.arrays import Array
+from trainables.base.weights import at, effective_rows
 from trainables.metrics.names import from_ideal
 from trainables.metrics.panel import Panel
 from trainables.scoring.calibration import Calibration
@@ -69,7 +70,7 @@ class Decision(BaseModel):
         assert evidence is not None
         adjustment, bound = policy.solve(evidence, val)
         margin = adjustment.margin(evidence, val.groups)[:, None]
-        calibration = Calibration.of_classes(margin, val.y)
+        calibration = Calibration.of_classes(margin, val.y, val.weights)
         adjusted = calibration(margin).astype(np.float64)
         nearest = np.unique([*np.sort(adjusted[margin <= 0])[-1:], *np.sort(adjusted[margin > 0])[:1]])
         threshold = cuts_between(nearest)[int((margin <= 0).any())]  # it flags the very rows that the adjuster does
@@ -80,8 +81,11 @@ class Decision(BaseModel):
         """Whether these decisions pass the bound by over two standard errors of a gap between the smallest groups."""
         if self.bound is None:
             return False
-        cells = np.concatenate([np.bincount((2 * codes + rows.y)[codes >= 0]) for codes in rows.groups.T])
-        error = np.sqrt(np.sum(0.25 / np.sort(cells[cells >= max(rows.min_group, 1)])[:2]))
+        sizes: list[float] = []
+        for codes in rows.groups.T:
+            cell = (2 * codes + rows.y)[codes >= 0]
+            sizes += [*effective_rows(cell, at(rows.weights, codes >= 0))[np.bincount(cell) >= max(rows.min_group, 1)]]
+        error = np.sqrt(np.sum(0.25 / np.sort(sizes)[:2]))
         gap = from_ideal(self.bound.metric, rows.decision_metrics(flagged)[self.bound.metric][0])
         return bool(gap > self.bound.gap + 2 * error)
 

@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from trainables.base.arrays import Array
+from trainables.base.weights import at
 from trainables.metrics.panel import Panel
 from trainables.scoring.rule import Bound, Rule
 
@@ -47,17 +48,19 @@ class _Choices:
         self.common = int(np.searchsorted(self.cuts, common))
         last = np.searchsorted(self.cuts, score, side="right") - 1  # the highest threshold that a row passes
 
-        def alerts(rows: Array) -> Array:
-            counts = np.bincount(cell[rows] * len(self.cuts) + last[rows], minlength=cells * len(self.cuts))
-            return counts.reshape(cells, -1)[:, ::-1].cumsum(1)[:, ::-1]
+        def alerts(rows: Array, among: Array) -> Array:
+            counts = np.bincount(
+                cell[rows] * len(self.cuts) + last[rows], at(val.weights, rows), cells * len(self.cuts)
+            )
+            return counts.reshape(cells, -1)[:, ::-1].cumsum(1)[:, ::-1] / np.bincount(among, val.weights)[1]
 
-        self.positive_share = float(y.mean())
-        self.hits, self.false_alerts = (alerts(y == label) / len(y) for label in (1, 0))
+        self.positive_share = val.positive_share
+        self.hits, self.false_alerts = (alerts(y == label, among=y >= 0) for label in (1, 0))
         self.windows: list[Array] = []  # for each attribute and label, [measurable groups, cells, cuts]
         for column in groups.T:
             for label in (0, 1):
                 members = [(column == group) & (y == label) for group in range(column.max() + 1)]
-                rates = [alerts(rows) / rows.sum() for rows in members if rows.sum() >= fewest]
+                rates = [alerts(rows, among=rows) for rows in members if rows.sum() >= fewest]
                 self.windows.append(np.reshape(rates, (-1, cells, len(self.cuts))))
 
 

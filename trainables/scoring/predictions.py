@@ -12,6 +12,7 @@ from trainables.base.arrays import Array
 from trainables.base.saving import parquet_bytes
 from trainables.metrics.distribution import LEVELS
 from trainables.metrics.panel import Panel, Scores
+from trainables.metrics.tally import Tally
 from trainables.scoring.evidence import Evidence
 from trainables.scoring.splits import Split, Splits, first_seeds
 from trainables.shape import PARTS, Shape
@@ -48,6 +49,8 @@ def predictions_bytes(splits: Splits, attributes: dict[str, list[str]]) -> bytes
 
 def _people_columns(split: Split, attributes: dict[str, list[str]]) -> dict[str, pa.Array]:
     columns = {"person": pa.array(split.person)}
+    if split.panel.weights is not None:
+        columns["weight"] = pa.array(split.panel.weights)
     for (attribute, names), codes in zip(attributes.items(), split.panel.groups.T, strict=True):
         columns[f"group.{attribute}"] = pa.array(names).take(pa.array(codes, mask=codes < 0))
     return columns | {f"covariate.{place}": pa.array(column) for place, column in enumerate(split.panel.covariates.T)}
@@ -75,8 +78,9 @@ def read_split(
     once = blocks[min(blocks)]
     groups = [pc.index_in(once[f"group.{a}"], pa.array(names)).fill_null(-1) for a, names in attributes.items()]
     covariates = np.reshape(list(_columns(once, "covariate.").values()), (-1, len(once))).T
+    y, tally = once["y"].to_numpy(), Tally(once["weight"].to_numpy() if shape.weighted else None)
     return Split(
-        panel=Panel(once["y"].to_numpy(), np.stack(groups, 1), list(attributes), shape.classes, covariates, min_group),
+        panel=Panel(y, np.stack(groups, 1), list(attributes), shape.classes, covariates, min_group, tally),
         rows=once["row"].to_numpy(),
         person=once["person"].to_numpy(),
         seeds={seed: scores[first] for seed, first in source.items()},

@@ -176,9 +176,10 @@ AUTO = "auto"  # stands for the `automatic_rule`
 FEWEST_FOUND = 0.1
 
 
-def automatic_rule(logit: "Array", y: "Array") -> tuple[Rule, str | None]:
+def automatic_rule(logit: "Array", y: "Array", weights: "Array | None") -> tuple[Rule, str | None]:
     """Accuracy, unless it would find few of the cases; and then a note. `logit` is a calibrated held-out one."""
-    found = float((logit[y == 1] > 0).mean())
+    cases = y if weights is None else y * weights
+    found = float(cases[logit > 0].sum() / cases.sum())
     if found >= FEWEST_FOUND:
         return Rule("accuracy"), None
     return DEFAULT_RULE, f"the most accurate decisions find only {found:.0%} of the cases, so balanced accuracy is used"

@@ -5,13 +5,15 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from trainables.base.arrays import Array
+from trainables.base.arrays import Array, quantiles
 from trainables.base.process import side_by_side
+from trainables.base.weights import at
 from trainables.data.dataset import Dataset, World
 from trainables.metrics.distribution import LEVELS
 from trainables.metrics.graph import change, snd_terms
 from trainables.metrics.names import COUNTERFACTUAL_METRICS
 from trainables.metrics.panel import Panel, Scores
+from trainables.metrics.tally import Tally
 from trainables.scoring.calibration import Calibration
 from trainables.scoring.decision import Decision, Policy
 from trainables.scoring.evidence import Evidence
@@ -91,9 +93,9 @@ class Scorer:
         """The labels and groups of these records."""
         data, key = self.data, rows.tobytes()
         if key not in self._panels:
-            names, classes = list(data.attributes), data.shape.classes
+            names, classes, tally = list(data.attributes), data.shape.classes, Tally(at(data.weights, rows))
             self._panels[key] = Panel(
-                data.y[rows], data.world.groups[rows], names, classes, data.covariates[rows], data.min_group
+                data.y[rows], data.world.groups[rows], names, classes, data.covariates[rows], data.min_group, tally
             )
         return self._panels[key]
 
@@ -114,8 +116,10 @@ class Scorer:
             for together in [seeds] if refit else [[seed] for seed in seeds]:
                 val = {seed: self.data.index("val", seed) for seed in together[: self.data.shape.parts]}
                 raw = np.concatenate([members[seed].scores(self.data.world, rows) for seed, rows in val.items()])
-                y, shape = self.data.y[np.concatenate(list(val.values()))], self.data.shape
-                calibration = Calibration.fit(raw, y, shape) if fit else Calibration(slope=1, bias=[0] * shape.classes)
+                rows, shape = np.concatenate(list(val.values())), self.data.shape
+                calibration = Calibration(slope=1, bias=[0] * shape.classes)
+                if fit:
+                    calibration = Calibration.fit(raw, self.data.y[rows], shape, at(self.data.weights, rows))
                 validating |= {seed: FittedModel(members[seed], calibration) for seed in together}
                 testing |= dict.fromkeys(
                     together, FittedModel(refit, calibration) if refit else validating[together[0]]
@@ -129,7 +133,7 @@ class Scorer:
 
         def grow(part: int | None) -> GroupTrees:
             rows = np.concatenate([data.index("train", part), data.spare])
-            return GroupTrees.fit(data.world.x, data.y, data.world.groups, shape.groups, rows)
+            return GroupTrees.fit(data.world.x, data.y, data.world.groups, shape.groups, rows, data.weights)
 
         wanted = list(dict.fromkeys([*([] if models.tests_members else [None]), *parts.values()]))
         trees = dict(zip(wanted, side_by_side(grow, wanted), strict=True))
@@ -157,14 +161,15 @@ class Scorer:
     def constant(self, seeds: int) -> Scored:
         """The predictor that knows only the training labels: their shares and majority, or their mean."""
         data, shape = self.data, self.data.shape
-        counts, labels = np.array(shape.class_counts), data.y[data.index("train")]
+        counts, train = np.array(shape.class_counts), data.index("train")
+        levels = None if shape.classes else quantiles(data.y[train], LEVELS, at(data.weights, train))
         value = (counts / counts.sum()).astype(np.float32)[-shape.outputs :] if shape.classes else [shape.label_mean]
 
         def on(rows: Array, part: Array | None = None) -> Split:
             score = np.tile(value, (len(data.y), 1))
             decision = np.full(len(rows), counts.argmax() if shape.classes else shape.label_mean)
-            quantiles = None if shape.classes else np.tile(np.quantile(labels, LEVELS), (len(rows), 1))
-            scores = Scores(score[rows], decision, self._changes(lambda _, some: score[some], rows), quantiles)
+            of_rows = None if levels is None else np.tile(levels, (len(rows), 1))
+            scores = Scores(score[rows], decision, self._changes(lambda _, some: score[some], rows), of_rows)
             return self._split(rows, dict.fromkeys(range(seeds), scores), {}, part)
 
         splits: Splits = {"val": on(*self._validation_rows(range(seeds))), "test": on(data.index("test"))}

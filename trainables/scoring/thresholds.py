@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from trainables.base.arrays import Array
+from trainables.base.weights import at
 from trainables.metrics.panel import Panel
 from trainables.scoring.group_thresholds import ThresholdMixture, apply_mixtures, fit_mixtures
 from trainables.scoring.rule import GAP_LABELS, Bound, Rule
@@ -22,10 +23,10 @@ def best_threshold(score: Array, val: Panel, rule: Rule, gap: float | None = Non
 
     def flagged(rows: Array) -> Array:
         """The share of these rows that each threshold flags, from no alerts to all."""
-        counts = np.r_[0, np.bincount(ranks[rows], minlength=len(levels))[::-1].cumsum()]
-        return counts / max(counts[-1], 1)
+        counts = np.r_[0, np.bincount(ranks[rows], at(val.weights, rows), len(levels))[::-1].cumsum()]
+        return counts / (counts[-1] or 1)
 
-    rates = flagged(val.y == 1), flagged(val.y == 0), float(val.y.mean())
+    rates = flagged(val.y == 1), flagged(val.y == 0), val.positive_share
     merit = np.where(rule.shortfall(*rates) > 0, -np.inf, rule.merit(*rates).round(12))  # the first of equals wins
     if gap is not None:
         for codes, labels in product(val.groups.T, GAP_LABELS[metric]):

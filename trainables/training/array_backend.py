@@ -10,6 +10,7 @@ import numpy as np
 from trainables.array_method import ArrayMethod, Examples, LabelledExamples
 from trainables.base.arrays import Array
 from trainables.base.process import side_by_side
+from trainables.base.weights import at, drawn
 from trainables.data.dataset import Dataset, World
 from trainables.methods.registry import MethodRef
 from trainables.scoring.model import Predictor
@@ -75,10 +76,12 @@ class ArrayBackend:
     def labelled(self, model: ArrayMethod[Any], split: str, seed: int | None) -> LabelledExamples:
         """The `train` or `val` records of one seed, or of all."""
         assert self.data is not None
-        rows, shape = self.data.index(split, seed), self.shape
+        rows, shape, weights = self.data.index(split, seed), self.shape, self.data.weights
+        if not model.settings.takes_weights:
+            rows, weights = drawn(rows, weights), None
         y = self.data.y[rows] if shape.classes else (self.data.y[rows] - shape.label_mean) / shape.label_scale
         examples = _examples(self.data.world, rows, model, with_groups=True)
-        return LabelledExamples(**vars(examples), y=y, person=self.data.person[rows])
+        return LabelledExamples(**vars(examples), y=y, person=self.data.person[rows], weights=at(weights, rows))
 
 
 def refit_weights(weights: Weights) -> Weights:

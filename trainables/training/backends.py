@@ -36,7 +36,9 @@ class Backends:
 
     def __init__(self, shape: Shape, device: str | None = "cpu", data: Dataset | None = None) -> None:
         if data is not None:
-            data = replace(data, y=np.where(data.split == TEST, 0, data.y), withheld=None)
+            tests = data.split == TEST
+            weights = None if data.weights is None else np.where(tests, 1, data.weights)  # they may tell the label
+            data = replace(data, y=np.where(tests, 0, data.y), weights=weights, withheld=None)
         self.arrays, self._device = ArrayBackend(shape, data), device
 
     @cached_property

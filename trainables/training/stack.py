@@ -49,15 +49,12 @@ class Stack:
         """[seeds, rows]. An epoch is as long as the fewest rows that any part leaves, whichever seeds are here."""
         rows = self.rows.shape.train_rows
         size = min(self.settings.batch_size, rows)
-        if size == rows and not self.rows.shape.cross_fitted:
+        if size == rows and not (self.rows.shape.cross_fitted or self.rows.shape.weighted):
             return self.rows.train.expand(len(self.seeds), -1)
         epoch, place = divmod(step, rows // size)
         if epoch != self._epoch:
-            orders = []
-            for seed, view in zip(self.seeds, self._views, strict=True):
-                shuffle = torch.Generator().manual_seed(stream(seed, -2 - epoch))
-                order = torch.randperm(len(view.train), generator=shuffle)[:rows]
-                orders.append(view.train[order.to(view.device, non_blocking=True)])
+            shuffles = [torch.Generator().manual_seed(stream(seed, -2 - epoch)) for seed in self.seeds]
+            orders = [view.epoch(shuffle)[:rows] for view, shuffle in zip(self._views, shuffles, strict=True)]
             self._epoch, self._order = epoch, torch.stack(orders)
         return self._order[:, place * size : (place + 1) * size]
 

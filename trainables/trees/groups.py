@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from trainables.base.arrays import Array
 from trainables.base.lightgbm_api import REPEATABLE, BinnedRows, Booster, grow
+from trainables.base.weights import at
 from trainables.trees.label import LARGE_ROWS, MOST_ROWS, sample
 
 BY_ROW = {"force_col_wise": False, "force_row_wise": True}  # quicker on long tables
@@ -20,7 +21,15 @@ class GroupTrees(BaseModel):
     sizes: list[int]  # how many groups each attribute has
 
     @classmethod
-    def fit(cls, x: Array, y: Array, groups: Array, sizes: list[int], among: Array | None = None) -> "GroupTrees":
+    def fit(
+        cls,
+        x: Array,
+        y: Array,
+        groups: Array,
+        sizes: list[int],
+        among: Array | None = None,
+        weights: Array | None = None,
+    ) -> "GroupTrees":
         """Learn from the rows `among`, or from all. Their labels are 0 or 1.
 
         `groups` is [rows, attributes], with −1 where it is unknown.
@@ -41,7 +50,8 @@ class GroupTrees(BaseModel):
                     "max_bin": 63,
                 }
             )
-            examples = BinnedRows.of(np.column_stack([x[rows], y[rows].astype(x.dtype)]), codes[rows], settings)
+            inputs = np.column_stack([x[rows], y[rows].astype(x.dtype)])
+            examples = BinnedRows.of(inputs, codes[rows], settings, at(weights, rows))
             models.append(grow(examples, GROUP_ROUNDS)[0])
         return cls(models=models, sizes=sizes)
 

@@ -8,12 +8,15 @@ import numpy as np
 from trainables.base.arrays import Array
 from trainables.base.lightgbm_api import REPEATABLE, BinnedRows, Booster, grow
 from trainables.base.process import threads_for
+from trainables.base.weights import at
 from trainables.shape import Shape, Task
 
 LARGE_ROWS, VERY_LARGE_ROWS = 10_000, 100_000
 MOST_ROUNDS = 400
 MOST_LABEL_ROWS = 200_000  # for one part's trees; the parts' samples differ
 MOST_ROWS = 50_000  # for the groups, the bins and stopping, where more cost time and change little
+
+Labelled = tuple[Array, Array, Array | None]  # some rows' features, labels and weights
 
 
 def label_settings(task: Task, outputs: int, rows: int, features: int) -> dict[str, Any]:
@@ -43,18 +46,16 @@ class LabelTrees:
         self.text, self.booster = text, Booster(text)
 
     @classmethod
-    def fit(cls, x: Array, y: Array, stop_x: Array, stop_y: Array, shape: Shape) -> "LabelTrees":
-        """Learn from `x` and `y`, or a sample if they are very many, until the loss on the others stops falling."""
-        settings, stop_rows = _tree_settings(shape), sample(np.arange(len(stop_x)), MOST_ROWS)
-        train = _binned(x, y, settings)
-        stop = BinnedRows.of(stop_x[stop_rows], stop_y[stop_rows], settings, train)
-        return cls(grow(train, MOST_ROUNDS, [stop], patience=8)[0])
+    def fit(cls, train: Labelled, stop: Labelled, shape: Shape) -> "LabelTrees":
+        """Learn from `train`, or a sample if its rows are very many, until the loss on `stop` stops falling."""
+        binned = _binned(train, MOST_LABEL_ROWS, shape)
+        return cls(grow(binned, MOST_ROUNDS, [_binned(stop, MOST_ROWS, shape, binned)], patience=8)[0])
 
     @classmethod
-    def refit(cls, x: Array, y: Array, members: Sequence["LabelTrees"], shape: Shape) -> "LabelTrees":
+    def refit(cls, train: Labelled, members: Sequence["LabelTrees"], shape: Shape) -> "LabelTrees":
         """Learn from all the members' rows, for as many rounds as they took on average."""
         rounds = round(np.mean([member.booster.rounds for member in members]))
-        return cls(grow(_binned(x, y, _tree_settings(shape)), rounds)[0])
+        return cls(grow(_binned(train, MOST_LABEL_ROWS, shape), rounds)[0])
 
     def logits(self, x: Array) -> Array:
         """[rows, outputs]; for a numeric label, its value."""
@@ -71,6 +72,7 @@ def _tree_settings(shape: Shape) -> dict[str, Any]:
     return settings | {"num_threads": threads_for(rows)}  # by columns, the trees do not depend on it
 
 
-def _binned(x: Array, y: Array, settings: dict[str, Any]) -> BinnedRows:
-    rows = sample(np.arange(len(x)), MOST_LABEL_ROWS) if len(x) > MOST_LABEL_ROWS else slice(None)
-    return BinnedRows.of(x[rows], y[rows], settings)
+def _binned(labelled: Labelled, most: int, shape: Shape, bins: BinnedRows | None = None) -> BinnedRows:
+    x, y, weights = labelled
+    rows = sample(np.arange(len(x)), most) if len(x) > most else slice(None)
+    return BinnedRows.of(x[rows], y[rows], _tree_settings(shape), at(weights, rows), bins)

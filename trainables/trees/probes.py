@@ -4,6 +4,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from trainables.base.arrays import Array, one_hot
+from trainables.base.weights import around_one, at
 from trainables.data.dataset import Dataset
 from trainables.trees.groups import GroupTrees
 
@@ -24,7 +25,7 @@ class GroupProbes(BaseModel):
     @classmethod
     def fit(cls, data: Dataset, rows: Array) -> "GroupProbes":
         """Learn from these records alone."""
-        trees = GroupTrees.fit(data.world.x, data.y, data.world.groups, data.shape.groups, rows)
+        trees = GroupTrees.fit(data.world.x, data.y, data.world.groups, data.shape.groups, rows, data.weights)
         sample = _probabilities(trees, data.world.x[rows[:: max(len(rows) // SCALING_ROWS, 1)]])
         return cls(trees=trees, centre=sample.mean(0).tolist(), spread=(sample.std(0) + 1e-3).tolist())
 
@@ -52,9 +53,12 @@ def linear_probes(data: Dataset, train: Array, fold: Array, left_out: list[int])
     ]
     label = one_hot(data.y[train], shape.classes)[:, -shape.outputs :] if shape.classes else data.y[train, None]
     targets = np.hstack([*groups, data.covariates[train], label])
-    targets, x = (targets - targets.mean(0)).astype(np.float32), data.world.x[train]
-    center = x.mean(0)
+    x, row_weights = data.world.x[train], around_one(at(data.weights, train))
+    targets = (targets - np.average(targets, 0, row_weights)).astype(np.float32)
+    center = np.average(x, 0, row_weights)
     x -= center
+    if row_weights is not None:
+        x, targets = (own * np.sqrt(row_weights, dtype=np.float32)[:, None] for own in (x, targets))
     blocks = [(x[fold[train] == held], targets[fold[train] == held]) for held in left_out]
     grams, crosses = np.array([a.T @ a for a, _ in blocks], float), np.array([a.T @ b for a, b in blocks], float)
     ridge = RIDGE * len(x) * np.eye(x.shape[1])

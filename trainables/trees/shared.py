@@ -19,6 +19,7 @@ from trainables.base.estimators import estimator_bytes, estimator_from_bytes, es
 from trainables.base.lightgbm_api import BinnedRows, Booster, grow
 from trainables.base.process import side_by_side
 from trainables.base.saving import write_whole
+from trainables.base.weights import at
 from trainables.data.dataset import Dataset, World
 from trainables.shape import InputOrder
 from trainables.trees.folds import NO_FOLD, row_folds, unseen_folds
@@ -166,7 +167,8 @@ def _fit_estimator(estimator: UserEstimator, data: Dataset, rows: Array) -> str:
         raise BadInput(f"boosted: a class of the label is too rare to fit '{estimator.estimator}' out of fold")
     target = y if shape.classes else (y - shape.label_mean) / shape.label_scale
     try:
-        model = estimator.fitted(estimator_inputs(data.world.x[rows], shape.input_order), target, seed=0)
+        x = estimator_inputs(data.world.x[rows], shape.input_order)
+        model = estimator.fitted(x, target, at(data.weights, rows), seed=0)
     except Exception as error:
         raise BadInput(f"boosted: cannot fit '{estimator.estimator}': {type(error).__name__}: {error}") from error
     return base64.b64encode(estimator_bytes(model)).decode()
@@ -176,7 +178,8 @@ def _grow_all(data: Dataset, fold: Array, boosters: list[tuple[int, ...]]) -> li
     """The boosters that leave out each of these pairs of folds. `fold` is that of each training row."""
     shape, train = data.shape, data.index("train")
     settings = label_settings(shape.task, shape.outputs, shape.train_rows, shape.features)
-    rows = BinnedRows.of(data.world.x[train], (data.y[train] - shape.label_mean) / shape.label_scale, settings)
+    y = (data.y[train] - shape.label_mean) / shape.label_scale
+    rows = BinnedRows.of(data.world.x[train], y, settings, at(data.weights, train))
     return side_by_side(lambda unseen: _grow(rows, fold, unseen), boosters)
 
 

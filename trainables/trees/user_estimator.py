@@ -51,14 +51,19 @@ class UserEstimator(BaseModel):
         if classifies != bool(shape.classes):
             kind = "classifier with predict_proba or decision_function" if shape.classes else "regressor"
             raise BadInput(f"this label needs a {kind}, and '{self.estimator}' is none")
+        if shape.weighted:
+            from trainables.base.estimators import weight_argument
 
-    def fitted(self, x: Any, y: "Array", seed: int) -> Any:
+            weight_argument(model)
+
+    def fitted(self, x: Any, y: "Array", weights: "Array | None", seed: int) -> Any:
         """A new fit. It gets the seed as its `random_state`, unless its settings give one."""
+        from trainables.base.estimators import fit_estimator
+
         model = self._new()
         unset = [key for key, value in model.get_params().items() if key.endswith("random_state") and value is None]
         model.set_params(**dict.fromkeys(unset, seed))
-        model.fit(x, y)
-        return model
+        return fit_estimator(model, x, y, weights)
 
     @property
     def package(self) -> str:

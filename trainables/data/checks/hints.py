@@ -29,7 +29,7 @@ def hints(cohort: Cohort) -> list[str]:
     codes = [name for name, counted in rest.items() if _looks_like_codes(name, *counted)]
     negative = [name for name, (values, _) in rest.items() if _has_negative_codes(values)]
     kinds = [
-        ("likely survey weights", weights, "They count as features, and weight no figure. Leave them out with --drop"),
+        ("likely survey weights", weights, "They count as features. Name one with --weight, or pass --drop"),
         ("likely strata or sampling units", strata, "They count as features. Leave them out with --drop"),
         ("whole numbers that may be codes", codes, "If their order means nothing, pass --categorical"),
         ("negative values that may be codes", negative, "If they mean missing, pass --missing"),

@@ -20,6 +20,7 @@ class TreesSettings(MethodSettings):
 
     unconstrained = True
     refits = True
+    takes_weights = True
 
     @property
     def user_estimator(self) -> UserEstimator | None:

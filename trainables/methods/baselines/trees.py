@@ -8,8 +8,12 @@ from trainables.array_method import ArrayMethod, Examples, LabelledExamples
 from trainables.base.arrays import Array
 from trainables.base.estimators import estimator_bytes, estimator_from_bytes, estimator_outputs
 from trainables.methods.baselines.array_settings import ScoresSettings, TreesSettings
-from trainables.trees.label import LabelTrees
+from trainables.trees.label import Labelled, LabelTrees
 from trainables.trees.user_estimator import estimator_inputs
+
+
+def _labelled(examples: LabelledExamples) -> Labelled:
+    return examples.x, examples.y, examples.weights
 
 
 class TreesMethod(ArrayMethod[TreesSettings]):
@@ -21,16 +25,17 @@ class TreesMethod(ArrayMethod[TreesSettings]):
     def fit(self, train: LabelledExamples, validation: LabelledExamples) -> None:
         """Only our own trees read `validation`."""
         if estimator := self.settings.user_estimator:
-            self.model = estimator.fitted(estimator_inputs(train.x, self.shape.input_order), train.y, self.seed)
+            x = estimator_inputs(train.x, self.shape.input_order)
+            self.model = estimator.fitted(x, train.y, train.weights, self.seed)
         else:
-            self.model = LabelTrees.fit(train.x, train.y, validation.x, validation.y, self.shape)
+            self.model = LabelTrees.fit(_labelled(train), _labelled(validation), self.shape)
 
     def refit(self, everyone: LabelledExamples, members: Sequence[Self]) -> None:
         """Our own trees take their length from the members."""
         if self.settings.estimator:
             self.fit(everyone, everyone)
         else:
-            self.model = LabelTrees.refit(everyone.x, everyone.y, [member.model for member in members], self.shape)
+            self.model = LabelTrees.refit(_labelled(everyone), [member.model for member in members], self.shape)
 
     def score(self, examples: Examples) -> Array:
         """See `ArrayMethod.score`."""

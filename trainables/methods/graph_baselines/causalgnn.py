@@ -23,8 +23,13 @@ class Causalgnn(Backbone):
         rows, settings, noise = batch.all, self.settings, batch.noise
         worlds = rows.counterfactuals["shift"]
         other = worlds[int(noise.uniform(1) * len(worlds)) % len(worlds)]
-        nodes, entries = self.sample(len(rows), batch), self.sample(len(rows.pairs.column), batch)
-        wanted = [batch.index, nodes, rows.pairs.row[entries], rows.pairs.column[entries]]
+        nodes = self.penalised_nodes(batch)
+        if self.shape.weighted:
+            ends = nodes, rows.pairs.neighbour(nodes, noise.uniform(len(nodes)))
+        else:
+            entries = self.sample(len(rows.pairs.column), batch)
+            ends = rows.pairs.row[entries], rows.pairs.column[entries]
+        wanted = [batch.index, nodes, *ends]
         labelled, observed, first, second = self.logits(rows, torch.cat(wanted), noise).split(list(map(len, wanted)))
 
         spread = observed.std(0) + 1e-4

@@ -36,7 +36,7 @@ class Nifty(Backbone):
 
         flips = rows.counterfactuals["flip"]
         flipped = flips[int(noise.uniform(1) * len(flips)) % len(flips)]
-        nodes = torch.cat([batch.index, self.sample(len(rows), batch)])
+        nodes = torch.cat([batch.index, self.penalised_nodes(batch)])
         views = torch.stack([self.embed(world, nodes, noise, before=noised) for world in (rows, flipped)])
         labelled, h = views[:, : len(batch)], views[:, len(batch) :]
         agreement = F.cosine_similarity(self.predictor(h), h.flip(0).detach(), dim=-1).mean()

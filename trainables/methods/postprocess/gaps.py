@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from trainables.base.arrays import Array
+from trainables.base.weights import at
 from trainables.metrics.names import RATIOS, WORST_GROUP
 from trainables.metrics.panel import Panel
 from trainables.scoring.rule import GAP_LABELS
@@ -48,16 +49,18 @@ class CellCounts:
         self.panel, self.sizes = panel, sizes
         # An unknown group (−1) gets the code 0 under its label, and is dropped after counting.
         self._codes = [panel.y * (size + 1) + codes + 1 for codes, size in zip(panel.groups.T, sizes, strict=True)]
-        self.totals = self.count(np.ones(len(panel.y), bool))
+        everyone = np.ones(len(panel.y), bool)
+        self.totals, self._people = self.count(everyone), self.count(everyone, weighted=False)
 
-    def count(self, flagged: Array) -> Array:
-        """[2, groups + 1]: how many rows of each cell are flagged."""
+    def count(self, flagged: Array, weighted: bool = True) -> Array:
+        """[2, groups + 1]: the summed weight of each cell's flagged rows, or their number."""
         rows = np.flatnonzero(flagged)
+        weights = at(self.panel.weights, rows) if weighted else None
         tables = [
-            np.bincount(codes[rows], minlength=2 * (size + 1)).reshape(2, -1)[:, 1:]
+            np.bincount(codes[rows], weights, 2 * (size + 1)).reshape(2, -1)[:, 1:]
             for codes, size in zip(self._codes, self.sizes, strict=True)
         ]
-        return np.column_stack([*tables, np.bincount(self.panel.y[rows], minlength=2)])
+        return np.column_stack([*tables, np.bincount(self.panel.y[rows], weights, 2)])
 
     def rate(self, labels: list[int], group: int = -1) -> Array:
         """The weights that turn flattened counts into the share flagged among these labels, in a group or in all."""
@@ -72,7 +75,7 @@ class CellCounts:
         found = []
         for attribute, size, end in zip(self.panel.attributes, self.sizes, np.cumsum(self.sizes), strict=True):
             for labels in GAP_LABELS[gap] if only in ("", attribute) else ():
-                counts = self.totals[labels].sum(0)
+                counts = self._people[labels].sum(0)
                 measured = [group for group in range(end - size, end) if counts[group] >= self.panel.min_group]
                 rates = [np.r_[self.rate(labels, group), 0] for group in measured]
                 if gap in _OF_ROWS_PASSED:

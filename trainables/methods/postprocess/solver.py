@@ -19,6 +19,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from trainables.base.arrays import Array, sigmoid
+from trainables.base.weights import at, effective_rows
 from trainables.methods.postprocess.gaps import CellCounts, GapTerms
 from trainables.methods.postprocess.projection import project
 from trainables.metrics.names import metric
@@ -67,11 +68,14 @@ class Solver:
         self._evidence, self._panel, self._rule = evidence, panel, rule
         self._features, self._cells = evidence.features, CellCounts(panel, evidence.sizes)
         self._terms = {name: self._cells.terms(name) for name in metrics}
-        self._trust = len(evidence) / (len(evidence) + HALF_TRUST_ROWS)
+        rows = float(effective_rows(0 * panel.y, panel.weights)[0])
+        self._trust = rows / (rows + HALF_TRUST_ROWS)
         self._risk = evidence.risk()
         self._label = self._trust * panel.y + (1 - self._trust) * self._risk
+        self._row_weights = np.ones(len(evidence), np.float32) if panel.weights is None else panel.weights
+        self._hits = self._label * self._row_weights  # what flagging each row adds to the modelled hits
 
-        self._positives, self._positive_share = float(self._label.sum()), float(panel.y.mean())
+        self._positives, self._positive_share = float(self._hits.sum()), panel.positive_share
         cutoff = self._start_cutoff()
         self._break_even = float(sigmoid(np.array(cutoff)))  # the risk at which flagging a row gains nothing
         flagged = np.mean(evidence.logit > cutoff)
@@ -140,15 +144,15 @@ class Solver:
 
     def _merit(self, point: _Point, terms: GapTerms, limits: Array) -> tuple[float, float]:
         """Minus the largest excess over a bound, and then the gain."""
-        flagged = point.score > 0
+        alerts = point.counts.reshape(2, -1)[:, -1].sum()
         excess = max(0.0, float((terms.values(point.counts) - limits).max()))
-        return -excess, float(self._modelled_merit(self._label @ flagged, flagged.sum()))
+        return -excess, float(self._modelled_merit(self._hits @ (point.score > 0), alerts))
 
     def _modelled_merit(self, hits: Array, alerts: Array) -> Array:
         """How well it serves the rule to flag this many rows, whose modelled labels add up to `hits`."""
         if self._rule.has_fixed_costs:
             return hits - self._break_even * alerts
-        rows, positives = len(self._label), self._positives
+        rows, positives = self._cells.totals[:, -1].sum(), self._positives
         return self._rule.merit(hits / positives, (alerts - hits) / (rows - positives), positives / rows)
 
     def _point(self, weights: Array) -> _Point:
@@ -170,6 +174,7 @@ class Solver:
         rows = rows[::stride]
         score = point.score[rows]
         kernel = 0.75 * stride * (1.01 - score**2)  # how fast a row's chance of a flag grows with its score
+        kernel *= self._row_weights[rows]
         features = self._features[rows] @ self._basis.astype(np.float32)
         weighted = features * kernel[:, None]
 
@@ -203,7 +208,7 @@ class Solver:
         stride = 1 + len(self._features) // BAND_ROWS[1]
         features = self._features[::stride].astype(float)
         side = sigmoid(features[:, 0] - cutoff)
-        nearness = side * (1 - side) + 1e-9
+        nearness = (side * (1 - side) + 1e-9) * self._row_weights[::stride]
         variances, axes = np.linalg.eigh((features.T * nearness) @ features / nearness.sum())
         kept = variances > 1e-6 * variances.max()
         return axes[:, kept] / np.sqrt(variances[kept] + 1e-6 * variances.max())
@@ -214,8 +219,9 @@ class Solver:
             return self._holding_cutoff(self._evidence.logit, self._rule.held)
         merit = 0.0
         if not self._rule.has_fixed_costs:
-            hits = self._label[np.argsort(-self._evidence.logit)].cumsum()
-            merit = float(self._modelled_merit(hits, np.arange(1, len(hits) + 1)).max())
+            order = np.argsort(-self._evidence.logit)
+            alerts = self._row_weights[order].cumsum(dtype=np.float64)
+            merit = float(self._modelled_merit(self._hits[order].cumsum(), alerts).max())
         miss, false_alert = self._rule.error_costs(self._positive_share, merit)
         return float(np.log(false_alert / miss))
 
@@ -229,8 +235,12 @@ class Solver:
 
     def _holding_cutoff(self, score: Array, held: HeldRate) -> float:
         """The score above which the held rate is at its level, half-way between two rows."""
-        judged = score if len(held.labels) > 1 else score[self._panel.y == held.labels[0]]
+        rows = slice(None) if len(held.labels) > 1 else self._panel.y == held.labels[0]
+        judged, weights = score[rows], at(self._panel.weights, rows)
         flagged = held.share * len(judged)
+        if weights is not None:  # how many of the highest rows make up that share
+            ends = np.r_[0, weights[np.argsort(-judged)].cumsum()]
+            flagged = float(np.interp(held.share * ends[-1], ends, np.arange(len(ends))))
         below = len(judged) - int(np.ceil(flagged - 1e-9) if held.at_least else np.floor(flagged + 1e-9))
         padded = np.r_[judged.min() - 1, judged, judged.max() + 1]
         lower, upper = np.partition(padded, [below, below + 1])[below : below + 2]

@@ -3,6 +3,7 @@
 import numpy as np
 
 from trainables.base.arrays import Array
+from trainables.base.weights import drawn
 from trainables.methods.postprocess.adjuster import Adjuster
 from trainables.methods.rivals.settings import OxonfairSettings
 from trainables.metrics.names import from_ideal, metric
@@ -32,7 +33,7 @@ class Oxonfair(Adjuster[OxonfairSettings]):
             "min_specificity": group_metrics.true_neg_rate.min,
         }[settings.metric]
         risk, inferred = evidence.probabilities()
-        known = np.flatnonzero(panel.groups[:, 0] >= 0)
+        known = drawn(np.flatnonzero(panel.groups[:, 0] >= 0), panel.weights)
         # OxonFair's hybrid search fails if some group is nobody's likeliest. Its slow search alone does not.
         all_inferred = len(np.unique(inferred[known].argmax(1))) == inferred.shape[1]
         predictor = FairPredictor(

@@ -90,6 +90,10 @@ class Backbone(Method[Any]):
             return torch.arange(count, device=batch.all.device)
         return (batch.noise.uniform(len(batch)).double() * count).long()
 
+    def penalised_nodes(self, batch: Batch) -> Tensor:
+        """A `sample` of all nodes; or under weights the batch's own, since only they are drawn in proportion."""
+        return batch.index if self.shape.weighted else self.sample(len(batch.all), batch)
+
     def shared_embedding(self, rows: Rows) -> Tensor:
         """[all nodes, width] of a trained backbone, computed once on each worker."""
         with torch.no_grad():

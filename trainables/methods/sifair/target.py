@@ -59,9 +59,11 @@ class NodeSample(NamedTuple):
         validation = min(rows.shape.train_rows // 3 + 1, VALIDATION_NODES)
         place = torch.zeros(len(rows), dtype=torch.long, device=rows.device)
         chosen = []
-        for part, count, first in ((rows.train, training, 0), (rows.val, validation, training)):
+        for split, part, count, first in (("train", rows.train, training, 0), ("val", rows.val, validation, training)):
             chosen.append(part[torch.arange(count, device=rows.device) * len(part) // count])
-            place[part] = first + torch.arange(len(part), device=rows.device) * count // len(part)
+            nodes = rows.tensor(rows.data.index(split, rows.part), torch.long)  # under weights, `part` repeats them
+            middle = (torch.searchsorted(part, nodes) + torch.searchsorted(part, nodes, right=True) - 1) // 2
+            place[nodes] = first + middle.clamp(min=0) * count // len(part)
         return cls(torch.cat(chosen), training, place)
 
 
