@@ -91,7 +91,7 @@ class PooledMethod:
         points = {self.knee: f"{self.name} at each fold's knee"}
         for bound in BOUNDS:
             choice, met = self.within(bound, gaps_among(self.folds[0].objectives))
-            place = f"within {bound:.0%} of the gap in {met} of {len(choice)} folds"
+            place = f"within {bound:.0%} of the gap in {met} of {len(choice)} folds" if met else "at its fairest"
             points.setdefault(choice, f"{self.name} {place if bound < 1 else 'at its most accurate'}")
         accuracy = self.folds[0].objectives[:1]
         return dict(sorted(points.items(), key=lambda item: pareto.costs([p.trial for p in item[0]], accuracy).sum()))

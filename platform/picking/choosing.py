@@ -56,11 +56,11 @@ def choose(run: Run, trials: Sequence[Trial], request: Request) -> Choice:
     Raises `BadInput`, with the reason and a remedy, if there is none.
     """
     if request.where or request.best:
-        shortlist = Shortlist(run, _families(run, trials, request), request)
+        shortlist = Shortlist(run, families_of(run, trials, request), request)
         return Choice(*shortlist.best())
     if request.by_name:
         notes = [f"this model is useless: on validation {trials[0].useless}."] if trials[0].useless else []
-        return Choice(_families(run, trials, request)[0].own, "by name", notes)
+        return Choice(families_of(run, trials, request)[0].own, "by name", notes)
     if all(trial.useless for trial in trials):
         of_method = f" of {request.method}" if request.method else ""
         raise BadInput(f"{run.path} has no useful model{of_method}. {run.why_none_is_useful(trials)}")
@@ -69,10 +69,11 @@ def choose(run: Run, trials: Sequence[Trial], request: Request) -> Choice:
     else:
         trial = pareto.knee(trials, run.info.objectives) or trials[0]
         reason = f"{request.method}'s knee of {' and '.join(run.info.objectives)}"
-    return Choice(_families(run, [trial], request)[0].own, reason)
+    return Choice(families_of(run, [trial], request)[0].own, reason)
 
 
-def _families(run: Run, trials: Sequence[Trial], request: Request) -> list[CandidateFamily]:
+def families_of(run: Run, trials: Sequence[Trial], request: Request) -> list[CandidateFamily]:
+    """The candidates of each trial that can be read."""
     families: list[CandidateFamily] = []
     names = [*request.metrics, *run.info.objectives, "auroc" if run.info.shape.classes else "rmse"]
     for trial in trials:

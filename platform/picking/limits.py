@@ -12,11 +12,10 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from platform.fronts.intervals import ALPHA, Bootstrap
-from platform.picking.candidates import Candidate, CandidateFamily
+from platform.picking.candidates import CandidateFamily
 from trainables.base.arrays import Array, mean_defined, ratio
 from trainables.metrics.constraints import Constraint
 from trainables.metrics.names import is_own, metric, needs_dependence
-from trainables.scoring.splits import Split
 
 ONE_SIDED = float(ndtri(1 - ALPHA))  # standard errors, for one model that was fixed in advance
 # The least that is allowed for. The search, the stopping and a method's own thresholds also saw these rows, and
@@ -25,12 +24,11 @@ LEAST_REACH = float(ndtri(0.99))
 IN_DOUBT = 3  # a candidate further than this many standard errors from a bound cannot pass or fail by luck
 
 
-def expected_excess(values: Mapping[str, Array], where: Sequence[Constraint], like: Candidate, val: Split) -> Array:
+def expected_excess(values: Mapping[str, Array], where: Sequence[Constraint], resampled: Mapping[str, Array]) -> Array:
     """By how much each candidate's true gaps in decisions are expected to pass their bounds, in sum.
 
-    Each true gap is taken to be normal around its value, with the error that the candidate `like` has.
+    Each true gap is taken to be normal around its value, with the error that one `resampled` candidate has.
     """
-    resampled = Bootstrap(val.panel, val.person).resampled.decision_metrics(like.scores(val).decision)
     total = np.zeros(len(values[where[0].metric]))
     for constraint in where:
         if constraint.metric in resampled and metric(constraint.metric).kind == "group":

@@ -2,10 +2,14 @@
 
 import math
 from collections.abc import Sequence
+from copy import copy
+from dataclasses import replace
+from functools import cache
 
 import numpy as np
 from scipy.ndimage import maximum_filter1d
 
+from platform.fronts.intervals import Bootstrap
 from platform.picking.candidates import Candidate, CandidateFamily
 from platform.picking.limits import expected_excess, simultaneous_limits
 from platform.picking.request import Request
@@ -40,13 +44,23 @@ class Shortlist:
         else:
             self._checked = [self._values[constraint.metric] for constraint in request.where]
         self._flaws = [self._flaw(place) for place in range(len(self._place))]
+        self._useful = np.array([flaw is None for flaw in self._flaws])
+        self._widest = self._widest_nearby()
+        self._bootstrap = cache(lambda: Bootstrap(families[0].val.panel, families[0].val.person))
+        self._resampled = cache(self._resample)
+
+    def under(self, constraint: Constraint) -> "Shortlist":
+        """The same candidates under another limit on the metric of its one constraint. Nothing is measured again."""
+        other = copy(self)
+        other._request = replace(self._request, where=[constraint])
+        return other
 
     def best(self) -> tuple[Candidate, str, list[str]]:
         """The chosen candidate, the reason for it, and any notes."""
-        allowed = self._useful() & self._keeps_the_rules_level() & self._meets(self._checked) & self._not_randomised()
+        allowed = self._useful & self._keeps_the_rules_level() & self._meets(self._checked) & self._not_randomised()
         if not allowed.any():
             raise self._refusal()
-        allowed = _preferring(allowed, self._is_no_lucky_dip())
+        allowed = _preferring(allowed, self._meets(self._widest))
         allowed = _preferring(allowed, self._moves_only_if_it_must(allowed))
         goal, merit = self._ranking(allowed)
         overall, chosen = _best_of(allowed, merit), _best_of(self._preferring_blind(allowed), merit)
@@ -77,8 +91,9 @@ class Shortlist:
         trial = self._families[self._family[place]].own.trial
         return self._run.why_useless(trial, values, [*self._run.info.objectives, *self._request.metrics])
 
-    def _useful(self) -> Array:
-        return np.array([flaw is None for flaw in self._flaws])
+    def _resample(self, place: int) -> dict[str, Array]:
+        val = self._families[self._family[place]].val
+        return self._bootstrap().resampled.decision_metrics(self._candidate(place).scores(val).decision)
 
     def _keeps_the_rules_level(self) -> Array:
         if self._run.info.shape.classes != 2:
@@ -94,7 +109,7 @@ class Shortlist:
         randomised = self._of_trials([family.own.trial.is_randomised for family in self._families])
         return ~randomised | randomised.all()
 
-    def _is_no_lucky_dip(self) -> Array:
+    def _widest_nearby(self) -> list[Array]:
         """A search over thresholds finds where a gap dips by luck, so its neighbours should comply too."""
         widest = []
         for constraint, values in zip(self._request.where, self._checked, strict=True):
@@ -104,7 +119,7 @@ class Shortlist:
             for gaps in by_family if asks_fairness and not self._request.upper_bound else ():
                 gaps[1:] = worse * maximum_filter1d(worse * gaps[1:], 2 * NEIGHBOURS + 1, mode="nearest")
             widest.append(np.concatenate(by_family))
-        return self._meets(widest)
+        return widest
 
     def _moves_only_if_it_must(self, allowed: Array) -> Array:
         """The rule's own threshold serves the rule best. Under `--best`, another goal decides."""
@@ -131,13 +146,12 @@ class Shortlist:
             goal, merit = f"best {title(stated.metric)}", -sign(stated.metric) * self._values[stated.metric]
         if request.upper_bound:
             return goal, merit
-        first = _best_of(allowed, merit)
-        val = self._families[self._family[first]].val
-        return goal, merit - CAUTION * expected_excess(self._values, request.where, self._candidate(first), val)
+        resampled = self._resampled(_best_of(allowed, merit))
+        return goal, merit - CAUTION * expected_excess(self._values, request.where, resampled)
 
     def _refusal(self) -> BadInput:
         """Says which requirement no candidate passes, and what would pass."""
-        useful, level, meets = self._useful(), self._keeps_the_rules_level(), self._meets(self._checked)
+        useful, level, meets = self._useful, self._keeps_the_rules_level(), self._meets(self._checked)
         start = f"no useful model meets {self._asked} on validation"
         start += " at the 95% limit" if self._request.upper_bound else ""
         if (randomised := useful & level & meets).any():

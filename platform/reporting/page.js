@@ -3,6 +3,7 @@
 
 const NARROW = 600; // pixels
 const PRINTED_WIDTH = 660;
+const LONGEST_AXIS_TITLE = 45; // characters
 const SPLIT_NAMES = { val: "validation", test: "test" };
 
 const byId = (id) => document.getElementById(id);
@@ -22,7 +23,19 @@ for (const dataset of datasets) {
 
 // ---- What the reader has chosen
 
-const view = { dataset: "", split: "val", x: "", y: "", colour: null, chosen: "", whole: false, hidden: [] };
+const view = {
+  dataset: "",
+  split: "val",
+  x: "",
+  y: "",
+  colour: null,
+  hidden: [], // the labels of methods
+  whole: false,
+  zoom: null, // the ranges of x and y that the reader has dragged out
+  chosen: "",
+  gap: "",
+  bound: "", // as typed. While there is one, it decides what is chosen
+};
 
 const currentDataset = () => datasets.find((dataset) => dataset.name === view.dataset) ?? datasets[0];
 const metricNamed = (name) => currentDataset().metrics.find((metric) => metric.name === name);
@@ -30,6 +43,28 @@ const chosenModel = () => currentDataset().models.find((model) => model.id === v
 const isShown = (method) => !view.hidden.includes(method.label);
 const shownModels = () => currentDataset().models.filter((model) => isShown(model.method));
 const figureOf = (model, metric) => model[view.split][metric.place];
+const currentBounds = () => currentDataset().bounds.find(({ metric }) => metric === view.gap);
+
+/** The loosest of the page's bounds that is within the typed one, and what `pick` takes under it, if anything. */
+function underBound() {
+  if (view.bound === "") return null;
+  const { metric, ideal, step, last_step, choices } = currentBounds();
+  const [direction, comparison] = metricNamed(metric).maximise ? [-1, ">="] : [1, "<="];
+  const limitAt = (steps) => Number((ideal + direction * steps * step).toPrecision(10));
+  const steps = Math.min(Math.floor((direction * (view.bound - ideal)) / step + 1e-6), last_step);
+  return {
+    limit: limitAt(steps),
+    where: `${metric}${comparison}${limitAt(steps)}`,
+    tightest: choices.length ? limitAt(choices[0].first_step) : null,
+    choice: choices.findLast(({ first_step }) => first_step <= steps),
+  };
+}
+
+/** A study's point has a trial from each fold, and `pick` takes the first fold's. No point need have it. */
+function modelOfTrial(trial) {
+  const models = currentDataset().models.filter((model) => model.trials[0] === trial);
+  return models.find((model) => model.is_knee) ?? models[0];
+}
 
 /** Apply `changes`, give a default to whatever the data set lacks, and draw. The view is kept for Back and reload. */
 function update(changes) {
@@ -40,12 +75,19 @@ function update(changes) {
   view.y = metricNamed(view.y) ? view.y : accuracy;
   view.x = metricNamed(view.x) ? view.x : others[0];
   view.colour = view.colour === "" || metricNamed(view.colour) ? view.colour : (others[1] ?? "");
-  view.chosen = chosenModel() ? view.chosen : dataset.first_chosen;
+  if (!currentBounds()) Object.assign(view, { gap: dataset.bounds[0]?.metric ?? "", bound: "" });
+  const bound = underBound();
+  if (bound) view.chosen = modelOfTrial(bound.choice?.trial)?.id ?? "";
+  else if (!chosenModel()) view.chosen = dataset.first_chosen;
   remember();
   showControls();
+  byId("bound-note").textContent = bound ? boundNote(bound) : "";
   showChosen();
+  showCommand(bound);
   return drawPlot();
 }
+
+const choose = (id) => update({ chosen: id, bound: "" });
 
 function remember() {
   history.replaceState(view, "");
@@ -79,6 +121,12 @@ function modelTitle(model) {
   if (!model.on_front) notes.push("off the front");
   if (model.useless) notes.push(`useless: ${model.useless}`);
   return notes.length ? `${model.name} (${notes.join(", ")})` : model.name;
+}
+
+function menuText(model) {
+  const objectives = currentDataset().objectives.map(metricNamed);
+  const figures = objectives.map((metric) => `${metric.title} ${numberText(figureOf(model, metric))}`);
+  return `${modelTitle(model)}: ${figures.join(", ")}`;
 }
 
 /** The metrics on the axes, and then the other objectives. */
@@ -115,12 +163,15 @@ function legendEntry(method) {
 
 /** Menus are filled only when the data set changes, so that a control keeps the keyboard's focus. */
 function fillControls(dataset) {
-  const { x, y, colour, chosen } = controls.elements;
+  const { x, y, colour, chosen, gap } = controls.elements;
   x.replaceChildren(...metricOptions(dataset));
   y.replaceChildren(...metricOptions(dataset));
   colour.replaceChildren(new Option("Method", ""), ...metricOptions(dataset));
-  const modelOptions = (method) => method.models.map((model) => [model.id, modelTitle(model)]);
+  const modelOptions = (method) => method.models.map((model) => [model.id, ""]);
   chosen.replaceChildren(...dataset.methods.map((method) => optionGroup(method.label, modelOptions(method))));
+  const gaps = dataset.bounds.map(({ metric }) => metricNamed(metric));
+  gap.replaceChildren(...gaps.map(({ name, title, maximise }) => new Option(`${title} ${maximise ? "≥" : "≤"}`, name)));
+  for (const id of ["bound-gap", "bound-limit"]) byId(id).hidden = !gaps.length;
   byId("legend").replaceChildren(...dataset.methods.map(legendEntry));
   controls.dataset.filledFor = dataset.name;
 }
@@ -128,7 +179,8 @@ function fillControls(dataset) {
 function showControls() {
   const dataset = currentDataset();
   if (controls.dataset.filledFor !== dataset.name) fillControls(dataset);
-  for (const name of ["dataset", "split", "x", "y", "colour", "chosen"]) controls.elements[name].value = view[name];
+  for (const field of controls.querySelectorAll("select, [type=number]")) field.value = view[field.name];
+  for (const [place, model] of dataset.models.entries()) controls.elements.chosen[place].text = menuText(model);
   controls.elements.whole.checked = view.whole;
   for (const box of byId("legend").querySelectorAll("input")) {
     box.checked = !view.hidden.includes(box.value);
@@ -151,15 +203,30 @@ function splitNote(dataset) {
   return "Validation rows. Choose here, and then switch to the test rows for the figures to report.";
 }
 
+function boundNote({ limit, where, tightest, choice }) {
+  if (tightest === null) return "No useful model meets any bound on this gap.";
+  if (!choice) return `The tightest bound on this page that a useful model meets on validation is ${tightest}.`;
+  const rows = currentDataset().folds > 1 ? "the first fold's validation rows" : "the validation rows";
+  const sentences = [`With ${where} on ${rows}, pick takes ${choice.trial}.`];
+  if (limit !== Number(view.bound)) sentences.unshift(`The page knows the choice at ${limit}, the next tighter bound.`);
+  if (!chosenModel()) sentences.push("No point of the plot holds that trial.");
+  if (choice.moved)
+    sentences.push("It moves the threshold to meet the bound, so its decisions are not those shown here.");
+  return sentences.join(" ");
+}
+
+controls.addEventListener("submit", (event) => event.preventDefault());
+
 controls.addEventListener("change", ({ target }) => {
+  if (["dataset", "split", "x", "y", "whole"].includes(target.name)) view.zoom = null;
   if (target.name === "method") {
     const others = view.hidden.filter((label) => label !== target.value);
     update({ hidden: target.checked ? others : [...others, target.value] });
   } else if (target.name === "dataset") {
-    update({ dataset: target.value, chosen: "" });
+    update({ dataset: target.value, chosen: "", bound: "" });
   } else if (target.name === "chosen") {
     const { label } = currentDataset().models.find((model) => model.id === target.value).method;
-    update({ chosen: target.value, hidden: view.hidden.filter((other) => other !== label) });
+    update({ chosen: target.value, bound: "", hidden: view.hidden.filter((other) => other !== label) });
   } else {
     update({ [target.name]: target.type === "checkbox" ? target.checked : target.value });
   }
@@ -173,8 +240,7 @@ function hoverText(model) {
   const figures = metricsOnShow().map((metric) =>
     `${metric.full_title}: ${numberText(figureOf(model, metric))} ${limitsText(model, metric)}`.trim(),
   );
-  const settings = currentDataset().folds > 1 ? [] : model.settings;
-  return [modelTitle(model), ...figures, ...settings].map(forPlotly).join("<br>");
+  return [modelTitle(model), ...figures, ...model.settings].map(forPlotly).join("<br>");
 }
 
 function errorBars(models, metric, color) {
@@ -184,7 +250,7 @@ function errorBars(models, metric, color) {
   return { visible: models.some(hasBars), array: reach("high"), arrayminus, color, thickness: 1, width: 0 };
 }
 
-function methodTrace(method, onFront) {
+function methodTrace(method, onFront, isNarrow) {
   const models = method.models.filter((model) => model.on_front === onFront);
   const [x, y, shade] = [view.x, view.y, view.colour].map(metricNamed);
   const { objectives } = currentDataset();
@@ -202,7 +268,7 @@ function methodTrace(method, onFront) {
     error_y: errorBars(models, y, color),
     customdata: models.map((model) => model.id),
     text: models.map(hoverText),
-    hoverinfo: "text",
+    hoverinfo: isNarrow ? "none" : "text", // on a phone, the label would cover the plot
     line: { color, width: 1.3 },
     marker: {
       ...fill,
@@ -248,11 +314,14 @@ function rangeOf(metric) {
   return paddedRange([...models.map((model) => figureOf(model, metric)), ...limits, ...fair]);
 }
 
-function axis(metric, isNarrow) {
+const axisName = ({ title, full_title }) => forPlotly(full_title.length > LONGEST_AXIS_TITLE ? title : full_title);
+
+function axis(which) {
+  const metric = metricNamed(view[which]);
   const better = metric.maximise ? "higher is better" : "lower is better";
-  const name = isNarrow ? metric.title : metric.full_title;
-  const text = forPlotly(`${name} (${SPLIT_NAMES[view.split]}; ${better})`);
-  return { title: { text, standoff: 6 }, range: rangeOf(metric), automargin: true, zeroline: false, showline: true };
+  const text = `${axisName(metric)}<br>(${SPLIT_NAMES[view.split]}; ${better})`;
+  const range = [...(view.zoom?.[which] ?? rangeOf(metric))];
+  return { title: { text, standoff: 6 }, range, automargin: true, zeroline: false, showline: true };
 }
 
 function floorStrips() {
@@ -266,7 +335,7 @@ function floorStrips() {
 
 function colourAxis(metric, isNarrow) {
   const [cmin, cmax] = paddedRange(modelsInScale().map((model) => figureOf(model, metric)));
-  const title = { text: forPlotly(metric.full_title), side: isNarrow ? "top" : "right" };
+  const title = { text: axisName(metric), side: isNarrow ? "top" : "right" };
   const colorbar = { title, thickness: 10, outlinewidth: 0, orientation: isNarrow ? "h" : "v" };
   return { cmin: Math.max(cmin, 0), cmax, colorscale: "Viridis", reversescale: metric.maximise, colorbar };
 }
@@ -297,25 +366,39 @@ function drawPlot() {
   const width = printing ? PRINTED_WIDTH : controls.clientWidth;
   const isNarrow = width < NARROW;
   const methods = currentDataset().methods.filter(isShown);
-  const traces = [false, true].flatMap((onFront) => methods.map((method) => methodTrace(method, onFront)));
-  if (isShown(chosenModel().method)) traces.push(ringTrace(chosenModel()));
+  const traces = [false, true].flatMap((onFront) => methods.map((method) => methodTrace(method, onFront, isNarrow)));
+  if (shownModels().includes(chosenModel())) traces.push(ringTrace(chosenModel()));
   const layout = {
     width,
-    height: plot.clientHeight,
+    height: isNarrow ? 380 : 440,
     margin: { t: 10, r: 8, b: 40, l: 45 },
     font: { family: "system-ui, sans-serif", size: isNarrow ? 11 : 13 },
     showlegend: false,
     hovermode: "closest",
     hoverlabel: { align: "left" },
     dragmode: isNarrow ? false : "zoom", // on a phone, a drag must scroll the page
-    xaxis: axis(metricNamed(view.x), isNarrow),
-    yaxis: axis(metricNamed(view.y), isNarrow),
+    xaxis: axis("x"),
+    yaxis: axis("y"),
     shapes: floorStrips(),
   };
   if (view.colour) layout.coloraxis = colourAxis(metricNamed(view.colour), isNarrow);
   byId("plot-note").textContent = plotNote(layout);
-  return Plotly.react(plot, traces, layout, { displayModeBar: false, doubleClick: "reset" });
+  byId("zoom-note").textContent = view.zoom ? "Double-click to zoom out." : "";
+  return Plotly.react(plot, traces, layout, { displayModeBar: false, doubleClick: false, showTips: false });
 }
+
+/** Plotly's own way back from a zoom goes to the first ranges that it drew, so the view holds the zoom. */
+function listenToPlot() {
+  plot.on("plotly_click", ({ points }) => choose(points[0].customdata));
+  plot.on("plotly_doubleclick", () => update({ zoom: null }));
+  plot.on("plotly_relayout", (changes) => {
+    const { xaxis, yaxis } = plot.layout;
+    if (Object.keys(changes).some((key) => key.includes("range"))) update({ zoom: { x: xaxis.range, y: yaxis.range } });
+  });
+}
+
+// Plotly takes a tap as a click, and would take the mouse events that the browser sends after it as a second one.
+plot.addEventListener("touchend", (event) => event.cancelable && event.preventDefault());
 
 plot.addEventListener("keydown", (event) => {
   const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
@@ -325,7 +408,7 @@ plot.addEventListener("keydown", (event) => {
   event.preventDefault();
   models.sort((first, second) => figureOf(first, x) - figureOf(second, x));
   const next = models[models.indexOf(chosenModel()) + step] ?? models.at(step < 0 ? 0 : -1);
-  update({ chosen: next.id });
+  choose(next.id);
 });
 
 byId("save-plot").addEventListener("click", () => {
@@ -346,15 +429,18 @@ const numberCell = (text, below) => element("td", { className: "number" }, text,
 
 function showChosen() {
   const model = chosenModel();
+  byId("chosen").hidden = !model;
+  if (!model) return;
   byId("chosen-name").textContent = modelTitle(model);
-  byId("chosen-settings").textContent = model.settings.join(", ");
+  const trials = model.trials.length > 1 ? ` Trials: ${model.trials.join(", ")}.` : "";
+  const settings = `Settings: ${model.settings.join(", ") || "the method's defaults"}.${trials}`;
+  byId("chosen-settings").textContent = model.method.is_constant ? "" : settings;
   const rows = metricsOnShow().map((metric) => [
     element("td", {}, metric.full_title, element("div", { className: "note" }, metric.meaning)),
     numberCell(numberText(figureOf(model, metric)), limitsText(model, metric)),
   ]);
   fillTable(byId("chosen-figures"), ["Metric", view.split === "val" ? "Validation" : "Test"], rows);
   showGroups(model);
-  showCommand(model);
 }
 
 function groupRow({ attribute, group, cells }) {
@@ -397,14 +483,21 @@ function runFolder(model) {
 
 const forShell = (text) => (/^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", `'"'"'`)}'`);
 
-function showCommand(model) {
-  byId("export").hidden = !model.pick;
-  const words = ["python -m platform.pick", forShell(runFolder(model)), ...(model.pick ?? []), "--out model"];
+/** `pick` replaces no other model, so each command names a folder of its own. */
+function showCommand(bound) {
+  const model = chosenModel() ?? currentDataset().models[0];
+  byId("export").hidden = bound ? !bound.choice : !model.pick;
+  if (byId("export").hidden) return;
+  const run = runFolder(model);
+  const options = bound ? [`--where ${forShell(bound.where)}`, ...currentBounds().options] : model.pick;
+  const names = [run.split("/").at(-1), ...(bound ? [bound.choice.trial, bound.where] : [model.trials[0]])];
+  const folder = names.map((name) => name.replace(/[^\p{L}\p{N}.-]+/gu, "_")).filter((name) => /[^.]/.test(name));
+  const words = ["python -m platform.pick", forShell(run), ...options, `--out models/${folder.join("-")}`];
   byId("command").replaceChildren(...words.flatMap((word) => [" ", element("span", {}, word)]).slice(1));
   byId("copy").textContent = "Copy";
   const what = currentDataset().folds > 1 ? "the first fold's model" : "the model";
   byId("command-note").textContent =
-    `This exports ${what}. It averages the seeds' scores, so its own test figures can differ. If you have only the page, put the run's folder in.`;
+    `This exports ${what}. A point is a mean over seeds, so the model's own figures can differ. If you have only the page, put the run's folder in.`;
 }
 
 byId("copy").addEventListener("click", async () => {
@@ -439,4 +532,4 @@ addEventListener("hashchange", remember);
 
 controls.elements.dataset.append(...datasets.map(({ name }) => new Option(name, name)));
 await update(history.state ?? {});
-plot.on("plotly_click", ({ points }) => update({ chosen: points[0].customdata }));
+listenToPlot();

@@ -3,23 +3,29 @@
 import math
 import os
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from platform.fronts.analysis import Analysis
+from platform.fronts.fold import FoldFronts
 from platform.fronts.methods import Choice, PooledMethod, why_useless
+from platform.fronts.privacy import DECIMALS, Sharing, described_counts, is_counted
 from platform.fronts.recommendation import recommended
+from platform.picking.bounds import bound_steps
+from platform.picking.choosing import THRESHOLD_STEPS
 from platform.reporting import canvas as looks
 from platform.reporting.canvas import Marker, method_places
 from platform.reporting.glossary import meaning, spelled_out
 from platform.reporting.page_groups import GroupTable, GroupTables
 from platform.reporting.table import setting_text
-from trainables.metrics.names import metric, title
+from platform.store.records import RunInfo
+from trainables.metrics.names import gaps_among, is_own, metric, title
 
 # Trials off the front get group figures unasked only if that costs little: when there are few, on few rows.
 MOST_TRIALS_OFF_FRONT = 30
 MOST_ROWS_OFF_FRONT = 500_000  # the data's rows, times those trials
+MOST_ROWS_FOR_BOUNDS = 10_000_000  # the same for all of a fold's trials, whose scores the field for a bound needs
 
 Figures = list[float | None]  # one for each of the data set's metrics
 
@@ -42,6 +48,7 @@ class PageModel:
     """A point that the reader can choose."""
 
     name: str
+    trials: list[str]  # one from each fold
     settings: list[str]
     on_front: bool
     is_knee: bool
@@ -69,6 +76,27 @@ class PageMethod:
 
 
 @dataclass(frozen=True)
+class PageChoice:
+    """What `pick` takes under a range of bounds."""
+
+    first_step: int
+    trial: str
+    moved: bool  # whether it has another threshold than its own
+
+
+@dataclass(frozen=True)
+class PageBound:
+    """What `pick` takes under each bound on a gap that lies a whole number of steps from its ideal."""
+
+    metric: str
+    ideal: float
+    step: float
+    last_step: int
+    choices: list[PageChoice]
+    options: list[str]  # that `pick` needs beside `--where`
+
+
+@dataclass(frozen=True)
 class PageDataset:
     """An entry of the menu of data sets."""
 
@@ -78,6 +106,7 @@ class PageDataset:
     metrics: list[PageMetric]
     methods: list[PageMethod]
     first_chosen: str  # the id of the recommended model: the places of its method and of itself
+    bounds: list[PageBound]
 
 
 def page_data(datasets: Sequence[Analysis], folder: Path, full: bool) -> list[PageDataset]:
@@ -105,16 +134,11 @@ def _dataset(analysis: Analysis, places: dict[str, int], folder: Path, full: boo
             if choice != reference:
                 compared = "each fold's reference model" if analysis.has_folds else reference[0].trial.name
             groups = tables.of(choice, reference)
-        settings = [f"{key} = {setting_text(value)}" for key, value in entry.run.config(trial).items()]
-        if analysis.has_folds:
-            settings = [f"Trials: {', '.join(point.trial.name for point in choice)}"]
         intervals = [analysis.interval(choice, name) for name in names if on_front]
-        options = [shlex.join(["--trial", trial.name])]
-        if info.shape.task == "binary":
-            options.append(shlex.join(["--threshold", str(info.rule)]))  # it may not be the run's own
         return PageModel(
             name=name,
-            settings=[] if is_constant else settings,
+            trials=[point.trial.name for point in choice],
+            settings=_settings(choice),
             on_front=on_front,
             is_knee=choice == method.knee and not is_constant,
             useless=why_useless(choice),
@@ -125,7 +149,7 @@ def _dataset(analysis: Analysis, places: dict[str, int], folder: Path, full: boo
             reference=compared,
             groups=groups,
             run=Path(os.path.relpath(entry.run.path.resolve(), folder.resolve())).as_posix(),
-            pick=None if is_constant else options,
+            pick=None if is_constant else _options(info, trial=trial.name),
         )
 
     def page_method(method: PooledMethod, colour: str, marker: Marker) -> PageMethod:
@@ -135,7 +159,40 @@ def _dataset(analysis: Analysis, places: dict[str, int], folder: Path, full: boo
     methods = [page_method(m, looks.colour(places[m.name]), looks.marker(places[m.name])) for m in analysis.methods]
     methods += [page_method(method, looks.CONSTANT_COLOUR, looks.CONSTANT_MARKER) for method in analysis.constants]
     metrics = [_metric(name, analysis.floor.get(name, math.nan)) for name in names]
-    return PageDataset(analysis.name, len(analysis.folds), info.objectives, metrics, methods, _first_chosen(analysis))
+    first, bounds = _first_chosen(analysis), list(_bounds(analysis.folds[0], full))
+    return PageDataset(analysis.name, len(analysis.folds), info.objectives, metrics, methods, first, bounds)
+
+
+def _settings(choice: Choice) -> list[str]:
+    """Those that the space names. Where the folds' trials differ, each fold's value is given."""
+    configs, found = [entry.run.config(trial) for entry, trial in choice], []
+    for key in configs[0]:
+        texts = [setting_text(config[key]) for config in configs]
+        found.append(f"{key} = {' / '.join(texts) if len(set(texts)) > 1 else texts[0]}")
+    return found
+
+
+def _options(info: RunInfo, **options: str) -> list[str]:
+    """For `pick`, with the report's threshold rule, which may not be the run's own."""
+    if info.shape.task == "binary":
+        options["threshold"] = str(info.rule)
+    return [shlex.join([f"--{name}", value]) for name, value in options.items()]
+
+
+def _bounds(fold: FoldFronts, full: bool) -> Iterator[PageBound]:
+    """For each gap among the objectives, in steps no finer than it may be shared. `pick` takes one run at a time."""
+    (run, *others), info = fold.runs.values(), fold.info
+    sharing = Sharing.of(described_counts(info.data).values(), info.min_group)
+    place = {"dataset": info.data_name, "fold": str(info.fold)} if info.prefix else {}
+    options = _options(info, **place, objectives=",".join(info.objectives))
+    for gap in gaps_among(info.objectives):
+        passes = THRESHOLD_STEPS if is_own(gap) and metric(gap).reads == "decisions" else 1
+        is_quick = passes * len(run.trials) * sum(info.data.splits.values()) <= MOST_ROWS_FOR_BOUNDS
+        if not others and sharing.may_plot(gap) and (is_quick or full):
+            least_step = sharing.step(gap) if sharing.rounds and is_counted(gap) else sharing.rounds * 10**-DECIMALS
+            found = bound_steps(run, gap, least_step)
+            choices = [PageChoice(first, own.trial.name, own.moved) for first, own in found.choices.items()]
+            yield PageBound(gap, metric(gap).ideal, found.step, found.last, choices, options)
 
 
 def _first_chosen(analysis: Analysis) -> str:
