@@ -87,4 +87,4 @@ def shared_table(table: ReportTable, note: str) -> ReportTable:
         parts = {part: getattr(cell, part) for part in ("value", "low", "high", "spread")}
         return replace(cell, **{part: cell.rounded(value) for part, value in parts.items() if value is not None})
 
-    return replace(table, rows=[list(map(shown, row)) for row in table.rows], note=f"{table.note} {note}".strip())
+    return replace(table, rows=[list(map(shown, row)) for row in table.rows], note=note)

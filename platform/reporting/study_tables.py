@@ -49,7 +49,7 @@ def all_tables(study: StudyAnalysis) -> list[ReportTable]:
     if datasets and not study.is_single:
         by_site = [named(sites_table(own), own.name) for own in datasets if own.info.sites]
         tables = [study_table(datasets), *by_site, *tables, ranks_table(datasets)]
-    tables = [replace(table, note=departures_note(study.folds, table.title)) for table in tables]
+    tables = [replace(table, what_ran=departures_note(study.folds, table)) for table in tables]
     tables += departures_tables(study.folds)
     sharing = {own.name: own.sharing for own in datasets}
     for name, folds in study.by_dataset.items():

@@ -4,10 +4,8 @@ import csv
 import io
 import math
 import re
-import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, lru_cache
 from typing import Any
 
 from rich import box
@@ -15,6 +13,7 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from platform.fronts.privacy import Rounded
+from platform.reporting.latex import latex_table
 
 BOLD, UNDERLINED = 1, 2  # a number's `place`
 
@@ -78,27 +77,6 @@ def spreadsheet_safe(value: Any) -> Any:
     return f"'{value}" if formula and not re.fullmatch(r"[-+]?\d+\.?\d*", value) else value
 
 
-# What LaTeX cannot set without packages: all but Latin, Greek and a few signs, and the Latin letters that need T1.
-_NEEDS_A_PACKAGE = re.compile(r"[^ -~¡-žΑ-ΡΣ-ω–—‘’“”†‡…←-↓−≤≥₀-₉]|[«¸»ÐÞðþĄąĐđĘęĮįŉŊŋŲų]")
-# After the line break that ends a row, LaTeX would read [ and * as its arguments.
-_OWN_ESCAPES = {ord("["): "{[}", ord("*"): "{*}", ord("|"): r"\textbar", ord("–"): "--"}
-
-
-@cache
-def _latex_encoder() -> Callable[[str], str]:
-    from pylatexenc import latexencode  # imported late, so that `front.csv` does not wait for it
-
-    rules = [latexencode.UnicodeToLatexConversionRule(latexencode.RULE_DICT, _OWN_ESCAPES), "defaults"]
-    return latexencode.UnicodeToLatexEncoder(conversion_rules=rules, unknown_char_policy="unihex").unicode_to_latex
-
-
-@lru_cache(maxsize=4096)  # the page holds each table's files too
-def latex_text(text: str) -> str:
-    """`text` as LaTeX that compiles without packages. A character that would need one is given by its code."""
-    plain = re.sub(r"\s", " ", unicodedata.normalize("NFC", text))
-    return _latex_encoder()(_NEEDS_A_PACKAGE.sub(lambda found: f"[U+{ord(found[0]):04X}]", plain))
-
-
 def markdown_text(text: str) -> str:
     """`text` on one line, with nothing in it that Markdown or HTML would act on."""
     escaped = re.sub(r"([\\`*_\[\]|$~#])", r"\\\1", " ".join(text.split()))
@@ -116,42 +94,16 @@ class ReportTable:
     rows: Sequence[Sequence[Cell]]
     bounds: tuple[str, str] = ("lo", "hi")  # what a number's span is
     note: str = ""  # added to the caption in files, which are read without the rest of the report
+    what_ran: str = ""  # added to it too: a few words on how its methods differ from their papers
 
     @property
     def numeric(self) -> list[bool]:
         """For each column, whether it holds numbers."""
         return [any(isinstance(row[place], Number) for row in self.rows) for place in range(len(self.header))]
 
-    @property
-    def _whole_caption(self) -> str:
-        return f"{self.caption} {self.note}".strip()
-
     def latex(self) -> str:
         """A `table` environment that needs only `booktabs`."""
-
-        def cell(item: Cell) -> str:
-            if isinstance(item, str):
-                return latex_text(item)
-            value = ("{}", r"\textbf{{{}}}", r"\underline{{{}}}")[item.place].format(latex_text(item.text))
-            return value + (rf" {{\scriptsize {latex_text(item.span)}}}" if item.span else "")
-
-        lines = [" & ".join(map(cell, row)) + r" \\" for row in [self.header, *self.rows]]
-        caption = latex_text(f"{self.title}. {self._whole_caption}")
-        columns = "".join("r" if numeric else "l" for numeric in self.numeric)
-        return "\n".join([
-            r"% Needs \usepackage{booktabs}. A table wider than the line is scaled to fit if graphicx is loaded.",
-            r"\begin{table}[htbp]",
-            r"\centering",
-            rf"\caption{{{caption}}}",
-            rf"\label{{tab:{self.name}}}",
-            rf"\sbox0{{\begin{{tabular}}{{{columns}}}",
-            r"\toprule", lines[0], r"\midrule", *lines[1:], r"\bottomrule",
-            r"\end{tabular}}",
-            r"\ifdefined\resizebox\ifdim\wd0>\linewidth\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi\fi",
-            r"\usebox0",
-            r"\end{table}",
-            "",
-        ])  # fmt: skip
+        return latex_table(self)
 
     def markdown(self) -> str:
         """The title and caption, and then the table."""
@@ -163,16 +115,8 @@ class ReportTable:
 
         lines = ["| " + " | ".join(map(cell, row)) + " |" for row in [self.header, *self.rows]]
         rule = "|" + "".join("---:|" if numeric else "---|" for numeric in self.numeric)
-        return "\n".join(
-            [
-                f"**{markdown_text(self.title)}.** {markdown_text(self._whole_caption)}",
-                "",
-                lines[0],
-                rule,
-                *lines[1:],
-                "",
-            ]
-        )
+        caption = markdown_text(f"{self.caption} {self.what_ran} {self.note}")
+        return "\n".join([f"**{markdown_text(self.title)}.** {caption}", "", lines[0], rule, *lines[1:], ""])
 
     def csv(self) -> str:
         """Numbers at full precision, with their bounds in columns of their own."""

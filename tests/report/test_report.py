@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from platform import report
-from platform.reporting.table import latex_text
+from platform.reporting.latex import latex_text
 from tests.helpers import ROLES, TINY_GRAPH, awkward_table, command, planned, sweep_without_ray, table
 from trainables.base.errors import BadInput
 
