@@ -34,8 +34,8 @@ def build_report(runs: Sequence[Run], folder: Path, overwrite: bool = False, ful
                 output.write({FRONT: files.pop(FRONT)})
             from platform.reporting import answer, page, terminal  # slow to import, and the front need not wait
 
-            sentences = answer.answer(study)
-            files |= page.report_files(runs, study, sentences, folder, full)
+            answers = answer.answers(study)
+            files |= page.report_files(runs, study, answers, folder, full)
             break
     names = {name: _free_name(output, name) if makes_way else name for name in files}
     output.write({names[name]: content for name, content in files.items()})
@@ -48,7 +48,7 @@ def build_report(runs: Sequence[Run], folder: Path, overwrite: bool = False, ful
     for run in runs:
         for name, cause in run.damaged.items():
             err.print(f"Warning: trial {name} is left out: {cause}. The sweep's command trains it again")
-    terminal.print_ending(study, sentences[0], folder / names[PAGE])
+    terminal.print_ending(study, answers, folder / names[PAGE])
     return front
 
 

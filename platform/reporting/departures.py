@@ -44,9 +44,8 @@ def departures_note(folds: Sequence[FoldFronts], table: ReportTable) -> str:
     sentences = []
     for kind, own in kinds.items():
         if within := [name for name in own if name in names]:
-            sentences.append(
-                f"{kind} throughout." if len(within) == len(names) > 1 else f"{kind} in {and_list(within)}."
-            )
+            where = "throughout" if len(within) == len(names) > 1 else f"in {and_list(within)}"
+            sentences.append(f"{kind} {where}.")
     if names.intersection(departures(folds)):
         sentences.append("See the table of departures from the papers.")
     return " ".join(sentences)

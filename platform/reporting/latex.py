@@ -36,8 +36,12 @@ def _latex_encoder() -> Callable[[str], str]:
 @lru_cache(maxsize=4096)  # the page holds each table's files too
 def latex_text(text: str) -> str:
     """`text` as LaTeX that compiles without packages. A character that would need one is given by its code."""
+    return _latex_encoder()(_as_printed(text))
+
+
+def _as_printed(text: str) -> str:
     plain = re.sub(r"\s", " ", unicodedata.normalize("NFC", text))
-    return _latex_encoder()(_NEEDS_A_PACKAGE.sub(lambda found: f"[U+{ord(found[0]):04X}]", plain))
+    return _NEEDS_A_PACKAGE.sub(lambda found: f"[U+{ord(found[0]):04X}]", plain)
 
 
 class _Box(NamedTuple):
@@ -50,7 +54,8 @@ class _Box(NamedTuple):
 
 def _width(text: str) -> float:
     """About that of 8-point Computer Modern."""
-    narrow, wide = len(re.findall(r"[ .,:()fijlrt-]", text)), len(re.findall(r"[A-Zmw%+−±<>]", text))
+    text = _as_printed(text)
+    narrow, wide = len(re.findall(r"[ .,:()fijlrt-]", text)), len(re.findall(r"[A-Zmw%+−±<>=↑↓]", text))
     return 4.3 * len(text) - 1.5 * narrow + 2.2 * wide
 
 

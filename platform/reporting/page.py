@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import yaml
 
 from platform.fronts.study import StudyAnalysis
+from platform.reporting.answer import Answer
 from platform.reporting.data_tables import shared_warnings
 from platform.reporting.figures import all_figures
 from platform.reporting.glossary import meaning, spelled_out
@@ -41,11 +42,10 @@ class Reproduction:
 
 def render(heading: str, sentences: Sequence[str], tables: Sequence[ReportTable], **sections: Any) -> str:
     """A page that opens with `sentences`, of which the first is the answer. `sections` are a report's further parts."""
-    defaults = {"open_tables": len(tables), "pictures": []}
+    defaults = {"open_tables": len(tables), "pictures": [], "answers": [Answer(own) for own in sentences]}
     return filled(
         "page.html",
         heading=heading,
-        sentences=sentences,
         tables=tables,
         script=(HERE / "page.js").read_text("utf-8"),
         **defaults | sections,
@@ -53,7 +53,7 @@ def render(heading: str, sentences: Sequence[str], tables: Sequence[ReportTable]
 
 
 def report_files(
-    runs: Sequence[Run], study: StudyAnalysis, sentences: list[str], folder: Path, full: bool = False
+    runs: Sequence[Run], study: StudyAnalysis, answers: Sequence[Answer], folder: Path, full: bool = False
 ) -> dict[str, str | bytes]:
     """The tables, the figures and the page that holds them all, by their names in `folder`."""
     tables, pictures = all_tables(study), all_figures(study, full)
@@ -62,8 +62,11 @@ def report_files(
     files |= {f"figures/{name}": image for picture in pictures for name, image in picture.files().items()}
     files["report.html"] = render(
         f"{and_list(list(dict.fromkeys(run.info.name for run in runs)))} on {and_list(list(study.by_dataset))}",
-        sentences,
-        tables,
+        [],
+        [table for table in tables if table.name not in {own.table.name for own in answers if own.table}],
+        answers=answers,
+        terms={term: text for own in answers for term, text in own.terms.items()},
+        details=list(dict.fromkeys(sentence for own in answers for sentence in own.details)),
         open_tables=OPEN_TABLES,
         datasets=page_data(study.datasets, folder, full),
         plotly=_plotly_source() if study.datasets else "",

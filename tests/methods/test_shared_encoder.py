@@ -139,3 +139,5 @@ def test_a_run_stores_its_encoder_once_says_which_ran_and_ships_what_it_measured
     page = (run.path / "report.html").read_text()
     assert "In mmd and plain, the mlp encoder was trained once" in page
     assert "In whole, each trial trained its own mlp encoder end to end" in page
+    caption = "Frozen mlp encoder in mmd and plain. End-to-end mlp encoder in whole."
+    assert caption in (run.path / "tables/methods.tex").read_text()

@@ -11,6 +11,7 @@ from platform.reporting.study_tables import all_tables
 from platform.reporting.tables import hypervolume_table
 from tests.report.made_up import Law, analysis_of, made_up_run, study_of
 from trainables.base.errors import BadInput
+from trainables.methods.cicfm.paper import WITHOUT_FLOW
 from trainables.scoring.rule import Bound
 
 UNFAIR = {"plain": [Law((0, 0.8))]}
@@ -132,7 +133,7 @@ def test_the_hypervolumes_reference_is_taken_at_the_tests_size():
     assert ratio == pytest.approx(np.sqrt(3), rel=0.3)  # a fair model's gap is noise, and test has a third of the rows
 
 
-def test_every_caption_of_results_gives_the_departures_and_an_idle_ablation_says_so():
+def test_every_caption_of_results_points_to_the_departures_and_an_idle_ablation_says_so():
     fair = Law(settings={"lam": 1}, departures=["trains for 60 steps"])
     variants = [
         Law(shifts, settings={"lam": 1}, variant=name, base="cicfm-0")
@@ -142,8 +143,8 @@ def test_every_caption_of_results_gives_the_departures_and_an_idle_ablation_says
         table.name: table
         for table in all_tables(study_of(made_up_run(UNFAIR | {"cicfm": [fair, *variants]}, rows=2000)))
     }
-    silent = [name for name, table in tables.items() if "trains for 60 steps" not in table.latex()]
-    assert silent == ["counts"]
+    silent = [name for name, table in tables.items() if "See the table of departures" not in table.latex()]
+    assert silent == ["disparities", "departures", "counts"]  # the first is of the model without a penalty
     assert [row[0] for row in tables["ablation_cicfm"].rows] == ["full method", "idle", "off", "constant"]
     assert tables["ablation_cicfm"].rows[1][-2:] == ["0", "the full method's own setting"]
 
@@ -169,9 +170,9 @@ def test_each_setting_that_is_ablated_alone_gets_a_finding_and_a_figure_and_no_v
 
 
 def test_the_answer_gives_the_method_under_study_and_says_where_no_flow_ran():
-    studied = Law((0, 0.5), 1.2, reads_attribute=True, departures=["no density flow was trained", "is small"])
+    studied = Law((0, 0.5), 1.2, reads_attribute=True, departures=[WITHOUT_FLOW["estimator", "binned"], "is small"])
     study = study_of(made_up_run(UNFAIR | {"cicfm": [studied], "mmd": [Law()]}, rows=2000))
     said = answer(study)[0]
     assert "pick is mmd-0" in said and "cicfm, which reads the group to predict, has AUROC" in said
     for text in (said, all_figures(study, False)[0].caption):
-        assert "In cicfm, no density flow was trained." in text and "is small" not in text
+        assert "In cicfm, no density flow was trained:" in text and "is small" not in text

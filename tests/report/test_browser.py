@@ -1,6 +1,7 @@
 """The page and the dashboards, in a real browser."""
 
 import base64
+import io
 import os
 import re
 import shlex
@@ -8,14 +9,16 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 from selenium import webdriver
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.select import Select
 
-from platform import report
+from platform import pick, report
 from platform.reporting.build import build_report
 from tests.helpers import journal, started, wait_for
 from tests.report.made_up import Law, made_up_run
@@ -37,6 +40,13 @@ const below = node => [node, ...[...node.childNodes, ...(node.shadowRoot ? [node
 const nodes = below(document.body);
 """
 ALL_TEXT = EVERY_NODE + "return nodes.filter(node => node.nodeType === 3).map(node => node.data).join(' ')"
+COUNT_CLICKS = """
+const plot = document.getElementById('plot');
+plot.scrollIntoView({block: 'center'});
+window.clicks = [];
+for (const name of ['plotly_click', 'plotly_doubleclick']) plot.on(name, () => clicks.push(name));
+"""
+POINT = "return [...document.querySelectorAll('.point')].find(point => point.__data__.data === arguments[0])"
 FRONTS = "return document.getElementById('plot').data.filter(trace => trace.showlegend)"
 
 
@@ -86,6 +96,27 @@ class Page:
 
     def command(self):
         return shlex.split(self.text("#command"))
+
+    def bound(self, limit):
+        self.one("[name=bound]").send_keys(Keys.CONTROL, "a", Keys.NULL, str(limit), Keys.ENTER)
+
+    def ranges(self):
+        return self.run(
+            "const {xaxis, yaxis} = document.getElementById('plot').layout; return [xaxis.range, yaxis.range]"
+        )
+
+    def point(self, model):
+        return self.run(POINT, model)
+
+    def box(self, element):
+        return self.run("return arguments[0].getBoundingClientRect().toJSON()", element)
+
+    def touch(self, element, *moves):
+        """Puts a finger on the element, moves it down by each of these distances, and lifts it."""
+        box = self.box(element)
+        places = [{"x": box["x"] + box["width"] / 2, "y": box["y"] + box["height"] / 2 + down} for down in (0, *moves)]
+        for kind, at in [("Start", places[:1]), *(("Move", [place]) for place in places[1:]), ("End", [])]:
+            self.browser.execute_cdp_cmd("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": at})
 
 
 @pytest.fixture(scope="module")
@@ -141,6 +172,53 @@ def test_a_model_is_chosen_by_mouse_or_keys_and_its_command_follows_the_run(page
     assert page.run("return navigator.clipboard.readText()") == page.text("#command")
 
 
+def test_a_bound_chooses_what_its_command_exports_and_each_export_has_its_own_folder(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    front = pd.read_csv(page.folder / "front.csv").query("method == 'cicfm'")
+    trials = []
+    for limit in (round(front["val_eo_ks"].min() + 0.02, 3), 0.9):
+        page.bound(limit)
+        options = dict(zip(page.command()[4::2], page.command()[5::2], strict=True))
+        model = pick.run(page.command()[3], **{name.lstrip("-"): value for name, value in options.items()})
+        assert float(options["--where"].removeprefix("eo_ks<=")) == limit or "next tighter" in page.text("#bound-note")
+        assert page.text("#chosen-name").startswith(model.trial) and model.trial in page.text("#bound-note")
+        trials.append(model.trial)
+    assert len(set(trials)) == len(list(tmp_path.glob("models/*"))) == 2
+    page.bound(0)
+    assert "tightest" in page.text("#bound-note") and not page.one("#export").is_displayed()
+    page.choose(chosen="0.0", split="test")
+    assert page.value("bound") == page.text("#bound-note") == "" and "lam = " in page.text("#chosen-settings")
+    first = front.iloc[0]
+    assert page.command()[-1] == f"models/Ann_s_run_2-{first['trial']}"
+    assert f"AUROC {first['test_auroc']:.3f}, EO-KS distance 0." in page.text("[name=chosen] option")
+
+
+def test_a_zoom_outlasts_a_click_and_a_double_click_returns_to_the_view_on_show(page):
+    page.choose(split="test", y="brier")
+    whole, area = page.ranges(), page.one(".nsewdrag")
+    page.run("arguments[0].scrollIntoView({block: 'center'})", area)
+    left, top = (10 - area.size[side] // 2 for side in ("width", "height"))
+    drag = ActionChains(page.browser, 20).move_to_element_with_offset(area, left, top).click_and_hold()
+    drag.move_to_element_with_offset(area, -left - 9, -top - 9).release().pause(0.4).perform()
+    zoomed, chosen = page.ranges(), page.value("chosen")
+    assert zoomed != whole and "Double-click" in page.text("#zoom-note")
+    ActionChains(page.browser, 20).move_to_element(page.point("1.0")).pause(0.2).click().pause(0.4).perform()
+    assert page.value("chosen") != chosen and page.ranges() == zoomed
+    page.choose(chosen=chosen)
+    ActionChains(page.browser, 20).move_to_element_with_offset(area, left, top).double_click().perform()
+    wait_for(lambda: page.ranges() == whole, 5)
+
+
+def test_printed_from_a_wide_window_the_plot_covers_nothing(page):
+    if not shutil.which("pdftotext"):
+        pytest.skip("needs pdftotext")
+    printed = base64.b64decode(page.browser.execute_cdp_cmd("Page.printToPDF", {"pageRanges": "1-2"})["data"])
+    words = subprocess.run(["pdftotext", "-bbox", "-", "-"], input=printed, capture_output=True).stdout.decode()
+    (sheet,) = [own for own in words.split("<page") if ">knees;<" in own]
+    axis, caption = (re.findall(rf'yMin="(.*?)".*yMax="(.*?)">{word}<', sheet) for word in (r"better\)", "knees;"))
+    assert max(float(bottom) for _, bottom in axis) <= float(caption[0][0])
+
+
 def test_choices_outlast_another_metric_and_the_back_button(page):
     page.all("#legend input")[0].click()
     page.choose(x="dp", split="test")
@@ -149,7 +227,7 @@ def test_choices_outlast_another_metric_and_the_back_button(page):
     page.browser.get("about:blank")
     page.browser.back()
     page.wait()
-    assert (page.value("x"), page.value("split")) == ("dp", "test") and "DP gap (test" in page.text(".xtitle")
+    assert (page.value("x"), page.value("split")) == ("dp", "test") and "DP gap(test" in page.text(".xtitle")
     assert "cicfm" not in page.fronts() and not page.all("#legend input")[0].is_selected()
 
 
@@ -176,14 +254,35 @@ def test_a_mailed_page_offers_every_table_and_figure(browser, moved, tmp_path):
     assert (saved / "tradeoff_eo_ks.pdf").read_bytes() == offered["tradeoff_eo_ks.pdf"]
 
 
-def test_a_phone_shows_a_wide_plot_and_prints_every_column(page, tmp_path):
+def edge_is_shaded(element, column):
+    return np.median(np.array(Image.open(io.BytesIO(element.screenshot_as_png)).convert("L"))[:, column]) < 220
+
+
+def test_a_phone_shows_a_wide_plot_takes_a_tap_once_and_prints_every_column(page, tmp_path):
     phone = {"width": 390, "height": 800, "deviceScaleFactor": 1, "mobile": True}
     page.browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", phone)
     try:
-        wait_for(lambda: 300 < page.one(".nsewdrag").size["width"] < 390, 5)
+        wait_for(lambda: 280 < page.one(".nsewdrag").size["width"] < 390, 5)
         assert page.run("return document.documentElement.scrollWidth") == 390
+        page.choose(y="balanced_accuracy", x="eddi")
+        plot = page.box(page.one("#plot"))
+        for title in map(page.box, page.all(".xtitle, .ytitle")):
+            assert all(
+                title[a] >= plot[a] - 1 and title[b] <= plot[b] + 1 for a, b in [("top", "bottom"), ("left", "right")]
+            )
+        page.browser.execute_cdp_cmd("Emulation.setTouchEmulationEnabled", {"enabled": True})
+        page.run(COUNT_CLICKS)
+        page.touch(page.point("1.0"))
+        ActionChains(page.browser).pause(0.5).perform()
+        page.touch(page.point("0.0"), 30, 60)  # a swipe only scrolls
+        assert page.run("return clicks") == ["plotly_click"]
+        table = page.one("#methods .scroll")
+        assert edge_is_shaded(table, -2) and not edge_is_shaded(table, 1)
+        page.run("arguments[0].scrollLeft = 9999", table)
+        assert edge_is_shaded(table, 1) and not edge_is_shaded(table, -2)
         printed = base64.b64decode(page.browser.execute_cdp_cmd("Page.printToPDF", {})["data"])
     finally:
+        page.browser.execute_cdp_cmd("Emulation.setTouchEmulationEnabled", {"enabled": False})
         page.browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
     if not shutil.which("pdftotext"):
         pytest.skip("needs pdftotext")
@@ -208,6 +307,10 @@ def test_a_study_has_a_menu_of_data_sets_and_marks_the_groups_that_lost(browser,
     change = pd.read_csv(tmp_path / "tables/group_changes_b.csv").set_index("Group").loc["m"]
     shown = [float(number) for number in re.findall(r"[-+]0\.\d+", rows["m"][1].text.replace("−", "-"))]
     assert shown == change[["Sensitivity", "Sensitivity lo", "Sensitivity hi"]].tolist()
+    assert "lam = 3. Trials: b0-cicfm-0, b1-cicfm-0" in page.text("#chosen-settings")
+    page.bound(0.1)
+    assert page.command()[4:10] == ["--where", "eo_ks<=0.1", "--dataset", "b", "--fold", "0"]
+    assert "first fold's validation rows, pick takes b0-cicfm-0" in page.text("#bound-note")
     assert not browser.get_log("browser")
 
 

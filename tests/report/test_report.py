@@ -7,11 +7,17 @@ import subprocess
 
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from platform import report
 from platform.reporting.latex import latex_text
+from platform.reporting.study_tables import all_tables
+from platform.reporting.table import Number, ReportTable
 from tests.helpers import ROLES, TINY_GRAPH, awkward_table, command, planned, sweep_without_ray, table
+from tests.report.made_up import Law, made_up_run, study_of
 from trainables.base.errors import BadInput
+from trainables.methods.cicfm.paper import WITHOUT_FLOW
 
 pytestmark = pytest.mark.xdist_group("table_run")
 
@@ -82,18 +88,41 @@ def test_the_main_figures_come_first_and_each_is_a_png_and_a_pdf(built):
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
-def test_the_tables_compile_and_fit_the_line(built, tmp_path):
-    inputs = "".join(path.read_text("utf-8") + r"\clearpage" for path in sorted((built[0] / "tables").glob("*.tex")))
-    inputs += latex_text("".join(map(chr, range(1, 0x2300)))).replace("]", "] ") + r"\raggedright\par"
-    source = (
-        r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}" + f"\n{inputs}\n" + r"\end{document}"
-    )
-    (tmp_path / "paper.tex").write_text(source, "utf-8")
+def test_the_tables_compile_and_fit_the_page_unscaled_under_short_captions(built, tmp_path):
+    fair = Law(departures=[WITHOUT_FLOW["estimator", "binned"], "is small " * 40])
+    many = {"plain": [Law((1, 0))]} | {f"fair_method_{number}": [fair if number == 0 else Law()] for number in range(9)}
+    study = all_tables(study_of(made_up_run(many, rows=800, folds=2, names=("a", "b"))))
+    tables = [path.read_text("utf-8") for path in sorted((built[0] / "tables").glob("*.tex"))]
+    tables += [own.latex() for own in study]
+    inputs = r"\clearpage".join([*tables, latex_text("".join(map(chr, range(1, 0x2300)))).replace("]", "] ")])
+    measuring = r"\renewcommand\caption[1]{\setbox2\vbox{Table 10: #1\par\typeout{LINES \the\prevgraf}}\box2}"
+    start = rf"\documentclass{{article}}\usepackage{{booktabs}}{measuring}\begin{{document}}"
+    (tmp_path / "paper.tex").write_text(f"{start}\n{inputs}\n" + r"\raggedright\par\end{document}", "utf-8")
     done = subprocess.run(
         ["pdflatex", "-halt-on-error", "paper"], cwd=tmp_path, capture_output=True, stdin=subprocess.DEVNULL
     )
-    assert done.returncode == 0 and b"Overfull \\hbox" not in done.stdout, done.stdout[-1500:]
-    assert r"\textbf{" in inputs
+    assert done.returncode == 0, done.stdout[-1500:]
+    assert not re.findall(rb"Overfull \\hbox.*|Float too large.*", done.stdout)
+    lines = list(map(int, re.findall(rb"LINES (\d+)", done.stdout)))
+    assert len(lines) == len(tables) and max(lines) <= 3
+    (main,) = [own for own in study if own.name == "methods"]
+    assert r"No density flow in fair\_method\_0. See the table of departures" in main.latex()
+    assert "is small" not in main.latex() and r"\textbf{" in main.latex()
+
+
+@given(st.integers(1, 60), st.integers(1, 14))
+@settings(max_examples=20, deadline=None, derandomize=True)
+def test_a_latex_table_in_blocks_has_each_figure_once_on_a_line_with_its_rows_name(rows, columns):
+    cells = [[f"row{r}", *(Number(100 * r + c + 1, 0, 0.5) for c in range(columns))] for r in range(rows)]
+    latex = ReportTable("t", "T", "A caption.", ["Row", *(f"head{c}" for c in range(columns))], cells).latex()
+    found, heads = [], []
+    for line in latex.splitlines():
+        heads = list(map(int, re.findall(r"head(\d+)", line))) or heads
+        if row := re.match(r"row(\d+)", line):
+            figures = list(map(int, re.findall(r"(\d+)\.000", line)))
+            assert figures == [100 * int(row[1]) + head + 1 for head in heads]
+            found += figures
+    assert sorted(found) == [cell.value for row in cells for cell in row[1:]]
 
 
 @pytest.mark.parametrize("damage", ["flipped bytes", "cut short", "no record"])

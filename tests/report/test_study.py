@@ -149,7 +149,7 @@ def test_the_report_has_ranks_fronts_ablations_and_departures(built):
     assert len(front) > 1 and front["AUROC"].is_monotonic_decreasing
     assert pd.read_csv(built / "tables/ablation_cicfm_b.csv").loc[1, "EO-KS distance (age) lo"] > 0
     latex = (built / "tables/study.tex").read_text("utf-8")
-    assert all(part in latex for part in ("mmd differs from its paper: no kernel", r"\textbf{", r"\underline{"))
+    assert all(part in latex for part in ("See the table of departures", r"\textbf{", r"\underline{"))
     assert (built / "figures/pooled_eo_ks_age.pdf").read_bytes().startswith(b"%PDF")
     assert pd.read_csv(built / "tables/counts_a.csv")["Test"].sum() == 2 * 2400
 
