@@ -318,8 +318,7 @@ const axisName = ({ title, full_title }) => forPlotly(full_title.length > LONGES
 
 function axis(which) {
   const metric = metricNamed(view[which]);
-  const better = metric.maximise ? "higher is better" : "lower is better";
-  const text = `${axisName(metric)}<br>(${SPLIT_NAMES[view.split]}; ${better})`;
+  const text = `${axisName(metric)}<br>(${SPLIT_NAMES[view.split]}; ${metric.better})`;
   const range = [...(view.zoom?.[which] ?? rangeOf(metric))];
   return { title: { text, standoff: 6 }, range, automargin: true, zeroline: false, showline: true };
 }

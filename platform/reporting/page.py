@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import yaml
 
@@ -15,12 +15,11 @@ from platform.reporting.figures import all_figures
 from platform.reporting.glossary import meaning, spelled_out
 from platform.reporting.page_data import page_data
 from platform.reporting.study_tables import all_tables
-from platform.reporting.table import ReportTable
 from platform.reporting.templates import HERE, filled
 from platform.reporting.words import and_list
 from platform.store.folder import Run
 
-OPEN_TABLES = 2  # in a report, the tables after these are folded
+OPEN_TABLES = 2  # the tables after these are folded
 
 
 class Problem(NamedTuple):
@@ -40,18 +39,6 @@ class Reproduction:
     versions: dict[str, str]
 
 
-def render(heading: str, sentences: Sequence[str], tables: Sequence[ReportTable], **sections: Any) -> str:
-    """A page that opens with `sentences`, of which the first is the answer. `sections` are a report's further parts."""
-    defaults = {"open_tables": len(tables), "pictures": [], "answers": [Answer(own) for own in sentences]}
-    return filled(
-        "page.html",
-        heading=heading,
-        tables=tables,
-        script=(HERE / "page.js").read_text("utf-8"),
-        **defaults | sections,
-    )
-
-
 def report_files(
     runs: Sequence[Run], study: StudyAnalysis, answers: Sequence[Answer], folder: Path, full: bool = False
 ) -> dict[str, str | bytes]:
@@ -60,14 +47,15 @@ def report_files(
     metrics = dict.fromkeys(name.partition(".")[0] for analysis in study.datasets for name in analysis.plotted)
     files: dict[str, str | bytes] = {f"tables/{name}": text for own in tables for name, text in own.files().items()}
     files |= {f"figures/{name}": image for picture in pictures for name, image in picture.files().items()}
-    files["report.html"] = render(
-        f"{and_list(list(dict.fromkeys(run.info.name for run in runs)))} on {and_list(list(study.by_dataset))}",
-        [],
-        [table for table in tables if table.name not in {own.table.name for own in answers if own.table}],
+    files["report.html"] = filled(
+        "page.html",
+        heading=f"{and_list(list(dict.fromkeys(run.info.name for run in runs)))} on {and_list(list(study.by_dataset))}",
         answers=answers,
         terms={term: text for own in answers for term, text in own.terms.items()},
         details=list(dict.fromkeys(sentence for own in answers for sentence in own.details)),
+        tables=[table for table in tables if table.name not in {own.table.name for own in answers if own.table}],
         open_tables=OPEN_TABLES,
+        script=(HERE / "page.js").read_text("utf-8"),
         datasets=page_data(study.datasets, folder, full),
         plotly=_plotly_source() if study.datasets else "",
         pictures=pictures,

@@ -20,7 +20,7 @@ from platform.reporting.glossary import meaning, spelled_out
 from platform.reporting.page_groups import GroupTable, GroupTables
 from platform.reporting.table import setting_text
 from platform.store.records import RunInfo
-from trainables.metrics.names import gaps_among, is_own, metric, title
+from trainables.metrics.names import better, gaps_among, is_own, metric, title
 
 # Trials off the front get group figures unasked only if that costs little: when there are few, on few rows.
 MOST_TRIALS_OFF_FRONT = 30
@@ -38,6 +38,7 @@ class PageMetric:
     title: str
     full_title: str
     meaning: str
+    better: str
     maximise: bool
     is_gap: bool
     floor: float | None
@@ -205,9 +206,8 @@ def _first_chosen(analysis: Analysis) -> str:
 
 
 def _metric(name: str, floor: float) -> PageMetric:
-    found = metric(name)
-    is_gap = found.is_gap
-    return PageMetric(name, title(name), spelled_out(name), meaning(name), found.maximise, is_gap, _rounded(floor))
+    words = title(name), spelled_out(name), meaning(name), better(name)
+    return PageMetric(name, *words, metric(name).maximise, metric(name).is_gap, _rounded(floor))
 
 
 def _rounded(value: float) -> float | None:
