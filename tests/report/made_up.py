@@ -91,7 +91,8 @@ def _info(methods, objectives, rule, folds, name, fold, panels):
         for c, label in enumerate(["no", "yes"])
     ]
     data = {"attributes": ATTRIBUTES, "classes": ["no", "yes"], "counts": counts, "rows": 0}
-    data |= {"fingerprint": name, "split_fingerprint": str(fold), "splits": {s: len(p.y) for s, p in panels.items()}}
+    splits = {split: len(panel.y) for split, panel in ({"train": panels["val"]} | panels).items()}
+    data |= {"fingerprint": name, "split_fingerprint": str(fold), "splits": splits}
     entries = {}
     for method, laws in methods.items():
         keys = list(laws[0].settings)
