@@ -15,6 +15,7 @@ from trainables.base.arrays import quantiles, sigmoid
 from trainables.base.errors import BadInput
 from trainables.base.weights import checked_weights, drawn
 from trainables.methods.postprocess.solver import Solver
+from trainables.metrics.floor import noise_floor
 from trainables.metrics.names import METRICS
 from trainables.metrics.panel import Panel, Scores
 from trainables.metrics.tally import Tally
@@ -190,7 +191,8 @@ def test_weighted_intervals_cover_the_populations_truth(truth):
 def test_each_weighted_interval_covers_the_populations_truth(truth, by):
     found = coverage(truth, by, 1000)
     print(by, np.mean(list(found.values())), found)
-    assert min(found.values()) >= 0.93
+    assert np.mean(list(found.values())) >= 0.94
+    assert min(found.values()) >= 0.93 - 2 * np.sqrt(0.93 * 0.07 / 1000)  # each is itself measured with this error
 
 
 @pytest.mark.parametrize("by", ["label", "score", "survey"])
@@ -204,3 +206,17 @@ def test_weights_make_no_false_disparities_and_hide_no_real_one(by):
     found, split = disparities(0, 1)
     rate = next(contrast for contrast in found.real if contrast.measure == "alert_rate")
     assert rate.high - rate.low == pytest.approx(split.panel.decision_metrics(split.shipped.decision)["dp"][0])
+
+
+@pytest.mark.parametrize("by", ["label", "score", "survey"])
+def test_the_weighted_noise_floor_is_a_fair_models_mean_gap(by):
+    rng, gaps, floors = np.random.default_rng(0), [], []
+    for repeat in range(150):
+        y, group, risk, weights = down_sampled(rng, by, shift=0)
+        panel, scores = panel_of(y, group, weights), scores_of(risk.round(2))
+        gaps.append(panel.measure(scores, dependence=False))
+        if repeat < 10:
+            floors.append(noise_floor(panel, scores, rounds=10, dependence=False))
+    for name in ("eo_max", "fpr_gap", "eo_ks", "dp", "calibration_gap"):
+        floor, gap = (np.mean([own[name] for own in found]) for found in (floors, gaps))
+        assert floor == pytest.approx(gap, rel=0.25), name
