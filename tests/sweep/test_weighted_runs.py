@@ -67,6 +67,10 @@ def test_the_rules_rate_the_risk_and_the_bound_hold_in_the_population(model):
     assert any("NOT weighted" in sentence for sentence in result.sentences)
 
 
+def test_the_card_names_the_column(model):
+    assert "weighted by the column 'w'" in (model / "CARD.md").read_text()
+
+
 def test_a_later_rule_is_weighted_too(run):
     again = Run.open(run.path, threshold="alert_rate:0.2")
     for name in (name for name, trial in again.trials.items() if trial.method != "constant"):
