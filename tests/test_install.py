@@ -58,7 +58,7 @@ def test_the_docs_own_method_is_the_example_and_runs(tmp_path):
         assert (ROOT / "examples" / example).read_text("utf-8") in blocks("methods.md", "python")
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     output = shell("\n".join(blocks("methods.md", "sh")), tmp_path, type(ROOT)(sys.prefix))
-    assert "mean_gap cuts EO-KS distance" in output and "ok     resumes exactly" in output
+    assert "mean_gap clearly cuts the gap between" in output and "ok     resumes exactly" in output
 
 
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="needs a git checkout")

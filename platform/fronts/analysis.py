@@ -12,9 +12,10 @@ from platform.fronts.disparities import Disparities, find_disparities
 from platform.fronts.fold import COMPARED_POINTS, FoldFronts, MethodFront
 from platform.fronts.groups import GroupFigure, group_samples
 from platform.fronts.intervals import ALPHA, Estimate, Interval, estimate, holm, metric_interval
-from platform.fronts.methods import Choice, PooledMethod
+from platform.fronts.methods import Choice, PooledMethod, why_useless
 from platform.fronts.pooling import FoldPool, Pooled
-from platform.fronts.privacy import Sharing, described_counts, panel_counts
+from platform.fronts.privacy import Sharing, described_counts, is_counted, panel_counts
+from platform.fronts.recommendation import untested_gaps
 from search_spaces.schema import CONSTANT
 from trainables.base.arrays import Array
 from trainables.metrics.floor import noise_floor
@@ -119,6 +120,39 @@ class Analysis:
             return decisive
         pooled = find_disparities(self._splits(self.reference), self.info.data.attributes, self.objectives)
         return decisive if decisive.real and not pooled.real else pooled
+
+    @property
+    def test_rows(self) -> str:
+        """As sentences name them."""
+        folds = f" of {len(self.folds)} folds" if self.has_folds else f" of fold {self.info.fold}"
+        return f"{len(self.pool.panel.y):,} test rows{folds if self.info.space.folds else ''}"
+
+    @property
+    def disparity_rows(self) -> str:
+        """Those on which the `disparities` were found."""
+        pooled = self.has_folds and self.disparities is not self.folds[0].disparities
+        return self.test_rows if pooled else f"{self.disparities.rows:,} validation rows"
+
+    @cached_property
+    def curable_gaps(self) -> list[str]:
+        """The gaps about which a claim may be made: there must be a disparity, if its tests cover the gap."""
+        return self.gaps if self.disparities.real or why_useless(self.reference) else untested_gaps(self.objectives)
+
+    @property
+    def shows_a_trade(self) -> bool:
+        """Whether there is a gap to cure, and a model to set beside the reference."""
+        return bool(self.curable_gaps and self.changes)
+
+    @property
+    def answered(self) -> list[Choice]:
+        """The models that the answer is about."""
+        return [self.reference, self.leader] if self.shows_a_trade else [self.reference]
+
+    def hides(self, figure: GroupFigure) -> bool:
+        """Whether only this group has the rate, which beside the overall one would give the others' few rows away."""
+        shown = self.group_samples(self.reference)
+        groups = sum((own.attribute, own.metric) == (figure.attribute, figure.metric) for own in shown)
+        return self.sharing.rounds and is_counted(figure.metric) and groups == 1
 
     @cached_property
     def floor(self) -> dict[str, float]:

@@ -1,6 +1,6 @@
 """One fold of one data set: the fronts that its validation rows choose, and their figures on its test rows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 from typing import Any, NamedTuple
@@ -17,6 +17,8 @@ from search_spaces.schema import CONSTANT
 from trainables.base.process import side_by_side
 from trainables.metrics.floor import on_fewer_people
 from trainables.metrics.names import needs_dependence
+from trainables.scoring.results import HeldOut
+from trainables.scoring.splits import Split
 
 COMPARED_POINTS = 5  # of each front: the test hypervolume of many points is the upper edge of their noise
 
@@ -77,6 +79,10 @@ class Point(NamedTuple):
         return hash(self.trial.name)
 
 
+def _stored_split(point: Point, split: HeldOut) -> Split:
+    return point.entry.run.split(point.trial.name, split)
+
+
 class FoldFronts:
     """The methods of one run, or of several on the same rows. Whatever reads scores may raise `DamagedTrial`."""
 
@@ -91,7 +97,7 @@ class FoldFronts:
                 self.finished += self._entry(f"{method} ({name})" if shared else method, run, method)
         self.entries = [entry for entry in self.finished if entry.front]
         self.constants = [entry for run in runs for entry in self._entry(CONSTANT, run, CONSTANT)][:1]
-        self.split = lru_cache(maxsize=4)(lambda point, split: point.entry.run.split(point.trial.name, split))
+        self.split: Callable[[Point, HeldOut], Split] = lru_cache(maxsize=4)(_stored_split)
         self.samples = cache(self._samples)
 
     def _entry(self, name: str, run: Run, method: str) -> list[MethodFront]:

@@ -28,7 +28,7 @@ def headline_metrics(info: RunInfo) -> list[str]:
     if info.shape.graph:
         usual = ["auroc", "accuracy", "macro_f1", "snd", "cpd", "sakl"]
     elif info.shape.task == "regression":
-        usual = ["rmse", "mae", "coverage", "eddi_cont", "partial_corr", "hsic"]
+        usual = ["rmse", "mae", "eddi_cont", "partial_corr", "hsic"]
     usual += ["cost"] if info.shape.classes and info.rule.cost_ratio else []
     return sorted(dict.fromkeys([*usual, *info.own_metrics, *info.objectives]), key=lambda name: metric(name).is_gap)
 
@@ -78,10 +78,10 @@ def with_best_marked(table: ReportTable, names: Sequence[str]) -> ReportTable:
     return replace(table, rows=rows)
 
 
-def change_cell(change: Change, sharing: Sharing, of_group: bool = False) -> Number:
+def change_cell(change: Change, sharing: Sharing, of_group: bool = False, digits: int = 3) -> Number:
     """A paired difference, in bold if it is beyond noise."""
     value, low, high = sharing.interval(change.metric, change.interval, of_group)
-    return Number(value, low, high, signed=True, place=BOLD if change.real else 0)
+    return Number(value, low, high, digits, signed=True, place=BOLD if change.real else 0)
 
 
 @dataclass(frozen=True)

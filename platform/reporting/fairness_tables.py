@@ -9,9 +9,8 @@ from platform.fronts.methods import Choice
 from platform.reporting.calibration import GroupCalibration
 from platform.reporting.columns import PValue, change_cell, make_table
 from platform.reporting.data_tables import groups_table
-from platform.reporting.headline import contrast_figures, disparity_rows, model_names
 from platform.reporting.table import Cell, Number, ReportTable
-from platform.reporting.words import measure_name
+from platform.reporting.words import contrast_figures, measure_name, model_names
 from trainables.metrics.names import RATIOS, WORST_GROUP, title
 
 BY_ATTRIBUTE = ("tpr_gap", "fpr_gap", "eo_ks", "dp", "calibration_gap")
@@ -27,7 +26,7 @@ def disparities_table(analysis: Analysis) -> ReportTable:
         detectable = Number(round(min(found.detectable, 1), 2), digits=2)
         rows.append([*row, "a disparity" if found.real else "within noise", detectable])
     caption = (
-        f"Of {model_names(analysis)[0]}, on {disparity_rows(analysis)}: the two groups that differ most "
+        f"Of {model_names(analysis)[0]}, on {analysis.disparity_rows}: the two groups that differ most "
         "clearly. Scores are given as a group's mean percentile among rows with the same label. p allows for the "
         "number of rates, attributes and pairs of groups. The last column is the smallest true difference that "
         "would be found four times in five."
@@ -75,7 +74,11 @@ def _group_changes_table(analysis: Analysis) -> ReportTable:
     names = list(dict.fromkeys(figure.metric for figure in changes))
     for attribute, group in dict.fromkeys((figure.attribute, figure.group) for figure in changes):
         own = [changes.get(GroupFigure(attribute, group, name)) for name in names]
-        cells = [change_cell(change, analysis.sharing, of_group=True) if change else "–" for change in own]
+        shown = [
+            None if analysis.hides(GroupFigure(attribute, group, name)) else c
+            for name, c in zip(names, own, strict=True)
+        ]
+        cells = [change_cell(change, analysis.sharing, of_group=True) if change else "–" for change in shown]
         lost = [change for change in own if change and change.metric in GROUP_HARMS and change.is_loss]
         worse = [title(change.metric) + (" (too few seeds to be sure)" if change.unsure else "") for change in lost]
         rows.append([attribute, group, *cells, ", ".join(worse)])

@@ -14,7 +14,7 @@ from platform.reporting import canvas as looks
 from platform.reporting.calibration import Curves
 from platform.reporting.canvas import LETTER, Canvas, Picture, look, shortened
 from platform.reporting.glossary import spelled_out
-from platform.reporting.headline import model_names
+from platform.reporting.words import model_names
 from trainables.metrics.names import metric, title
 
 LINE_HEIGHT = 0.07  # inches

@@ -1,165 +1,94 @@
-"""A report's first words, which people quote: the disparities found, what the leading method does, and what got worse.
+"""The answer's one sentence, and its table of before and after. No change within noise is called a cut or a cost."""
 
-No change that is within noise is called a cut, a cost or a gain.
-"""
-
-from collections import Counter
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
 
 from platform.fronts.analysis import Analysis
-from platform.fronts.comparison import GROUP_HARMS, Change, losses, other_harms
-from platform.fronts.disparities import GroupContrast
-from platform.fronts.fold import Point, unlike
-from platform.fronts.groups import GroupFigure
-from platform.fronts.methods import Choice, why_useless
-from platform.fronts.privacy import Sharing
-from platform.fronts.recommendation import recommended, untested_gaps
+from platform.fronts.comparison import Change
+from platform.fronts.methods import Choice
 from platform.fronts.reference import is_twin
-from platform.reporting.table import Number, digits_for
-from platform.reporting.words import and_list, measure_name, repeats, spoken
-from trainables.metrics.names import metric
+from platform.reporting.columns import change_cell
+from platform.reporting.data_tables import shared_table
+from platform.reporting.glossary import KNEE, in_words, method_meaning
+from platform.reporting.table import Cell, Number, ReportTable, digits_for
+from platform.reporting.words import and_list, from_to, model_names, repeats, spoken
+from trainables.metrics.names import metric, sign, title
 
-MOST_NAMED = 4  # disparities, or harms, that are given with their figures
-DECISION_PAIR = "--objectives balanced_accuracy,eo_max"
+MOST_WORDS = 35
 
 
 def headline(analysis: Analysis) -> str:
-    """The answer for one data set, in a few sentences that are true without the rest of the report."""
-    gaps, reference = _curable_gaps(analysis), model_names(analysis)[0]
-    sentences = [f"On {analysis.name}, {_disparities(analysis)}."]
-    if advice := _why_decisions_fail(analysis.reference):
-        sentences.append(f"The gaps in decisions of {reference} say little, since {advice}.")
-    unranked = [method.name for method in analysis.methods if not method.ranked]
-    if analysis.changes and gaps:
-        sentences += [_leaders_trade(analysis, gaps), *_harms(analysis, gaps), *_cautions(analysis, gaps)]
-    elif gaps and not unranked:
-        missing = "useful fair model" if _is_unconstrained(analysis) else "unconstrained model"
-        sentences.append(f"This run has no {missing} to set beside it.")
-    if unranked:
-        sentences.append(
-            f"Not ranked, because {spoken(analysis.objectives[0])} and {spoken(analysis.objectives[-1])} cannot show "
-            f"what moving a threshold costs: {and_list(unranked)} (report again with {DECISION_PAIR})."
-        )
-    (entry, trial), reason = recommended(analysis.folds[0])
-    run = f" of run {entry.run.path.name}" if len(analysis.folds[0].runs) > 1 else ""
-    fold = f" from fold {analysis.info.fold}" if analysis.info.space.folds else ""
-    fold += f", which was tested on {analysis.info.site} and never saw it," if analysis.info.sites else ""
-    return " ".join([*sentences, f"The model to pick{fold} is {trial.name}{run}, {reason}."])
+    """What fairness costs on one data set and how sure that is, in the fullest wording that has MOST_WORDS or fewer."""
+    if not analysis.shows_a_trade:
+        return _without_trade(analysis)
+    reads = ", which reads the group," if any(trial.reads_attribute for _, trial in analysis.leader) else ""
+    trades = trade(analysis, analysis.changes, analysis.curable_gaps)
+    wordings = [f"On test rows of {analysis.name}, {model_names(analysis)[1]}{reads} {own}." for own in trades]
+    return next((text for text in wordings if len(text.split()) <= MOST_WORDS), f"On test rows, it {trades[-1]}.")
 
 
-def model_names(analysis: Analysis) -> list[str]:
-    """What the report calls the reference; and then the leader, if that is another model."""
-    references = set(map(_reference_name, analysis.reference, analysis.leader))
-    names = [references.pop() if len(references) == 1 else "each fold's reference"]
-    leaders = Counter(entry.name for entry, _ in analysis.leader)
-    shares = and_list([f"{name} in {count}" for name, count in leaders.most_common()])
-    leader = next(iter(leaders)) if len(leaders) == 1 else f"each fold's leader ({shares})"
-    return [*names, leader] if analysis.changes else names
+def _without_trade(analysis: Analysis) -> str:
+    reference = model_names(analysis)[0]
+    if not analysis.curable_gaps:
+        found = f"shows no disparity{'' if analysis.info.shape.classes else ' in its predictions'} beyond noise"
+        found = found if analysis.disparities.contrasts else "has too few in its groups to show a disparity"
+        rows = f"{analysis.disparity_rows} of {analysis.name}"
+        return f"On {rows}, {reference} {found}, so this run cannot say what fairness costs."
+    if analysis.ranking and has_unconstrained(analysis):
+        return f"On {analysis.name}, {reference} has no fairness penalty, so it gives up nothing for fairness."
+    missing = "useful fair model" if has_unconstrained(analysis) else "unconstrained model"
+    return (
+        f"On {analysis.name}, this run cannot say what fairness costs: it has no {missing} to set beside {reference}."
+    )
 
 
-def _reference_name(reference: Point, leader: Point) -> str:
-    name = reference.entry.name
-    if reference.entry is not leader.entry or reference == leader:
-        return name
-    twin = is_twin(leader.entry.run.info, leader.trial, reference.trial)
-    return f"{name} without its penalty" if twin else f"{name}'s most accurate trial"
-
-
-def _is_unconstrained(analysis: Analysis) -> bool:
+def has_unconstrained(analysis: Analysis) -> bool:
     """Whether the reference ignores fairness. If not, it is only the most accurate trial."""
     pairs = zip(analysis.reference, analysis.leader, strict=True)
     return all(entry.unconstrained or is_twin(entry.run.info, leader.trial, trial) for (entry, trial), leader in pairs)
 
 
-def _why_decisions_fail(choice: Choice) -> str | None:
-    """If a model's scores are useful and its decisions are not, the words for that, with a remedy."""
-    for entry, trial in choice if choice[0].entry.run.info.shape.classes else ():
-        values = {name: trial.mean("val", name) for name in ("auroc", "balanced_accuracy")}
-        scores, decisions = (entry.run.why_useless(trial, values, [name]) for name in values)
-        if decisions and not scores:
-            return entry.run.why_decisions_fail
-    return None
+def trade(analysis: Analysis, changes: Mapping[str, Change], gaps: Sequence[str]) -> list[str]:
+    """As in "clearly cuts EO gap from 0.10 to 0.04, at a cost of 0.010 in AUROC (…)"; and then shorter wordings."""
+    by_verb: dict[str, list[Change]] = {}
+    for name in gaps:
+        by_verb.setdefault(_verb(changes[name]), []).append(changes[name])
+
+    def named(change: Change, words: Callable[[str], str]) -> str:
+        figures = from_to(analysis, change)
+        return f"{words(change.metric)} {f'from {figures}' if change.real else f'({figures})'}"
+
+    namings = [lambda c: named(c, in_words), lambda c: named(c, spoken), lambda c: spoken(c.metric)]
+    effects = [
+        and_list([f"{verb} {and_list(list(map(name, own)))}" for verb, own in by_verb.items()]) for name in namings
+    ]
+    better, worse = (sum(changes[name].verdict == verdict for name in gaps) for verdict in ("better", "worse"))
+    effects.append(f"clearly narrows {better} of {len(gaps)} gaps" + (f" and widens {worse}" if worse else ""))
+    prices = [changes[name] for name in _prices(analysis)]
+    price = max(prices, key=lambda change: (change.is_loss, change.is_loss and change.real))
+    return [f"{effect}, {_price_clause(analysis, price)}" for effect in effects]
 
 
-def _curable_gaps(analysis: Analysis) -> list[str]:
-    """The objectives' gaps about which a claim may be made: there must be a disparity, if its tests cover the gap."""
-    if analysis.disparities.real or why_useless(analysis.reference):
-        return analysis.gaps
-    return untested_gaps(analysis.objectives)
-
-
-def disparity_rows(analysis: Analysis) -> str:
-    """The rows on which the disparities are judged."""
-    rows = "validation rows" if analysis.disparities is analysis.folds[0].disparities else "test rows of all the folds"
-    return f"{analysis.disparities.rows:,} {rows}"
-
-
-def _disparities(analysis: Analysis) -> str:
-    accuracy, classes = analysis.objectives[0], analysis.info.data.classes
-    model = f"{model_names(analysis)[0]} ({spoken(accuracy)} {Number(analysis.value(analysis.reference, accuracy))})"
-    if real := analysis.disparities.real:
-        named, last = [], ""
-        for contrast in real[:MOST_NAMED]:
-            measure, by_attribute = measure_name(contrast, classes), _by_attribute(contrast, analysis.sharing)
-            named.append(by_attribute if measure == last else f"{measure} {by_attribute}")
-            last = measure
-        if rest := real[MOST_NAMED:]:
-            attributes = and_list(list(dict.fromkeys(contrast.attribute for contrast in rest)))
-            named.append(f"{len(rest)} more by {attributes}")
-        return f"{model} has {'a disparity' if len(real) == 1 else 'disparities'} in {and_list(named)}"
-    attributes = and_list(list(dict.fromkeys(c.attribute for c in analysis.disparities.contrasts)), "or")
-    if not attributes:
-        return f"{model} has too few rows in its groups to show a disparity"
-    found = f"{model} shows no disparity{'' if classes else ' in its predictions'} by {attributes} beyond noise"
-    return found if _curable_gaps(analysis) else f"{found}, so this run can show no cure for one"
-
-
-def contrast_figures(contrast: GroupContrast, sharing: Sharing) -> list[Number]:
-    """The higher and the lower group's figure. A mean percentile is rounded as an AUROC is."""
-    like = {"tpr": "sensitivity", "fpr": "specificity", "alert_rate": "alert_rate"}.get(contrast.measure, "auroc")
-    return [Number(sharing.figure(like, value, of_group=True)) for value in (contrast.high, contrast.low)]
-
-
-def _by_attribute(contrast: GroupContrast, sharing: Sharing) -> str:
-    """As in "by age (0.113 for ≥65, 0.064 for <65)"."""
-    figures = f"higher for {contrast.high_group} than for {contrast.low_group}"
-    if contrast.is_rate:
-        high, low = contrast_figures(contrast, sharing)
-        figures = f"{high} for {contrast.high_group}, {low} for {contrast.low_group}"
-    return f"by {contrast.attribute} ({figures})"
-
-
-def _from_to(analysis: Analysis, change: Change, of_group: bool = False) -> str:
-    before, after = (analysis.sharing.figure(change.metric, value, of_group) for value in (change.before, change.after))
-    digits = digits_for([before, after])
-    doubt = f", with too few {'seeds' if of_group else repeats(analysis)} to be sure" if change.unsure else ""
-    return f"{Number(before, digits=digits)} to {Number(after, digits=digits)}{doubt}"
-
-
-def _gap_clause(analysis: Analysis, change: Change) -> str:
-    name, from_to = spoken(change.metric), _from_to(analysis, change)
-    rises = change.difference.value > 0
-    if change.real:
-        return f"{'raises' if rises else 'lowers' if change.is_loss else 'cuts'} {name} from {from_to}"
-    if change.unsure:
-        return f"has a {'higher' if rises else 'lower'} {name} ({from_to})"
-    return f"makes no clear change to {name} ({from_to})"
+def _verb(change: Change) -> str:
+    verb = "raise" if change.after > change.before else "lower" if change.is_loss else "cut"
+    return f"clearly {verb}s" if change.real else f"may {verb}" if change.unsure else "makes no clear change to"
 
 
 def _price_clause(analysis: Analysis, change: Change) -> str:
-    figures = f"in {spoken(change.metric)} ({_from_to(analysis, change)})"
-    if not (change.real or change.is_loss):
-        return f"with no clear change {figures}"
-    size = abs(change.difference.value)
-    words = "with a possible loss of" if change.unsure else "at a cost of" if change.is_loss else "with a gain of"
-    if change.metric == "cost":
-        words = "with a possible rise of" if change.unsure else f"with a {'rise' if change.is_loss else 'fall'} of"
-    return f"{words} {Number(size, digits=3 if size >= 0.0005 else digits_for([size]))} {figures}"
+    name = "cost per row" if change.metric == "cost" else spoken(change.metric)
+    size, *limits = (sign(change.metric) * own for own in analysis.sharing.interval(change.metric, change.interval))
+    digits = 3 if max(map(abs, limits)) >= 0.001 else digits_for(limits)
+    if change.real:
+        low, high = (Number(limit, digits=digits) for limit in sorted(map(abs, limits)))
+        words = "at a cost of" if change.is_loss else "with a gain of"
+        return f"{words} {Number(abs(size), digits=digits)} in {name} (95% interval {low} to {high})"
+    if change.is_loss:
+        doubt = f"too few {repeats(analysis)} to be sure"
+        return f"at a possible cost of {Number(abs(size), digits=digits)} in {name} ({doubt})"
+    return f"at no clear cost in {name} (at most {Number(max(limits), digits=digits)}, with 95% confidence)"
 
 
 def _prices(analysis: Analysis) -> list[str]:
-    """The accuracy metrics that the headline gives: those of the objectives, one of scores and one of decisions."""
+    """The accuracy metrics of the objectives; and one of scores and one of decisions."""
     names = [name for name in analysis.objectives if name not in analysis.gaps]
     judged = {metric(name).reads for name in names}
     if "scores" not in judged:
@@ -169,54 +98,32 @@ def _prices(analysis: Analysis) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def _leaders_trade(analysis: Analysis, gaps: list[str]) -> str:
-    subject = model_names(analysis)[1]
-    if any(trial.reads_attribute for _, trial in analysis.leader):
-        subject += ", which reads the group to predict,"
-    return f"On the test rows, {subject} {trade(analysis, analysis.changes, gaps)}."
+def before_and_after(analysis: Analysis) -> ReportTable:
+    """The reference, and any model that is set beside it, in the objectives and in the prices."""
+    models = analysis.answered
+    rows: list[list[Cell]] = []
+    for name in [*analysis.gaps, *_prices(analysis)]:
+        test, val = ([analysis.value(own, name, split) for own in models] for split in ("test", "val"))
+        digits = digits_for([*test, *val])
+        cells: list[Cell] = [Number(*analysis.interval(analysis.reference, name), digits=digits)]
+        if analysis.shows_a_trade:
+            cells = [Number(value, digits=digits) for value in test]
+            cells.append(change_cell(analysis.changes[name], analysis.sharing, digits=digits))
+        rows.append([title(name), *cells, " to ".join(Number(value, digits=digits).text for value in val)])
+    names = [_introduced(name, own) for name, own in zip(model_names(analysis), models, strict=False)]
+    heading, caption, heads = "The model", f"The model is {names[0]}.", ["Value (95% interval)"]
+    if analysis.shows_a_trade:
+        knee = f", at its knee ({KNEE})" if all(trial is entry.knee for entry, trial in analysis.leader) else ""
+        heading, caption = "Before and after", f"Before: {names[0]}. After: {names[1]}{knee}."
+        heads = ["Before", "After", "Change (95% interval)"]
+    seeds = len(analysis.seed_values(models[-1], analysis.objectives[0]))
+    caption += f" {analysis.test_rows}" + (f"; means of {seeds} seeds" if seeds > 1 else "")
+    caption += "; rates rounded." if analysis.sharing.rounds else "."
+    table = ReportTable("answer", heading, caption, ["On test rows", *heads, "On validation"], rows)
+    return shared_table(table, analysis.sharing.note)
 
 
-def trade(analysis: Analysis, changes: Mapping[str, Change], gaps: list[str]) -> str:
-    """As in "cuts EO gap from 0.10 to 0.04, at a cost of 0.010 in AUROC (0.861 to 0.851)"."""
-    effects = and_list([_gap_clause(analysis, changes[name]) for name in gaps])
-    return f"{effects}, {and_list([_price_clause(analysis, changes[name]) for name in _prices(analysis)])}"
-
-
-def _harms(analysis: Analysis, gaps: list[str]) -> Iterator[str]:
-    """What else got worse: gaps, and then groups."""
-    overall = other_harms(analysis.changes, besides=[*gaps, *_prices(analysis)])
-    groups = {figure: change for figure, change in analysis.group_changes.items() if figure.metric in GROUP_HARMS}
-    certain, possible = ({**losses(overall, sure), **losses(groups, sure)} for sure in (True, False))
-    if certain:
-        yield f"It worsens {_describe_harms(analysis, certain)}."
-    if possible:
-        yield f"It may {'also worsen' if certain else 'worsen'} {_describe_harms(analysis, possible)}."
-
-
-def _describe_harms(analysis: Analysis, found: Mapping[Any, Change]) -> str:
-    """As in "TPR gap by sex (0.02 to 0.06) and sensitivity where age is ≥65 (0.81 to 0.74)", the largest first."""
-    named = []
-    for figure in sorted(found, key=lambda figure: -abs(found[figure].difference.value))[:MOST_NAMED]:
-        if isinstance(figure, GroupFigure):
-            name = f"{spoken(figure.metric)} where {figure.attribute} is {figure.group}"
-        else:
-            base, _, attribute = figure.partition(".")
-            name = f"{spoken(base)} by {attribute}" if attribute else spoken(base)
-        named.append(f"{name} ({_from_to(analysis, found[figure], isinstance(figure, GroupFigure))})")
-    if len(found) > MOST_NAMED:
-        named.append(f"{len(found) - MOST_NAMED} more in the tables")
-    return and_list(named)
-
-
-def _cautions(analysis: Analysis, gaps: list[str]) -> Iterator[str]:
-    if not _why_decisions_fail(analysis.reference) and (advice := _why_decisions_fail(analysis.leader)):
-        yield f"But {advice}."
-    if any(trial.bound for _, trial in analysis.leader) and all(metric(name).reads == "scores" for name in gaps):
-        yield f"These objectives cannot see its thresholds: report again with {DECISION_PAIR}."
-    if keys := [key for own in map(unlike, analysis.leader, analysis.reference) for key in own]:
-        yield (
-            f"The two also differ in {and_list(list(dict.fromkeys(keys)))}, so the changes are not the penalty's "
-            f"alone: give {model_names(analysis)[0]} the same."
-        )
-    if not _is_unconstrained(analysis):
-        yield "No model here is unconstrained, so the whole cost may be larger: add one to the space."
+def _introduced(name: str, choice: Choice) -> str:
+    """As in "plain, a model with no fairness penalty"."""
+    entry = choice[0].entry
+    return f"{name}, {method_meaning(entry)}" if name == entry.name else name

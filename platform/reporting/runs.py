@@ -45,7 +45,7 @@ def runs_sentences(analysis: Analysis) -> Iterator[str]:
             for before, after in _counterparts(analysis, name)[:1]:
                 shared = analysis.pooled(before.knee).samples.keys() & analysis.pooled(after.knee).samples.keys()
                 changes = {own: analysis.change(before.knee, after.knee, own) for own in shared}
-                yield f"Against {before.name}, {after.name} {trade(analysis, changes, analysis.gaps)}."
+                yield f"Against {before.name} on test rows, {after.name} {trade(analysis, changes, analysis.gaps)[0]}."
                 yield from [OWN_PAIRS.strip()] if analysis.info.shape.graph else []
 
 

@@ -10,9 +10,8 @@ from platform.fronts.privacy import Sharing
 from platform.fronts.sites import Site, sites_of
 from platform.reporting.columns import change_cell, heads, make_table
 from platform.reporting.data_tables import count_cell, shared_table
-from platform.reporting.headline import model_names
 from platform.reporting.table import Cell, Number, ReportTable, digits_for
-from platform.reporting.words import and_list, spoken, verdict_text
+from platform.reporting.words import and_list, model_names, spoken, verdict_text
 from trainables.base.errors import listing
 from trainables.metrics.names import metric
 from trainables.metrics.unmeasured import unmeasured
@@ -70,7 +69,7 @@ def sites_sentences(analysis: Analysis) -> Iterator[str]:
             low, high = (f"{Number(value, digits=digits)} ({site})" for value, site in (values[0], values[-1]))
             spans.append(f"{spoken(name)} from {low} to {high}")
     if spans:
-        yield f"From site to site, noise included, {model_names(analysis)[-1]} has {and_list(spans)}."
+        yield f"From site to site, on test rows and noise included, {model_names(analysis)[-1]} has {and_list(spans)}."
     pairs = [(site, name) for site in sites for name in analysis.gaps if site.shows(site.fold.leader, name)]
     changes = {f"{spoken(name)} at {site.name}": site.change(name) for site, name in pairs}
     if worse := losses(changes, certain=True):

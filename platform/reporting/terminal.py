@@ -1,4 +1,4 @@
-"""What a sweep or a report prints at its end: the fronts and the answer, on one screen of 80 by 24."""
+"""What a sweep or a report prints at its end: the fronts, and then the answer on the last screen."""
 
 import re
 import textwrap
@@ -14,14 +14,13 @@ from platform.console import out
 from platform.fronts.analysis import Analysis
 from platform.fronts.methods import Choice, PooledMethod
 from platform.fronts.study import StudyAnalysis
-from platform.reporting.answer import PARAGRAPH, Answer
+from platform.reporting.answer import Answer
+from platform.reporting.glossary import terms_in
 from platform.reporting.table import Number, digits_for, setting_text
 from platform.reporting.words import and_list
 from trainables.metrics.names import title
 
-SCREEN_LINES = 24
-LINES_AFTER = 2  # for the sweep's note on failed trials or on resuming, and the prompt
-FEWEST_ROWS = 2
+SHOWN_POINTS = 6  # of the fronts, unless there are more methods
 GUTTER = "  "
 MARKS = {"*": "* reads the group", "‡": "‡ not ranked"}
 
@@ -41,25 +40,31 @@ class _Column:
         return [space + text if self.is_number else text + space for text, space in padded]
 
 
-def print_ending(study: StudyAnalysis, found: str | Sequence[Answer], page: Path) -> None:
-    """Print as many rows of the fronts as there is room for, and then the answer and where the page is."""
-    last = f"Report: {page}"
-    room = SCREEN_LINES - LINES_AFTER - -(-cell_len(last) // out.width)
-    table: list[str] = []
-    datasets = study.datasets
-    paragraphs = found.split(PARAGRAPH) if isinstance(found, str) else [own.sentence for own in found]
-    answer = " ".join(paragraphs)
-    if datasets and study.is_single:
-        table = _fronts_table(datasets[0], room - len(_wrapped(answer)))
-    elif datasets:
-        table = _study_table(datasets, room // 2)
-        answer = _answers_that_fit(datasets, paragraphs, room - len(table))
-    for line in [*table, *(_wrapped(answer) if out.is_terminal else [answer]), last]:
+def print_ending(study: StudyAnalysis, answers: Sequence[Answer], page: Path) -> None:
+    """Print the fronts, the answer and where the page is. Of several answers, it prints the sentences and who lost."""
+    said = [" ".join([own.sentence, *own.findings[:1]]) for own in answers] if answers[1:] else answers[0].findings
+    lines = [*([] if answers[1:] else _opening(answers[0])), *(line for text in said for line in _wrapped(text))]
+    terms = terms_in(" ".join(lines), [entry for fold in study.folds for entry in fold.finished])
+    lines += _wrapped(" ".join(f"{term}: {meaning}." for term, meaning in terms.items()))
+    if study.datasets and study.is_single:
+        lines = [*_fronts_table(study.datasets[0]), "", *lines]
+    elif study.datasets:
+        lines = [*_study_table(study.datasets), "", *lines]
+    for line in [*lines, f"Report: {page}"]:
         out.print(line)
 
 
+def _opening(answer: Answer) -> list[str]:
+    if not (table := answer.table):
+        return _wrapped(answer.sentence)
+    cells = [[_printable(str(cell)) for cell in column] for column in zip(*table.rows, strict=True)]
+    columns = [_Column(head, own, head != table.header[0]) for head, own in zip(table.header, cells, strict=True)]
+    return [*_wrapped(answer.sentence), "", *_lines(columns), *_wrapped(table.caption), ""]
+
+
 def _wrapped(text: str) -> list[str]:
-    return textwrap.wrap(_printable(text), out.width, break_on_hyphens=False)
+    """In a file or a pipe, a paragraph stays on one line."""
+    return textwrap.wrap(_printable(text), out.width if out.is_terminal else len(text) + 1, break_on_hyphens=False)
 
 
 def _printable(text: str) -> str:
@@ -86,24 +91,15 @@ def _marks(labels: Sequence[str]) -> str:
     return "".join(f"; {words}" for mark, words in MARKS.items() if any(mark in label for label in labels))
 
 
-def _fronts_table(analysis: Analysis, room: int) -> list[str]:
-    """Every method's knee, and then points that are spread evenly along the fronts, in `room` lines."""
-    methods = analysis.leaders_first
-    points = sum(len(method.front) for method in methods)
-    footer: list[str] = []
-    for name in (name for name in analysis.gaps if name in analysis.floor):
-        footer.append(f"{title(name)} {Number(analysis.floor[name], digits=digits_for([analysis.floor[name]]))}")
-    footer = _wrapped(f"Noise floor: {', '.join(footer)}") if footer else []
-    for count in range(min(points, max(room, FEWEST_ROWS)), 0, -1):
-        rows = _spread(methods, count)
-        marks = [method.label.removeprefix(method.name) for method, _ in rows]
-        some = f" ({len(rows)} of {points} points)" if len(rows) < points else ""
-        lines = _wrapped(f"The fronts on test, chosen on validation{some}{_marks(marks)}")
-        lines += _lines(_front_columns(analysis, rows))
-        lines += [*footer, ""] if count > len(methods) or count == points else []  # a method's knee matters more
-        if len(lines) <= room or count <= FEWEST_ROWS:
-            break
-    return lines
+def _fronts_table(analysis: Analysis) -> list[str]:
+    """Every method's knee, and points that are spread evenly along the fronts."""
+    methods, floors = analysis.leaders_first, {n: analysis.floor[n] for n in analysis.gaps if n in analysis.floor}
+    rows, points = _spread(methods, max(len(methods), SHOWN_POINTS)), sum(len(own.front) for own in methods)
+    some = f" ({len(rows)} of {points} points)" if len(rows) < points else ""
+    marks = _marks([method.label.removeprefix(method.name) for method in methods])
+    floor = ", ".join(f"{title(name)} {Number(value, digits=digits_for([value]))}" for name, value in floors.items())
+    heading = _wrapped(f"The fronts on test rows, chosen on validation{some}{marks}")
+    return [*heading, *_lines(_front_columns(analysis, rows)), *_wrapped(floor and f"Noise floor: {floor}")]
 
 
 def _spread(methods: list[PooledMethod], count: int) -> list[tuple[PooledMethod, Choice]]:
@@ -146,10 +142,10 @@ def _front_columns(analysis: Analysis, rows: list[tuple[PooledMethod, Choice]]) 
     return columns
 
 
-def _study_table(datasets: Sequence[Analysis], room: int) -> list[str]:
+def _study_table(datasets: Sequence[Analysis]) -> list[str]:
     """Methods by data sets, at the knees."""
-    labels = {method.name: method.label for analysis in datasets for method in analysis.methods}
-    names = list(labels)[: max(room - 4, FEWEST_ROWS)]
+    labels = {method.name: method.label for analysis in datasets for method in analysis.leaders_first}
+    names = list(labels)
     columns = [_Column("Method", [_name(labels[name]) for name in names], is_number=False)]
     for analysis in datasets:
         knees, cells = {method.name: method.knee for method in analysis.methods}, []
@@ -160,17 +156,6 @@ def _study_table(datasets: Sequence[Analysis], room: int) -> list[str]:
     objectives = "; or ".join(
         dict.fromkeys(and_list([title(name) for name in analysis.objectives]) for analysis in datasets)
     )
-    heading = "Test" if len(names) == len(labels) and _fits(columns) else "Part of the table: test"
+    heading = "Test" if _fits(columns) else "Part of the table: test"
     marks = _marks([labels[name].removeprefix(name) for name in names])
-    return [*_wrapped(f"{heading} {objectives}, at the validation knees{marks}:"), *_lines(columns), ""]
-
-
-def _answers_that_fit(datasets: Sequence[Analysis], paragraphs: list[str], room: int) -> str:
-    """A data set's answer is printed whole or not at all, since its last sentences say who was harmed."""
-    for count in range(len(datasets), -1, -1):
-        left = and_list([analysis.name for analysis in datasets[count:]])
-        pointer = [f"For the answer on {left}, see the report."] if left else []
-        text = " ".join([*paragraphs[:count], *pointer, *paragraphs[len(datasets) :]])
-        if len(_wrapped(text)) <= room:
-            break
-    return text
+    return [*_wrapped(f"{heading} {objectives}, at the validation knees{marks}:"), *_lines(columns)]

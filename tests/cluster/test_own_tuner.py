@@ -50,5 +50,5 @@ def test_the_manuals_tuners_run_stop_early_pause_and_end_in_a_model(tmp_path):
         [sys.executable, "-c", script], cwd=tmp_path, env=home, capture_output=True, text=True, timeout=600
     )
     assert done.returncode == 0, done.stdout[-2000:] + done.stderr[-3000:]
-    assert "cicfm cuts EO-KS distance" in " ".join(done.stdout.split())
+    assert "cicfm clearly cuts the gap between" in " ".join(done.stdout.split())
     assert (tmp_path / "model/CARD.md").exists() and len(list(tmp_path.glob("runs/tuned/trials/cicfm-*"))) == 16

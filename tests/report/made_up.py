@@ -1,5 +1,6 @@
 """Runs whose scores are drawn from a known law, so that a report can be checked without training."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from scipy.special import expit
 
 from platform.fronts.pairing import paired_folds
 from platform.fronts.study import StudyAnalysis
+from platform.reporting.answer import answers
 from platform.store.folder import Run
 from platform.store.records import MethodInfo, RunInfo, Trial
 from trainables.metrics.panel import Panel, Scores
@@ -76,6 +78,21 @@ def made_up_run(
 
 def study_of(*runs):
     return StudyAnalysis(paired_folds(runs))
+
+
+def said_of(study):
+    """The words of its answers, without their tables and details."""
+    return " ".join(text for own in answers(study) for text in [own.sentence, *own.findings, *own.notes])
+
+
+def assert_is_short_and_explained(study):
+    """Each answer opens with one short sentence, and explains every abbreviation and method that it names."""
+    for answer in answers(study):
+        assert len(answer.sentence.split()) <= 35 and ". " not in answer.sentence
+        text = " ".join([answer.sentence, *(row[0] for row in answer.table.rows), *answer.findings])
+        assert set(re.findall(r"\b[A-Z]{2,}\b", text)) <= set(re.findall(r"\w+", " ".join(answer.terms)))
+        for name in {entry.name for entry in study.folds[0].finished} & set(re.findall(r"\w+", text)):
+            assert name in answer.terms or f"{name}, " in answer.table.caption
 
 
 def analysis_of(*runs):

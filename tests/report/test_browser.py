@@ -135,7 +135,7 @@ def page(browser, moved):
 
 def test_it_opens_on_validation_and_every_view_shows_the_front_of_the_csv(page):
     front = pd.read_csv(page.folder / "front.csv").query("method == 'cicfm'")
-    assert page.text("#answer").startswith("On a data frame")
+    assert page.text("#answer").startswith("On test rows of a data frame")
     for split, x, y in [(None, "eo_ks", "auroc"), ("test", "eo_ks", "auroc"), ("test", "dp.unit", "brier")]:
         if split:
             page.choose(split=split, x=x, y=y)

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from rich.console import Console
 
 from platform.reporting import terminal
-from platform.reporting.answer import Answer, answer
+from platform.reporting.answer import Answer, answers
 from platform.reporting.canvas import method_places
 from platform.reporting.glossary import meaning
 from platform.reporting.page import report_files
@@ -87,29 +87,30 @@ def test_every_metric_has_a_meaning():
     assert [name for name in METRICS if not meaning(name)] == []
 
 
-def last_screen(study, said, monkeypatch):
+def ending(study, monkeypatch):
     console = Console(width=80, force_terminal=True, markup=False, highlight=False, soft_wrap=True)
     monkeypatch.setattr(terminal, "out", console)
     with console.capture() as captured:
-        terminal.print_ending(study, said, "runs/mine/report.html")
+        terminal.print_ending(study, answers(study), "runs/mine/report.html")
     lines = captured.get().splitlines()
-    assert len(lines) <= 22 and max(map(len, lines)) <= 80
-    return " ".join(lines)
+    assert max(map(len, lines)) <= 80
+    return lines
 
 
-def test_the_end_of_a_sweep_fits_one_screen_with_whole_names(study, view, monkeypatch):
-    said = answer(study)[0]
-    screen = last_screen(study, said, monkeypatch)
-    assert said in screen and len(view.methods[0].front) > 8
+def test_a_sweep_ends_with_every_knee_and_the_whole_answer(study, view, monkeypatch):
+    (answer,), screen = answers(study), " ".join(ending(study, monkeypatch))
+    assert all(text in screen for text in [answer.sentence, answer.table.caption, *answer.findings])
+    assert all(str(cell) in screen for row in answer.table.rows for cell in row)
     for method in view.methods:
         assert re.search(rf"{method.front[method.knee]} .{{0,50}} {view.value(method.knee, 'auroc'):.3f}", screen)
 
 
-def test_the_end_of_a_study_cuts_no_answer_short(monkeypatch):
-    study = study_of(made_up_run({"cicfm": laws(2, 0.5), "plain": [Law((1, 0))]}, folds=2, names="abcd", rows=900))
-    said = answer(study)[0]
-    screen = last_screen(study, said, monkeypatch)
-    assert said.partition("\n")[0] in screen and "d, see the report" in screen
+@pytest.mark.parametrize("names", ["a", "abc"])
+def test_the_last_screen_of_a_study_has_each_data_sets_answer(names, monkeypatch):
+    study = study_of(made_up_run({"cicfm": laws(2, 0.5), "plain": [Law((1, 0))]}, folds=2, names=names, rows=900))
+    screen = " ".join(ending(study, monkeypatch)[-22:])
+    assert all(own.sentence in screen and own.findings[0] in screen for own in answers(study))
+    assert "area under the ROC curve" in screen
 
 
 def test_the_page_of_a_study_holds_its_whole_space(tmp_path):

@@ -8,8 +8,7 @@ from platform.fronts.fold import FoldFronts
 from platform.fronts.recommendation import recommended
 from platform.picking.choosing import choose, eligible
 from platform.picking.request import Request
-from platform.reporting.answer import answer
-from tests.report.made_up import Law, made_up_run, study_of
+from tests.report.made_up import Law, made_up_run, said_of, study_of
 from trainables.scoring.rule import Bound
 
 DECISIONS = ["balanced_accuracy", "eo_max"]
@@ -28,13 +27,13 @@ def test_pick_and_the_report_agree_where_noise_decides():
     for seed in range(10):
         run = made_up_run(methods, DECISIONS, folds=2 * (seed % 2), rows=2400, seed=seed)
         study, trial = study_of(run), picked(run)
-        said = answer(study)[0]
+        said = said_of(study)
         assert re.search(r"The model to pick (from fold 0 )?is (\S+),", said)[2] == trial.name
         assert trial.name in set(study.front_frame().query("knee")["trial"])
-        if "shows no disparity by" in said:
+        if "shows no disparity beyond" in said:
             assert trial.method == "plain"
         elif not run.info.space.folds:
-            assert f"On the test rows, {trial.method} " in said
+            assert f"On test rows of toy, {trial.method} " in said
         seen.add(trial.method)
     assert seen == set(methods)
 

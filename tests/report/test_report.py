@@ -15,7 +15,7 @@ from platform.reporting.latex import latex_text
 from platform.reporting.study_tables import all_tables
 from platform.reporting.table import Number, ReportTable
 from tests.helpers import ROLES, TINY_GRAPH, awkward_table, command, planned, sweep_without_ray, table
-from tests.report.made_up import Law, made_up_run, study_of
+from tests.report.made_up import Law, assert_is_short_and_explained, made_up_run, study_of
 from trainables.base.errors import BadInput
 from trainables.methods.cicfm.paper import WITHOUT_FLOW
 
@@ -66,7 +66,7 @@ def test_other_objectives_and_another_rule_need_no_training(built, table_run, tm
     assert fitted["val_sensitivity"].between(0.9, 0.92).all() and set(front["fold"]) == {0}
     assert fitted["val_eo_max"].is_monotonic_decreasing
     first = html.unescape(re.search('<p id="answer">(.*)</p>', (tmp_path / "report.html").read_text("utf-8"))[1])
-    assert "largest EO gap" in first and first in " ".join(capsys.readouterr().out.split())
+    assert "largest gap in error rates" in first and first in " ".join(capsys.readouterr().out.split())
     assert (tmp_path / "tables/ablation_cicfm.csv").exists()
 
 
@@ -169,7 +169,8 @@ def test_runs_are_compared_only_on_the_same_data_and_split(table_run, tmp_path):
 
 def test_a_graph_report_has_the_papers_figures(tmp_path):
     sifair = {"steps": 20, "backbone_steps": 10, "sigma": {"choice": ["constant", "cosine"]}}
-    sweep_without_ray({"data": TINY_GRAPH, "seeds": 2, "methods": {"sifair": sifair, "gat": {"steps": 10}}}, tmp_path)
+    space = {"data": TINY_GRAPH, "seeds": 2, "methods": {"sifair": sifair, "gat": {"steps": 10}}}
+    assert_is_short_and_explained(study_of(sweep_without_ray(space, tmp_path)))
     assert {"test_snd_lo", "test_cpd_true_hi"} <= set(report.run(tmp_path))
     for name in (
         "figures/transport_sifair.pdf",

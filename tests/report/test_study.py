@@ -13,11 +13,11 @@ from platform.fronts.comparison import Change
 from platform.fronts.intervals import Estimate, holm
 from platform.fronts.matched import matches
 from platform.fronts.methods import BOUNDS
-from platform.reporting.answer import answer
+from platform.reporting.answer import answers
 from platform.reporting.build import build_report
 from platform.reporting.matched import matched_sentences, matched_tables
 from platform.reporting.study_tables import all_tables, study_table
-from tests.report.made_up import Law, analysis_of, made_up_run, study_of
+from tests.report.made_up import Law, analysis_of, made_up_run, said_of, study_of
 from trainables.scoring.splits import measure
 
 FOLDS = 4
@@ -157,7 +157,7 @@ def test_the_report_has_ranks_fronts_ablations_and_departures(built):
 def test_an_unfinished_study_pools_what_it_has_and_says_so(run):
     missing = ("b", "a3", "a0-mmd")
     study = study_of(replace(run, trials={n: t for n, t in run.trials.items() if not n.startswith(missing)}))
-    said = answer(study)[0]
+    said = said_of(study)
     assert all(
         words in said for words in ("a has 3 of its 4 folds", "some folds lack mmd", "No trial has finished on b")
     )
@@ -173,12 +173,12 @@ def test_two_folds_that_disagree_give_one_interval_and_one_verdict_and_the_loss_
     run, idle = (made_up_run({"mmd": [law], "plain": [plain]}, folds=2, rows=4000) for law in (fair, plain))
     run.trials["toy1-mmd-0"], run.stored["toy1-mmd-0"] = idle.trials["toy1-mmd-0"], idle.stored["toy1-mmd-0"]
     study = study_of(run)
-    (first, *rest), tables = answer(study), {table.name: table for table in all_tables(study)}
+    (answer,), tables = answers(study), {table.name: table for table in all_tables(study)}
     *_, gap, _, _, cost, p, verdict = tables["matched_toy"].rows[0]
     assert p.value > 0.05 and verdict == "may be worse in AUROC" and not cost.place
-    assert f"with a possible loss of {-cost.value:.3f} in AUROC" in first and "too few folds to be sure" in first
-    assert "cuts" not in first and "cost" not in first
-    assert f"AUROC {cost}" in " ".join(rest) and "With so few folds" in " ".join(rest)
+    assert f"at a possible cost of {-cost.value:.3f} in AUROC (too few folds to be sure)" in answer.sentence
+    assert "clearly" not in answer.sentence and "With so few folds" in " ".join(answer.details)
+    assert answer.table.rows[1][3] == cost
     assert gap.low == -1
 
 
@@ -192,7 +192,7 @@ def test_a_groups_large_loss_is_named_when_two_seeds_disagree_and_its_limits_are
     (table,) = [table for table in all_tables(study) if table.name == "group_changes"]
     _, _, sensitivity, *_, worse = next(row for row in table.rows if row[1] == "old")
     assert sensitivity.low == -1 and 0 < sensitivity.high <= 1 and "Sensitivity (too few seeds" in worse
-    assert re.search(r"sensitivity where age is old \(0\.[89]\d+ to 0\.[34]\d+, with too few seeds", answer(study)[0])
+    assert re.search(r"rows: age old \(sensitivity 0\.[89]\d+ to 0\.[34]\d+, not certain", said_of(study))
 
 
 def test_a_study_has_every_table_of_a_single_run():

@@ -6,10 +6,9 @@ import pytest
 
 from platform import pick, predict
 from platform.fronts.pairing import paired_folds
-from platform.reporting.answer import answer
 from platform.reporting.study_tables import all_tables
 from tests.helpers import ROLES, cohort_of, long_table, sweep_without_ray, table
-from tests.report.made_up import study_of
+from tests.report.made_up import said_of, study_of
 from trainables.base.errors import BadInput
 from trainables.data.catalog import data_spec
 from trainables.data.cohort import load_cohort
@@ -94,7 +93,9 @@ def test_a_report_of_two_runs_says_what_the_column_cost_as_the_ablation_does(run
     study = study_of(*runs)
     tables, (analysis,) = {table.name: table for table in all_tables(study)}, study.datasets
     cost = runs[0].trials["trees-0000"].mean("test", "auroc") - runs[1].trials["trees-0000"].mean("test", "auroc")
-    said = answer(study)[0].partition("Compared with run a, run b lacks height. Against trees (a), trees (b) ")[2]
+    said = said_of(study).partition(
+        "Compared with run a, run b lacks height. Against trees (a) on test rows, trees (b) "
+    )[2]
     assert f"at a cost of {cost:.3f} in AUROC" in said
     _, (name, inputs, *changes, verdict), *_ = tables["runs"].rows
     assert (name, inputs) == ("trees (b)", "lacks height") and "worse in AUROC" in verdict

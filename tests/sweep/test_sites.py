@@ -12,12 +12,11 @@ from sklearn.metrics import recall_score, roc_auc_score
 from platform import pick, predict
 from platform.data import describe
 from platform.fronts.privacy import Rounded
-from platform.reporting.answer import answer
 from platform.reporting.study_tables import all_tables
 from platform.search import setup
 from search_spaces.loading import load_space
 from tests.helpers import ROLES, cohort_of, long_table, sweep_without_ray, table
-from tests.report.made_up import study_of
+from tests.report.made_up import assert_is_short_and_explained, said_of, study_of
 from trainables.base.errors import BadInput
 from trainables.data.split import site_split
 from trainables.shape import NO_PART, TEST, UNLABELLED
@@ -117,7 +116,8 @@ def test_what_a_site_lacks_is_said_and_its_small_counts_stay_hidden(study, table
         assert site["Positives"].startswith("about") and isinstance(site["Sensitivity ↑"].value, Rounded)
     assert r"r\&d\_50\%" in table.latex() and "<b>" not in table.markdown()
     assert sum(row[3].value for row in tables["counts"].rows) == 1770
-    said = answer(study)[0]
+    assert_is_short_and_explained(study)
+    said = said_of(study)
     assert "tested on tiny + wee and never saw it" in said and "From site to site" in said and "hospice" not in said
 
 
