@@ -160,7 +160,7 @@ def _dataset(analysis: Analysis, places: dict[str, int], folder: Path, full: boo
     methods = [page_method(m, looks.colour(places[m.name]), looks.marker(places[m.name])) for m in analysis.methods]
     methods += [page_method(method, looks.CONSTANT_COLOUR, looks.CONSTANT_MARKER) for method in analysis.constants]
     metrics = [_metric(name, analysis.floor.get(name, math.nan)) for name in names]
-    first, bounds = _first_chosen(analysis), list(_bounds(analysis.folds[0], full))
+    first, bounds = _first_chosen(analysis), list(_bounds(analysis.folds, full))
     return PageDataset(analysis.name, len(analysis.folds), info.objectives, metrics, methods, first, bounds)
 
 
@@ -180,10 +180,11 @@ def _options(info: RunInfo, **options: str) -> list[str]:
     return [shlex.join([f"--{name}", value]) for name, value in options.items()]
 
 
-def _bounds(fold: FoldFronts, full: bool) -> Iterator[PageBound]:
+def _bounds(folds: Sequence[FoldFronts], full: bool) -> Iterator[PageBound]:
     """For each gap among the objectives, in steps no finer than it may be shared. `pick` takes one run at a time."""
-    (run, *others), info = fold.runs.values(), fold.info
-    sharing = Sharing.of(described_counts(info.data).values(), info.min_group)
+    (run, *others), info = folds[0].runs.values(), folds[0].info
+    counts = [table for fold in folds for table in described_counts(fold.info.data).values()]
+    sharing = Sharing.of(counts, info.min_group)
     place = {"dataset": info.data_name, "fold": str(info.fold)} if info.prefix else {}
     options = _options(info, **place, objectives=",".join(info.objectives))
     for gap in gaps_among(info.objectives):
