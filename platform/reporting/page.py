@@ -53,7 +53,7 @@ def report_files(
         answers=answers,
         terms={term: text for own in answers for term, text in own.terms.items()},
         details=list(dict.fromkeys(sentence for own in answers for sentence in own.details)),
-        tables=[table for table in tables if table.name not in {own.table.name for own in answers if own.table}],
+        tables=tables,
         open_tables=OPEN_TABLES,
         script=(HERE / "page.js").read_text("utf-8"),
         datasets=page_data(study.datasets, folder, full),
