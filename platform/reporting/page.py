@@ -1,7 +1,7 @@
 """`report.html`: one file that works offline, carries its own tables and figures, and holds aggregates only."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +11,7 @@ import yaml
 from platform.fronts.study import StudyAnalysis
 from platform.reporting.answer import Answer
 from platform.reporting.data_tables import shared_warnings
+from platform.reporting.departures import departures_note
 from platform.reporting.figures import all_figures
 from platform.reporting.glossary import meaning, spelled_out
 from platform.reporting.page_data import page_data
@@ -18,6 +19,7 @@ from platform.reporting.study_tables import all_tables
 from platform.reporting.templates import HERE, filled
 from platform.reporting.words import and_list
 from platform.store.folder import Run
+from search_spaces.schema import slug
 
 OPEN_TABLES = 2  # the tables after these are folded
 
@@ -45,7 +47,9 @@ def report_files(
     """The tables, the figures and the page that holds them all, by their names in `folder`."""
     tables, pictures = all_tables(study), all_figures(study, full)
     metrics = dict.fromkeys(name.partition(".")[0] for analysis in study.datasets for name in analysis.plotted)
-    files: dict[str, str | bytes] = {f"tables/{name}": text for own in tables for name, text in own.files().items()}
+    answers = [_for_files(own, data, study) for own, data in zip(answers, study.by_dataset, strict=True)]
+    every = [*tables, *(own.table for own in answers if own.table)]
+    files: dict[str, str | bytes] = {f"tables/{name}": text for own in every for name, text in own.files().items()}
     files |= {f"figures/{name}": image for picture in pictures for name, image in picture.files().items()}
     files["report.html"] = filled(
         "page.html",
@@ -66,6 +70,14 @@ def report_files(
         reproductions=[_reproduction(run) for run in runs],
     )
     return files
+
+
+def _for_files(answer: Answer, data: str, study: StudyAnalysis) -> Answer:
+    """Its table is saved as the others are: under its data set's name in a study, and with what ran."""
+    if (table := answer.table) is None:
+        return answer
+    name = table.name if study.is_single else f"{table.name}_{slug(data)}"
+    return replace(answer, table=replace(table, name=name, what_ran=departures_note(study.folds, table)))
 
 
 def _problems(runs: Sequence[Run], study: StudyAnalysis) -> list[Problem]:
