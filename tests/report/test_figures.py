@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from rich.console import Console
 
 from platform.reporting import terminal
-from platform.reporting.answer import Answer, answers
+from platform.reporting.answer import answers
 from platform.reporting.canvas import method_places
 from platform.reporting.glossary import meaning
 from platform.reporting.page import report_files
@@ -118,7 +118,7 @@ def test_the_page_of_a_study_holds_its_whole_space(tmp_path):
     space = {"data": blocks, "folds": 2, "methods": {"plain": {"encoder": "mlp"}}}
     with planned(space, tmp_path):
         run = Run.open(tmp_path)
-        page = report_files([run], study_of(run), [Answer("None.")], tmp_path)["report.html"]
+        page = report_files([run], study_of(run), answers(study_of(run)), tmp_path)["report.html"]
     again = load_space(yaml.safe_load(re.search("<pre>(.*?)</pre>", page, re.DOTALL)[1].replace("&#39;", "'")), {})
     assert again.datasets == load_space(space, {}).datasets and again.file.folds == 2
 
