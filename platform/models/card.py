@@ -18,7 +18,6 @@ from trainables.base.errors import listing
 from trainables.base.user_code import is_user_class
 from trainables.data.attributes import Attribute
 from trainables.data.labels import Label
-from trainables.data.weights import weighting_sentence
 from trainables.metrics.names import metric
 from trainables.scoring.thresholds import Decider
 from trainables.settings import FROZEN
@@ -112,7 +111,6 @@ def card_facts(model: SavedModel, run: Run, choice: Choice, rows: str, notes: Se
         "Decision": model.decision,
         "Data": f"{model.data_name}, fingerprint {model.fingerprint}",
         "Rows": rows,
-        "Weights": weighting_sentence(run.info.data.weight),
         "Inputs": ", ".join(inputs),
         "Sensitive attributes": attributes_text(model),
         "Exported by": f"fairsweep {version('fairsweep')}",

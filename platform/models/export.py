@@ -1,6 +1,7 @@
 """Writes a chosen model as a folder that needs nothing else."""
 
 import zlib
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -19,9 +20,10 @@ from platform.outputs import OutputFolder
 from platform.picking.candidates import Candidate
 from platform.picking.choosing import Choice
 from platform.picking.request import Request
+from platform.reporting.answer import Answer, model_answer
 from platform.reporting.table import Number
 from platform.store.fitted import RECIPE, TREES, parse_trees, read_recipe, read_whole
-from platform.store.folder import Run
+from platform.store.folder import DamagedTrial, Run
 from platform.store.migration import migrated_members, migrated_weights
 from platform.store.records import FORMAT, Trial
 from platform.store.weights import stored_weights
@@ -30,12 +32,12 @@ from trainables.base.user_code import UserCode, network_names
 from trainables.data.spec import DataSpec
 from trainables.jobs.job import WEIGHTS
 from trainables.methods.registry import METHODS, MethodRef
-from trainables.metrics.names import metric, sign, title
-from trainables.scoring.splits import Split
+from trainables.metrics.names import title
 from trainables.training.backend import Weights, weights_from_bytes, weights_to_bytes
 
 IDENTITY = {"trial", "checksums", "members", "decider", "constraints"}  # the fields that tell two models apart
 LOPSIDED = 0.95  # a model that gives this share of people one decision is said to
+OF_ALL_SEEDS = "As in the report, those figures are means over seeds. The model is the first seed, whose own follow."
 
 
 def model_folder(out: Path, run: Path, overwrite: bool) -> OutputFolder:
@@ -52,7 +54,7 @@ def export(
 ) -> tuple[SavedModel, list[str]]:
     """Write the model and its card. Returns the model, and the lines that tell the user of it."""
     chosen, trial = choice.candidate, choice.candidate.trial
-    info = run.info.without(trial.dropped)
+    whole, info = run, run.info.without(trial.dropped)
     run = replace(run, infos=[info])
     member, weights = _member(run, trial)
     parts = {WEIGHTS: weights_to_bytes(weights)} | _other_parts(run, trial)
@@ -89,23 +91,33 @@ def export(
         _require_no_other_model(output.path, model)
     tables = assessed.tables(verdicts, model.objectives, {"Validation": on_val, "Test": on_test}, "test rows")
     rows = rows_sentence(info, test.seeds_share_a_model, len(val.rows), len(test.rows))
-    notes = choice.notes + _lopsided(on_val) + _cost(run, chosen, test, sharing)
+    notes = choice.notes + _lopsided(on_val)
     for constraint in request.where:
         if missing := replace(judged, panel=val.panel).unmeasured(constraint.metric):
             notes.append(f"on validation, {constraint} was checked without {listing(missing)}, with too few rows.")
     notes += judged.notes(info.data.left_out.get("rows without a label", 0))
+    answer = _answer(whole, chosen, sharing)
+    if len(test.seeds) > 1 and not test.seeds_share_a_model and not chosen.moved:
+        answer = replace(answer, findings=[*answer.findings, OF_ALL_SEEDS])
     facts = card_facts(model, run, choice, rows, notes)
-    card = model_card(trial.name, "", verdicts, assessed.served_worse, facts, tables)
+    card = model_card(trial.name, answer.markdown(), verdicts, assessed.served_worse, facts, tables)
     output.write({**parts, CARD: card, MODEL: _shared(model, sharing).model_dump_json(indent=1)})
     output.remove_outdated()
 
     reads = ", which reads the attribute" if model.reads_attribute else ""
-    lines = [f"Picked {trial.name}{reads}: {choice.reason}.", f"Decision: {model.decision}.", rows]
+    lines = [f"Picked {trial.name}{reads}: {choice.reason}.", answer.sentence, *answer.findings]
+    lines += [f"Decision: {model.decision}.", rows]
     of_decisions = [info.rule.metric, "sensitivity", "specificity"] if info.shape.classes == 2 else []
     for name in dict.fromkeys([*info.objectives, *of_decisions, *request.metrics]):
         lines.append(f"  {title(name)}: {Number(on_val[name].value)} on validation, {Number(*on_test[name])} on test")
     lines += [f"On test rows, {verdict}." for verdict in verdicts]
     return model, [*lines, *(f"Note: {note}" for note in notes), f"Card: {output.path / CARD}"]
+
+
+def _answer(run: Run, chosen: Candidate, sharing: Sharing) -> Answer:
+    while True:  # a damaged trial is set aside, and the model is compared with another
+        with suppress(DamagedTrial):
+            return model_answer(run, chosen.trial, chosen.decider, sharing)
 
 
 def sharing_of(chosen: Run, folds: list[Run]) -> Sharing:
@@ -159,23 +171,6 @@ def _member(run: Run, trial: Trial) -> tuple[SavedMember, Weights]:
         calibration = None if trial.shows_own_scores else trial.calibrations[0]
         member = SavedMember(seeds=[0], calibration=calibration, adjustment=trial.decisions[0].adjustment)
     return member, migrated_weights(method, {seed: weights[seed] for seed in member.seeds})
-
-
-def _cost(run: Run, chosen: Candidate, test: Split, sharing: Sharing) -> list[str]:
-    """The model's test figures beside those of the most accurate unconstrained model, if it is another."""
-    info, first = run.info, run.info.objectives[0]
-    plain = [t for t in run.trials.values() if t.searched and t.method in info.methods]
-    plain = [trial for trial in plain if info.methods[trial.method].unconstrained]
-    plain = [trial for trial in plain if chosen.trial.starts_from(trial)] or plain
-    reference = min(plain, key=lambda trial: sign(first) * trial.mean("val", first), default=None)
-    if reference is None or (reference is chosen.trial and not chosen.moved):
-        return []
-    of_decisions = [info.rule.metric, "sensitivity", "specificity"] if info.shape.classes == 2 else []
-    before, after = reference.results.on("test")[0], test.panel.measure(chosen.scores(test))
-    names = [name for name in dict.fromkeys([first, *of_decisions]) if metric(name).kind == "accuracy"]
-    shown = [(title(n), sharing.figure(n, before[n]), sharing.figure(n, after[n][0])) for n in names]
-    changes = [f"{name} from {Number(old)} to {Number(new)}" for name, old, new in shown]
-    return [f"against the unconstrained {reference.name}, on test rows, it takes {', '.join(changes)}."]
 
 
 def _other_parts(run: Run, trial: Trial) -> dict[str, bytes]:

@@ -10,10 +10,14 @@ from scipy.stats import binomtest
 from platform import evaluate, pick
 from platform.fronts.groups import GroupFigure
 from platform.fronts.intervals import Interval
+from platform.fronts.pairing import paired_folds
 from platform.fronts.privacy import Sharing
+from platform.fronts.study import StudyAnalysis
 from platform.models.assessment import Assessment, main_metrics
 from platform.models.served import served_worse
 from platform.models.verdicts import MeasuredRows
+from platform.reporting.answer import answers
+from platform.reporting.table import markdown_text
 from tests.helpers import ROLES, sweep_without_ray, table
 from tests.report.test_privacy import ward
 from trainables.metrics.names import METRICS
@@ -132,3 +136,18 @@ def test_the_card_and_the_page_agree_and_name_no_folder(tmp_path):
     assert "**Met.** FPR gap (sex) must be at most 0.9. It is" in card
     assert f"score ≥ {saved.decider.threshold:.6g}" in page and "net.py:Line" in card
     assert tmp_path.name not in card + page
+
+
+def test_the_card_opens_as_the_report_does_and_outlives_a_damaged_reference(tmp_path, capsys):
+    methods = {"trees": {}, "thresholds": {"gap": 0.03}}
+    space = {"data": {"label": "y", "sensitive": ["g"]}, "seeds": 1, "audit": False, "methods": methods}
+    frame = ward([(700, 500), (700, 500)], 0, rare_lab=-1)
+    run = sweep_without_ray(space | {"objectives": ["accuracy", "eo_max"]}, tmp_path / "run", frame)
+    (opening,) = answers(StudyAnalysis(paired_folds([run])))
+    pick.run(run.path, trial="thresholds-0000", out=tmp_path / "model")
+    card = (tmp_path / "model/CARD.md").read_text("utf-8")
+    assert card.split("\n\n")[1] == markdown_text(opening.sentence) and "cuts" in opening.sentence
+    assert opening.sentence in capsys.readouterr().out
+    damaged = run.folder("trees-0000") / "predictions.parquet"
+    damaged.write_bytes(bytes(damaged.stat().st_size))
+    assert pick.run(run.path, trial="thresholds-0000", out=tmp_path / "model").trial == "thresholds-0000"
