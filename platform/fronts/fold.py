@@ -118,7 +118,7 @@ class FoldFronts:
 
         One that other trials start from, such as the user's own scores, comes before any other.
         """
-        entries = [entry for entry in self.finished if entry.unconstrained] or self.entries
+        entries = [entry for entry in self.finished if entry.unconstrained] or self.entries or self.finished
         knees = [entry.knee for entry in self.entries]
         entries = [entry for entry in entries if any(knee.starts_from(entry.knee) for knee in knees)] or entries
         best = min(entries, key=lambda entry: self._accuracy_cost(entry.most_accurate))

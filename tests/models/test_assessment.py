@@ -151,3 +151,13 @@ def test_the_card_opens_as_the_report_does_and_outlives_a_damaged_reference(tmp_
     damaged = run.folder("trees-0000") / "predictions.parquet"
     damaged.write_bytes(bytes(damaged.stat().st_size))
     assert pick.run(run.path, trial="thresholds-0000", out=tmp_path / "model").trial == "thresholds-0000"
+
+
+def test_a_run_of_only_useless_fair_models_still_gives_one_by_name(tmp_path):
+    space = {"data": {"label": "y", "sensitive": ["g"], "drop": ["lab"]}, "seeds": 1, "audit": False}
+    run = sweep_without_ray(
+        space | {"methods": {"thresholds": {"gap": 0.05}}}, tmp_path / "run", ward([(99, 99)] * 2, 0)
+    )
+    pick.run(run.path, trial="thresholds-0000", out=tmp_path / "model")
+    card = (tmp_path / "model/CARD.md").read_text("utf-8")
+    assert "cannot say what fairness costs" in card and "this model is useless" in card
