@@ -17,7 +17,7 @@ from platform.store.folder import Run
 from trainables.base.arrays import Array
 from trainables.base.errors import BadInput
 from trainables.metrics.constraints import Constraint
-from trainables.metrics.names import metric, sign, title
+from trainables.metrics.names import as_cost, metric, sign, title
 
 NEIGHBOURS = 5  # a moved threshold should keep a gap within its bound for this many steps to either side
 # A candidate just inside a bound has a true gap outside it half of the time. This much of the excess to be expected
@@ -139,11 +139,11 @@ class Shortlist:
         request, stated = self._request, self._run.info.rule
         if request.best or not request.reads_decisions or not self._run.info.shape.classes:
             name = request.best or self._run.info.objectives[0]
-            return f"best {title(name)}", -sign(name) * self._values[name]
+            return f"best {title(name)}", -as_cost(name, self._values[name])
         if self._run.info.shape.classes == 2:
             goal, merit = stated.aim, self._rule.merit(*self._rates())
         else:
-            goal, merit = f"best {title(stated.metric)}", -sign(stated.metric) * self._values[stated.metric]
+            goal, merit = f"best {title(stated.metric)}", -as_cost(stated.metric, self._values[stated.metric])
         if request.upper_bound:
             return goal, merit
         resampled = self._resampled(_best_of(allowed, merit))

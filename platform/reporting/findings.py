@@ -75,7 +75,8 @@ def _coverage(analysis: Analysis) -> Iterator[str]:
             ]
             yield f"{start} cover too little for {_first_few(named, 'groups')}."
         elif shown:
-            yield f"{start} cover every group, within noise ({min(shown.values()):.0%} to {max(shown.values()):.0%})."
+            ends = dict.fromkeys(f"{end(shown.values()):.0%}" for end in (min, max))
+            yield f"{start} cover every group, within noise ({' to '.join(ends)})."
 
 
 def _far_from_validation(analysis: Analysis) -> Iterator[str]:

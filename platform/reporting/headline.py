@@ -22,8 +22,9 @@ def headline(analysis: Analysis) -> str:
         return _without_trade(analysis)
     reads = ", which reads the group," if any(trial.reads_attribute for _, trial in analysis.leader) else ""
     trades = trade(analysis, analysis.changes, analysis.curable_gaps)
-    wordings = [f"On test rows of {analysis.name}, {model_names(analysis)[1]}{reads} {own}." for own in trades]
-    return next((text for text in wordings if len(text.split()) <= MOST_WORDS), f"On test rows, it {trades[-1]}.")
+    fold = f"fold {analysis.info.fold}'s " if analysis.info.space.folds and not analysis.has_folds else ""
+    wordings = [f"On {fold}test rows of {analysis.name}, {model_names(analysis)[1]}{reads} {own}." for own in trades]
+    return next((text for text in wordings if len(text.split()) <= MOST_WORDS), f"On {fold}test rows, it {trades[-1]}.")
 
 
 def _without_trade(analysis: Analysis) -> str:

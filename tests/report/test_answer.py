@@ -161,6 +161,13 @@ def test_a_card_has_the_reports_answer_and_a_moved_threshold_changes_only_decisi
     assert balanced[2].value == pytest.approx(balanced_accuracy_score(test.panel.y, test.shipped.score[:, 0] >= 0.8))
 
 
+def test_the_card_of_a_studys_model_names_its_fold():
+    fold = made_up_run(UNFAIR | {"mmd": [Law()]}, folds=2, rows=1200).folds[1]
+    trial = fold.trials["toy1-mmd-0"]
+    card = model_answer(fold, trial, trial.decisions[0].decider, analysis_of(fold).sharing)
+    assert card.sentence.startswith("On fold 1's test rows of toy") and "600 test rows of fold 1" in card.table.caption
+
+
 def test_for_a_numeric_label_it_says_whether_each_groups_intervals_cover(tmp_path):
     rng = np.random.default_rng(0)
     x, few = rng.normal(size=3000), rng.random(3000) < 0.2
