@@ -20,7 +20,7 @@ from trainables.jobs.job import PREDICTIONS, WEIGHTS
 from trainables.methods.registry import METHODS, MethodRef
 from trainables.methods.shared.graph_settings import BACKBONES
 from trainables.tensors.links import Links
-from trainables.trial import Runner
+from trainables.trial import ParentFailed, Runner
 
 PYG = "torch_geometric.nn:"
 
@@ -143,8 +143,8 @@ def test_a_large_graph_gets_the_backbone_on_batches_unless_one_is_named(graph_da
 def test_a_faulty_backbone_is_explained(source, cause, graph_data, tmp_path, monkeypatch):
     (tmp_path / "net.py").write_text(source)
     monkeypatch.chdir(tmp_path)
-    with pytest.raises((BadInput, RuntimeError), match=cause):
-        Runner(graph_data, "cpu").train("gat", backbone="net:Net", steps=1)
+    with pytest.raises((BadInput, ParentFailed), match=cause):
+        Runner(graph_data, "cpu").job(MethodRef("gat"), {"backbone": "net:Net", "steps": 1}, [0])
 
 
 def test_a_model_class_of_pygs_gets_our_sizes_and_its_own_settings():
@@ -191,7 +191,7 @@ def test_another_user_scores_with_a_backbone_of_pygs_without_trusting_code(tmp_p
         {"data": data, "seeds": 1, "methods": {"gat": gat}}, records, out=tmp_path / "run", executor="local"
     )
     pick.run(run.folder, trial="gat-0000", out=tmp_path / "model")
-    monkeypatch.setattr("platform.models.trust.cache_folder", lambda: tmp_path)  # where nothing is trusted
+    monkeypatch.setenv("FAIRSWEEP_CACHE", str(tmp_path / "another cache"))  # where nothing is trusted
     assert predict.run(tmp_path / "model", records)["score"].std() > 0
 
 

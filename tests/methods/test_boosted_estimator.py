@@ -44,7 +44,7 @@ def test_a_part_is_scored_by_fits_that_have_not_seen_its_labels():
 )
 def test_from_the_sweep_to_a_prediction(estimator, settings, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("platform.models.trust.cache_folder", lambda: tmp_path)
+    monkeypatch.setenv("FAIRSWEEP_CACHE", str(tmp_path / "another cache"))
     (tmp_path / "mine.py").write_text(OWN_FILE)
     frame = table(600)
     run = sweep_without_ray(space(estimator, **settings), tmp_path / "run", frame)
