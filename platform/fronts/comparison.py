@@ -12,7 +12,7 @@ from trainables.metrics.names import as_cost, metric
 Key = TypeVar("Key")
 
 GROUP_HARMS = ("sensitivity", "specificity", "auroc", "rmse")  # of a group's own figures, those that can harm it
-OTHER_HARMS: tuple[str, ...] = (
+OTHER_HARMS = (
     "accuracy",
     "tpr_gap",
     "fpr_gap",
@@ -23,8 +23,8 @@ OTHER_HARMS: tuple[str, ...] = (
     "snd",
     "cpd",
     "eddi_cont",
+    "calibration_gap",
 )
-OTHER_HARMS += ("calibration_gap",)
 FEW_DEGREES = 5  # of freedom. With fewer, the seeds or folds are too few to rule a large change out
 SLIGHT = 0.005  # a change that is not worth a doubt. For a metric without bounds, twice this share of its value
 

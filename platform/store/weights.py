@@ -24,4 +24,4 @@ def with_encoder_apart(files: Mapping[str, bytes]) -> Mapping[str, bytes]:
 def stored_weights(folder: Path) -> bytes:
     """All the weights in a trial's folder, as one file."""
     files = [(folder / name).read_bytes() for name in (WEIGHTS, ENCODER) if (folder / name).exists()]
-    return weights_to_bytes(weights_from_bytes(*files))
+    return files[0] if len(files) == 1 else weights_to_bytes(weights_from_bytes(*files))

@@ -3,10 +3,11 @@
 import torch
 from torch import Tensor
 
-from trainables.layers import bce, frozen, indicators, mlp
+from trainables.layers import bce, frozen, mlp
 from trainables.method import Loss
 from trainables.methods.baselines.plain import Plain
 from trainables.methods.baselines.settings import AdversarialSettings
+from trainables.methods.cicfm.estimator import label_inputs
 from trainables.methods.shared.penalised_score import penalised_score
 from trainables.rows import Batch
 from trainables.shape import Shape
@@ -35,7 +36,7 @@ class Adversarial(Plain):
     def loss(self, batch: Batch) -> Loss:
         """Both players' losses in one sum. The predictor's alone chooses the weights kept."""
         score = self.score(batch)
-        label = indicators(batch.y, self.shape.classes) if self.shape.classes else batch.y[:, None]
+        label = label_inputs(batch.y, self.shape)
         seen = torch.cat([penalised_score(score, self.settings, self.shape), label], 1)
         fooled = self._error(frozen(self.adversary, seen), batch)
         own = self.task_loss(score, batch.y) - self.settings.weight(batch.progress) * fooled
