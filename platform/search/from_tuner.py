@@ -13,18 +13,7 @@ from trainables.data.dataset import Dataset
 from trainables.jobs.job import WEIGHTS
 from trainables.jobs.tuned import TunedTrial
 from trainables.methods.registry import MethodRef
-
-# The settings of a model, and not of its penalty.
-OF_THE_MODEL = (
-    "encoder",
-    "end_to_end",
-    "width",
-    "channels",
-    "dropout",
-    "backbone",
-    "network_settings",
-    "read_attribute",
-)
+from trainables.methods.shared.graph_settings import OnBackboneSettings
 
 
 def finished_trials(results: Any) -> list[TunedTrial]:
@@ -55,10 +44,19 @@ def space_of(trials: Sequence[TunedTrial]) -> dict[str, Any]:
     methods = {name: {"method": first.method} | fixed | entry}
     method = MethodRef.find(first.method)
     if not method.settings_class.unconstrained:
-        plain = "gat" if method.settings_class.on_graphs else "plain" if method.is_network else "trees"
-        shared = set(OF_THE_MODEL) & set(MethodRef(plain).settings_class.model_fields)
-        methods[plain] = {key: value for key, value in fixed.items() if key in shared}
+        methods |= _unconstrained(method, fixed)
     return {"trials": len(trials), "seeds": first.seeds, "threshold": first.threshold, "methods": methods}
+
+
+def _unconstrained(method: MethodRef, fixed: dict[str, Any]) -> dict[str, Any]:
+    """The entry of the same model without a penalty. With its schedule, it shares the trials' encoder or backbone."""
+    if not method.is_network:
+        return {"trees": {}}
+    if issubclass(method.settings_class, OnBackboneSettings):  # whose own `steps` and `width` are not the backbone's
+        of_backbone = ("backbone", "network_settings", "read_attribute")
+        fixed = {key.removeprefix("backbone_"): value for key, value in fixed.items() if key.startswith(of_backbone)}
+    name = "gat" if method.settings_class.on_graphs else "plain"
+    return {name: {key: value for key, value in fixed.items() if key in MethodRef(name).settings_class.model_fields}}
 
 
 def require_same_data(trials: Sequence[TunedTrial], data: Dataset) -> None:

@@ -8,9 +8,14 @@ import pytest
 
 import platform.data
 from platform import pick, sweep
+from platform.search.from_tuner import space_of
 from platform.store.folder import Run
 from tests.helpers import ROLES, TINY_GRAPH, table
 from trainables.base.errors import BadInput
+from trainables.contract import small_dataset
+from trainables.jobs.job import TrialJob, parent_jobs
+from trainables.jobs.tuned import TunedRecord, TunedTrial
+from trainables.methods.registry import MethodRef
 from trainables.trainable import CicfmTrainable, SifairTrainable, trainable_for
 from trainables.training.loop import Training
 from trainables.trial import Runner
@@ -125,3 +130,22 @@ def test_a_tuners_trials_become_a_run_without_training_again(data, actor, tmp_pa
     assert [trials[f"cicfm-000{n}"].mean("val", "eo_ks") for n in (0, 1)] == [own["eo_ks"] for own in finals[:2]]
     pick.run(tmp_path / "run", trial="cicfm-0001", out=tmp_path / "model")
     assert "lam=5" in (tmp_path / "model/CARD.md").read_text()
+
+
+@pytest.mark.parametrize(
+    ("method", "config", "plain"),
+    [
+        ("cicfm", {"encoder": "mlp", "steps": 30, "lr": 0.002, "lam": 2}, "plain"),
+        ("sifair", {"steps": 8, "width": 8, "backbone_steps": 6, "backbone_width": 12, "read_attribute": False}, "gat"),
+    ],
+)
+def test_a_tuners_unconstrained_model_has_the_trials_own_encoder_or_backbone(method, config, plain):
+    record = TunedRecord(method=method, keys=list(config), settings=config, seeds=1, threshold="f1", data="")
+    own = space_of([TunedTrial(record, b"")])["methods"][plain]
+    shape = small_dataset(graph=plain == "gat").shape
+    jobs = [
+        TrialJob(name=name, method=MethodRef(name), settings=values, seeds=(0,))
+        for name, values in ((method, config), (plain, own))
+    ]
+    ours, theirs = ([parent.name for parent in parent_jobs(job, shape)] for job in jobs)
+    assert ours and ours == theirs
