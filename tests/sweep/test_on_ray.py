@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 
+import numpy as np
 import pandas as pd
 import pytest
 from ray import tune
@@ -188,3 +189,14 @@ def test_a_full_disk_leaves_every_finished_trial_readable(small, tmp_path):
     run = Run.open(tmp_path / "run")
     assert not run.damaged and len(run.trials) > 2
     assert all(len(run.split(name, "test").rows) == 240 for name in run.trials)
+
+
+def test_vectors_and_a_shared_encoder_go_through_ray_without_a_line_from_tune(small, tmp_path):
+    np.save(tmp_path / "v.npy", np.random.default_rng(0).normal(size=(len(table()), 6)))
+    line = [*small, "--vectors", tmp_path / "v.npy", "--set", "*.encoder=mlp", "--set", "ablations={}", "--trials", 2]
+    done = command("sweep", *line, "--executor", "ray", "--out", tmp_path / "run")
+    assert done.returncode == 0, done.stderr
+    assert "completed" not in done.stdout + done.stderr
+    run = Run.open(tmp_path / "run")
+    assert run.info.data.columns["vectors"]["type"] == "vector of 6"
+    assert {trial.status for trial in run.trials.values()} == {"ok"}

@@ -10,6 +10,7 @@ from unittest import mock
 import ray
 from pyarrow.fs import LocalFileSystem
 from ray import tune
+from ray.tune.progress_reporter import TrialProgressCallback
 from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import Searcher
 
@@ -122,6 +123,13 @@ class Receiver(tune.Stopper):
         return {}
 
 
+class Silent(TrialProgressCallback):
+    """Stands in for Tune's own, which announces a job without a result whatever the verbosity."""
+
+    def on_trial_complete(self, iteration: int, trials: list[Any], trial: Any, **info: Any) -> None:
+        """Print nothing."""
+
+
 class TrialEvents(tune.Callback):
     """Tells the dispatcher of starts and deaths, and keeps the displays up to date."""
 
@@ -176,7 +184,7 @@ def run_on_tune(
             search_alg=Feed(dispatcher),
             scheduler=Handover(dispatcher),
             stop=receiver,
-            callbacks=[TrialEvents(dispatcher, on_step), experiment],
+            callbacks=[TrialEvents(dispatcher, on_step), experiment, Silent()],
             num_samples=-1,
             reuse_actors=True,
             name=experiment.path.name,
