@@ -131,9 +131,10 @@ class Rows:
 
     def _carried_forward(self) -> Tensor:
         values = self.tensor(self.world.series)
-        seen = ~values.isnan()
-        latest = (seen * torch.arange(values.shape[1], device=self.device)[:, None]).cummax(1).values
-        return torch.cat([values.nan_to_num().gather(1, latest), seen], 2)
+        seen, latest = ~values.isnan(), torch.zeros_like(values[:, 0])
+        for hour in range(values.shape[1]):
+            values[:, hour] = latest = torch.where(seen[:, hour], values[:, hour], latest)
+        return torch.cat([values, seen], 2)
 
     @property
     def groups(self) -> Tensor:

@@ -55,3 +55,8 @@ def intersect(groups: Array) -> Array:
 def sigmoid(logit: Array) -> Array:
     """The probability of a logit, in a form that cannot overflow."""
     return 0.5 + 0.5 * np.tanh(logit / 2)
+
+
+def in_blocks(array: Array) -> list[Array]:
+    """Its rows, in blocks that fit a processor's cache. Several passes over a large array are quicker so."""
+    return np.array_split(array, max(1, min(len(array), array.size >> 17)))

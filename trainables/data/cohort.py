@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from trainables.base.arrays import Array
+from trainables.base.arrays import Array, in_blocks
 from trainables.base.errors import BadInput, listing, unknown, within
 from trainables.data.attributes import Attribute
 from trainables.data.checks.copies import find_copies, join_people
@@ -119,10 +119,8 @@ class Cohort:
         for name, column in (self.features | (self.events.channels if self.events else {})).items():
             digest.update(repr((name, column.levels)).encode())
             arrays.append(column.values)
-        for array in arrays:
-            if array is not None:
-                # With one spelling of NaN and of zero.
-                digest.update(np.nan_to_num(array.astype(precision) + 0, nan=-1e38).tobytes())
+        for rows in (rows for array in arrays if array is not None for rows in in_blocks(array)):
+            digest.update(np.nan_to_num(rows.astype(precision) + 0, nan=-1e38).tobytes())  # one NaN, and one zero
         return digest.hexdigest()[:32]
 
 

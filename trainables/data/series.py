@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import BaseModel
 
-from trainables.base.arrays import Array, ratio
+from trainables.base.arrays import Array, in_blocks, ratio
 from trainables.base.errors import BadInput
 from trainables.data.reading.table import Column, Table
 
@@ -99,6 +99,10 @@ class Grid(BaseModel):
 
 def summarise(series: Array) -> Array:
     """[rows, hours, channels] to [rows, summaries × channels], in the order of `SUMMARIES`."""
+    return np.vstack([_summaries(rows) for rows in in_blocks(series)])
+
+
+def _summaries(series: Array) -> Array:
     seen = ~np.isnan(series)
     count = seen.sum(1, dtype=np.float32)
     first = np.take_along_axis(series, seen.argmax(1)[:, None], 1)[:, 0]

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from trainables.base.errors import BadInput
+from trainables.base.process import side_by_side
 from trainables.data.reading.files import read_bytes
 from trainables.data.reading.table import Table
 from trainables.data.series import Grid
@@ -39,7 +40,7 @@ def read(spec: DataSpec) -> Source:
 
 def read_sets(sets: list[tuple[Path, Path | None]]) -> Source:
     """One record for each stay. A set is an archive or a folder of stays, and their outcomes if they are known."""
-    parts = [_read_set(records, outcomes) for records, outcomes in sets]
+    parts = side_by_side(lambda files: _read_set(*files), sets)
     events = pa.concat_tables([events for events, _ in parts]).unify_dictionaries().combine_chunks()
     parameter, value = events["Parameter"].chunk(0), events["Value"].to_numpy()
     names, code = parameter.dictionary.to_pylist(), parameter.indices.to_numpy()
