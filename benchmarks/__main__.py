@@ -12,7 +12,7 @@ NAMES = (
     "search",
     "graph_fronts",
     "picking",
-    "cicfm_fronts",
+    "table_fronts",
     "outside_baselines",
     "cicfm_paper",
     "cicfm_averaging",

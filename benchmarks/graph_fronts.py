@@ -1,6 +1,6 @@
 """SI-Fair's front against every graph baseline at the same budget, and against itself without its flow.
 
-GRAPHS, SPLITS, METHODS, TRIALS, SEEDS and BACKBONE in the environment make it smaller. Finished trials are reused.
+GRAPHS, SPLITS, METHODS, TRIALS, SEEDS and BACKBONE in the environment set its size. Finished trials are reused.
 """
 
 import os
@@ -24,25 +24,29 @@ from trainables.base.arrays import Array
 from trainables.metrics.names import sign
 
 FOLDER = Path(os.environ.get("FOLDER", "runs/graph_fronts"))
-GRAPHS = os.environ.get("GRAPHS", "credit_default credit compas bail Amherst41 Oberlin44").split()
-TRIALS, SEEDS = int(os.environ.get("TRIALS", 16)), int(os.environ.get("SEEDS", 4))
+GRAPHS = os.environ.get("GRAPHS", "compas Amherst41 bail credit_default").split()
+TRIALS, SEEDS = int(os.environ.get("TRIALS", 8)), int(os.environ.get("SEEDS", 1))
 BACKBONE = os.environ.get("BACKBONE", "gat")
 POINTS = 6  # of each front, chosen on validation. With more points than its rival, a front would win by luck
 GAPS = ("snd", "cpd", "sakl")
 PRICE = 0.025  # of validation AUROC, within which the cuts are read
-INVARIANCE = {"invariance": {"log": [0.1, 30]}}
+PRINTED = {
+    "epochs": 10,
+    "transport_steps": 10,
+    "eps0": {"choice": [0, 0.01, 0.1]},
+    "smoothing": {"uniform": [0, 1]},
+    "counterfactual_weight": {"uniform": [0, 1]},
+}
 
 
 def entries() -> dict[str, Any]:
-    """Those of `sifair_baselines`, and SI-Fair's own search with parts of the method changed."""
+    """Those of `sifair_baselines`, the printed method at a small size, and SI-Fair with parts of it changed."""
     shipped = load_space("sifair_baselines").file.methods
     own = {"method": "sifair", **(shipped["sifair"] or {})}
-    without_flow = {key: value for key, value in own.items() if key != "lipschitz"}
     every = shipped | {
-        "with_invariance": own | INVARIANCE,
+        "sifair_paper": PRINTED,
         "untrained": own | {"steps": 1, "lr": 1e-12},
         "no_transport": {key: own[key] for key in ("method", "read_attribute", "parity")} | {"transport": "none"},
-        "invariance_alone": without_flow | INVARIANCE | {"transport": "none"},
     }
     names = ["gat", "sifair", *(os.environ.get("METHODS", "").split() or every)]
     return {name: (every[name] or {}) | {"backbone": BACKBONE} for name in names}

@@ -13,13 +13,15 @@ def only(space: str, *methods: str) -> dict[str, Any]:
     return {name: load_space(space).file.methods[name] for name in methods}
 
 
-def front(run: Run, method: str) -> list[Trial]:
-    return pareto.front((trial for trial in run.trials.values() if trial.method == method), run.info.objectives)
+def front(run: Run, method: str, objectives: list[str] | None = None) -> list[Trial]:
+    own = (trial for trial in run.trials.values() if trial.method == method)
+    return pareto.front(own, objectives or run.info.objectives)
 
 
-def box(run: Run, base: str = "plain") -> pareto.Box:
-    return pareto.Box.between(front(run, CONSTANT)[0], front(run, base)[0], run.info.objectives)
+def box(run: Run, objectives: list[str] | None = None) -> pareto.Box:
+    return pareto.Box.between(front(run, CONSTANT)[0], front(run, "plain")[0], objectives or run.info.objectives)
 
 
-def volume(run: Run, method: str, base: str = "plain", box_run: Run | None = None) -> float:
-    return box(box_run or run, base).volume(pareto.costs(front(run, method), run.info.objectives, "test"))
+def volume(run: Run, method: str, objectives: list[str] | None = None) -> float:
+    objectives = objectives or run.info.objectives
+    return box(run, objectives).volume(pareto.costs(front(run, method, objectives), objectives, "test"))
