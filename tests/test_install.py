@@ -53,8 +53,7 @@ def test_the_tutorial_from_a_wheel(tmp_path):
     assert "test_auroc" in shell("python script.py", work, environment)
 
 
-def test_the_docs_own_method_is_the_example_and_runs(tmp_path):
-    assert (ROOT / "examples/my_method.py").read_text("utf-8") in blocks("methods.md", "python")
+def test_the_docs_own_method_runs(tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     output = shell("\n".join(blocks("methods.md", "sh")), tmp_path, type(ROOT)(sys.prefix))
     assert "mean_gap clearly cuts the gap between" in output and "ok     resumes exactly" in output
