@@ -16,6 +16,7 @@ from platform.fronts.methods import Choice, PooledMethod, why_useless
 from platform.fronts.pooling import FoldPool, Pooled
 from platform.fronts.privacy import Sharing, described_counts, is_counted, panel_counts
 from platform.fronts.recommendation import untested_gaps
+from platform.fronts.sites import Site, sites_of
 from search_spaces.schema import CONSTANT
 from trainables.base.arrays import Array
 from trainables.metrics.floor import noise_floor
@@ -61,6 +62,11 @@ class Analysis:
         if self.info.space.folds:
             return Sharing.of(panel_counts(self.pool.panel, self.info.data.attributes).values(), self.info.min_group)
         return Sharing.of(described_counts(self.info.data).values(), self.info.min_group)
+
+    @cached_property
+    def sites(self) -> list[Site]:
+        """With `folds_by`, what each fold tests."""
+        return sites_of(self.folds)
 
     def _splits(self, choice: Choice) -> list[Split]:
         return [fold.split(point, "test") for fold, point in zip(self.folds, choice, strict=True)]

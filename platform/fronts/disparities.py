@@ -9,7 +9,7 @@ from scipy.special import ndtr, ndtri, xlogy
 
 from platform.fronts.intervals import ALPHA
 from trainables.base.arrays import Array, intersect, quantile_bins
-from trainables.base.weights import effective_rows
+from trainables.base.weights import effective_rows, or_ones
 from trainables.metrics.floor import NEAR_LABELS
 from trainables.metrics.names import OF_ALERT_RATES
 from trainables.metrics.unmeasured import GroupNames
@@ -75,7 +75,7 @@ def find_disparities(splits: Sequence[Split], names: GroupNames, objectives: Seq
     asked = {name.partition(".")[0] for name in objectives}
     groups = np.concatenate([split.panel.groups for split in splits])
     person = np.concatenate([split.person for split in splits])
-    weights = np.concatenate([np.ones(len(s.rows)) if s.panel.weights is None else s.panel.weights for s in splits])
+    weights = np.concatenate([or_ones(split.panel.weights, len(split.rows)) for split in splits])
     partitions = [(name, list(own), codes) for (name, own), codes in zip(names.items(), groups.T, strict=True)]
     if "eo_joint" in asked:
         partitions.append(_intersections(groups, names))

@@ -32,11 +32,11 @@ class ExportedAnalysis(Analysis):
 
 
 def _first_seed(fold: FoldFronts, point: Point, name: str, decider: Decider | None = None) -> Point:
-    """A point with only the seed that is shipped, and perhaps other decisions. The fold then serves its rows."""
-    stored, entry, splits = fold.split, replace(point.entry, name=name), Splits()
+    """A point with only the seed that is shipped, and perhaps other decisions."""
+    splits = Splits()
     for rows in HELD_OUT:
-        split = stored(point, rows)
+        split = fold.split(point, rows)
         decision = decider(split.shipped.score, split.panel.groups) if decider else split.shipped.decision
         splits[rows] = replace(split, seeds={0: replace(split.shipped, decision=decision)})
-    fold.split = lambda own, rows: splits[rows] if own.entry is entry else stored(own, rows)
-    return Point(entry, point.trial.with_changes(results=measure(splits, point.trial.results)))
+    trial = point.trial.with_changes(results=measure(splits, point.trial.results))
+    return Point(replace(point.entry, name=name, splits=splits), trial)

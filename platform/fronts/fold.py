@@ -18,7 +18,7 @@ from trainables.base.process import side_by_side
 from trainables.metrics.floor import on_fewer_people
 from trainables.metrics.names import needs_dependence
 from trainables.scoring.results import HeldOut
-from trainables.scoring.splits import Split
+from trainables.scoring.splits import Split, Splits
 
 COMPARED_POINTS = 5  # of each front: the test hypervolume of many points is the upper edge of their noise
 
@@ -33,6 +33,7 @@ class MethodFront:
     front: list[Trial]  # empty if they are all useless
     knee: Trial  # without a front, the most accurate trial stands in, as a reference and for ablations
     ranked: bool  # False if it closes its gap by moving a threshold, at a cost that the objectives cannot see
+    splits: Splits | None = None  # in place of the stored ones, if it stands for one model with other decisions
 
     @property
     def unconstrained(self) -> bool:
@@ -79,8 +80,8 @@ class Point(NamedTuple):
         return hash(self.trial.name)
 
 
-def _stored_split(point: Point, split: HeldOut) -> Split:
-    return point.entry.run.split(point.trial.name, split)
+def _split(point: Point, split: HeldOut) -> Split:
+    return point.entry.splits[split] if point.entry.splits else point.entry.run.split(point.trial.name, split)
 
 
 class FoldFronts:
@@ -97,7 +98,7 @@ class FoldFronts:
                 self.finished += self._entry(f"{method} ({name})" if shared else method, run, method)
         self.entries = [entry for entry in self.finished if entry.front]
         self.constants = [entry for run in runs for entry in self._entry(CONSTANT, run, CONSTANT)][:1]
-        self.split: Callable[[Point, HeldOut], Split] = lru_cache(maxsize=4)(_stored_split)
+        self.split: Callable[[Point, HeldOut], Split] = lru_cache(maxsize=4)(_split)
         self.samples = cache(self._samples)
 
     def _entry(self, name: str, run: Run, method: str) -> list[MethodFront]:

@@ -10,6 +10,7 @@ import pandas as pd
 from platform.store.folder import DamagedTrial, Run
 from trainables.base.arrays import Array
 from trainables.base.errors import BadInput
+from trainables.base.weights import or_ones
 from trainables.scoring.results import HELD_OUT
 from trainables.scoring.splits import Split
 
@@ -63,7 +64,7 @@ def _of_rows(split: Split, places: Array) -> dict[str, Array]:
         "labels": panel.y,
         "groups": np.c_[panel.groups, panel.covariates],
         "people": pd.factorize(split.person[places])[0],
-        "weights": np.ones(len(places)) if panel.tally.weights is None else panel.tally.weights,
+        "weights": or_ones(panel.weights, len(places)),
     }
 
 

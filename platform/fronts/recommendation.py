@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from platform.fronts.fold import FoldFronts, Point
+from trainables.base.errors import and_list
 from trainables.metrics.names import WORST_GROUP, gaps_among, is_own, metric
 
 
@@ -25,7 +26,7 @@ def recommended(fold: FoldFronts) -> tuple[Point, str]:
         return reference, "which shows no disparity on validation"
     useful = [entry for entry in [*fold.ranking, fold.baseline.entry, *fold.entries] if entry.front]
     entry = min(useful, key=lambda entry: entry.knee.is_randomised)
-    reason = f"the knee of {', '.join(fold.objectives[:-1])} and {fold.objectives[-1]}"
+    reason = f"the knee of {and_list(fold.objectives)}"
     if entry is not useful[0]:
         reason += f", since {useful[0].name} randomises its decisions and is taken only by name"
     return Point(entry, entry.knee), reason

@@ -16,6 +16,7 @@ from platform.reporting.glossary import meaning
 from platform.reporting.table import Cell, Number, ReportTable, digits_for
 from trainables.base.arrays import Array
 from trainables.base.errors import listing
+from trainables.base.weights import effective_rows
 from trainables.metrics.accuracy import are_probabilities
 from trainables.metrics.floor import noise_floor
 from trainables.metrics.names import is_metric, is_own, metric, title
@@ -86,8 +87,8 @@ class Assessment:
             rows = min((rows & (panel.y == label) for label in np.unique(panel.y[rows])), key=np.count_nonzero)
         elif name in ("sensitivity", "specificity", "precision"):
             rows = rows & ((self.scores.decision if name == "precision" else panel.y) == (name != "specificity"))
-        weights = np.bincount(self.person[rows], panel.tally.of(rows).weights)
-        limit = (ALPHA / 2) ** float((weights**2).sum() / weights.sum() ** 2)  # by Kish's effective number of people
+        weights = np.bincount(self.person[rows], panel.tally.of(rows).weights)  # of each person
+        limit = (ALPHA / 2) ** (1 / float(effective_rows(np.zeros(len(weights), int), weights)[0]))
         if name == "auroc":  # which is not otherwise rounded to hide a count
             limit = self.rows.sharing.figure("sensitivity", limit, of_group=True, rounding=np.floor)
         return found._replace(low=limit, high=1.0) if found.value > 0.5 else found._replace(low=0.0, high=1 - limit)

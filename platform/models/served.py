@@ -10,7 +10,8 @@ from platform.fronts.groups import GroupFigure
 from platform.fronts.intervals import ALPHA, Interval
 from platform.fronts.privacy import Sharing
 from platform.reporting.table import Number, digits_for
-from platform.reporting.words import and_list, spoken
+from platform.reporting.words import spoken
+from trainables.base.errors import and_list
 from trainables.metrics.names import metric
 
 # By the number of classes, up to three: the figures that are compared, and what a worse one means.

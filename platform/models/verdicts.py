@@ -34,14 +34,19 @@ class Verdict:
     @property
     def text(self) -> str:
         """The outcome, with who was not measured or the rows that would be needed."""
-        if self.unmeasured:
-            rest = "; among the rest it is broken" if self.rest == "broken" else ""
-            return f"{self.outcome}, with too few rows for {listing(self.unmeasured)}{rest}"
+        return f"{self.outcome}, with {self._left_out}" if self.unmeasured else self.outcome + self._needed
+
+    @property
+    def _left_out(self) -> str:
+        rest = "; among the rest it is broken" if self.rest == "broken" else ""
+        return f"too few rows for {listing(self.unmeasured)}{rest}"
+
+    @property
+    def _needed(self) -> str:
         if self.outcome != "too few rows to tell" or math.isnan(self.interval.value):
-            return self.outcome
-        if self.rows_needed is None:
-            return f"{self.outcome}; over {MOST_FACTOR * self.rows:,} rows would be needed"
-        return f"{self.outcome}; about {self.rows_needed:,} rows would be needed"
+            return ""
+        count = f"over {MOST_FACTOR * self.rows:,}" if self.rows_needed is None else f"about {self.rows_needed:,}"
+        return f"; {count} rows would be needed"
 
     @property
     def requirement(self) -> str:
@@ -52,13 +57,12 @@ class Verdict:
     @property
     def grounds(self) -> str:
         """Two sentences on why the outcome is what it is."""
-        rest = self.text.removeprefix(self.outcome)
         if self.unmeasured:
-            return f"There are{rest.removeprefix(', with')}. {self._figure}."
+            return f"There are {self._left_out}. {self._figure}."
         if math.isnan(self.interval.low):
             return f"{self._figure}."
         reason = {"met": "All of that 95% interval complies", "broken": "None of that 95% interval complies"}
-        return f"{self._figure}. {reason.get(self.outcome, 'That 95% interval spans the bound')}{rest}."
+        return f"{self._figure}. {reason.get(self.outcome, 'That 95% interval spans the bound')}{self._needed}."
 
     @property
     def _figure(self) -> str:

@@ -12,8 +12,9 @@ from platform.reporting.columns import change_cell, headline_metrics, heads, mak
 from platform.reporting.runs import OWN_PAIRS
 from platform.reporting.setting_tables import constant_rows, marked
 from platform.reporting.table import Cell, Number, ReportTable, setting_text
-from platform.reporting.words import and_list, repeats, spoken
+from platform.reporting.words import repeats, spoken
 from search_spaces.schema import slug
+from trainables.base.errors import and_list
 from trainables.metrics.names import as_cost, metric, title
 
 SYMBOLS = {"lam": "λ", "warmup": "warm-up", "ema_beta": "EMA β", "eps0": "ε₀", "sigma": "σ(t)"}

@@ -17,9 +17,10 @@ from platform.reporting.matched import matched_sentences
 from platform.reporting.runs import runs_sentences
 from platform.reporting.sites import sites_sentences
 from platform.reporting.table import Number, ReportTable, digits_for, markdown_text
-from platform.reporting.words import and_list, measure_name, repeats, spoken
+from platform.reporting.words import measure_name, repeats, spoken
 from platform.store.folder import Run
 from platform.store.records import Trial
+from trainables.base.errors import and_list
 from trainables.data.weights import weighting_sentence
 from trainables.metrics.names import is_mixed, metric
 from trainables.scoring.thresholds import Decider

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from platform.fronts.fold import FoldFronts
 from platform.reporting.table import ReportTable
-from platform.reporting.words import and_list
+from trainables.base.errors import and_list
 from trainables.methods.cicfm import paper as cicfm
 from trainables.methods.sifair import departures as sifair
 

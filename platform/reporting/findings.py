@@ -11,7 +11,8 @@ from platform.fronts.intervals import estimate
 from platform.fronts.methods import Choice
 from platform.reporting.headline import has_unconstrained
 from platform.reporting.table import Number, digits_for
-from platform.reporting.words import and_list, contrast_figures, from_to, measure_name, model_names, spoken
+from platform.reporting.words import contrast_figures, from_to, measure_name, model_names, spoken
+from trainables.base.errors import and_list
 from trainables.metrics.names import from_ideal, metric
 
 MOST_NAMED = 3  # groups, or rivals

@@ -10,7 +10,8 @@ from platform.reporting.columns import change_cell
 from platform.reporting.data_tables import shared_table
 from platform.reporting.glossary import KNEE, in_words, method_meaning
 from platform.reporting.table import Cell, Number, ReportTable, digits_for
-from platform.reporting.words import and_list, from_to, model_names, repeats, spoken
+from platform.reporting.words import from_to, model_names, repeats, spoken
+from trainables.base.errors import and_list
 from trainables.metrics.names import metric, sign, title
 
 MOST_WORDS = 35

@@ -10,7 +10,8 @@ from platform.fronts.matched import Match, matches
 from platform.fronts.methods import PooledMethod
 from platform.reporting.columns import PValue, change_cell, make_table
 from platform.reporting.table import Cell, Number, ReportTable
-from platform.reporting.words import and_list, verdict_text
+from platform.reporting.words import verdict_text
+from trainables.base.errors import and_list
 from trainables.metrics.names import title
 
 

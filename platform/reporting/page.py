@@ -17,9 +17,9 @@ from platform.reporting.glossary import meaning, spelled_out
 from platform.reporting.page_data import page_data
 from platform.reporting.study_tables import all_tables
 from platform.reporting.templates import HERE, filled
-from platform.reporting.words import and_list
 from platform.store.folder import Run
 from search_spaces.schema import slug
+from trainables.base.errors import and_list
 
 OPEN_TABLES = 2  # the tables after these are folded
 

@@ -7,9 +7,9 @@ from platform.fronts.methods import PooledMethod
 from platform.reporting.columns import change_cell, headline_metrics, heads, make_table
 from platform.reporting.headline import trade
 from platform.reporting.table import Cell, Number, ReportTable
-from platform.reporting.words import and_list, verdict_text
+from platform.reporting.words import verdict_text
 from platform.store.records import Description
-from trainables.base.errors import listing
+from trainables.base.errors import and_list, listing
 
 OWN_PAIRS = " SND and CPD are measured on the similar pairs and the counterfactuals of each model's own inputs."
 

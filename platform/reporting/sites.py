@@ -7,19 +7,19 @@ import numpy as np
 from platform.fronts.analysis import Analysis
 from platform.fronts.comparison import losses
 from platform.fronts.privacy import Sharing
-from platform.fronts.sites import Site, sites_of
+from platform.fronts.sites import Site
 from platform.reporting.columns import change_cell, heads, make_table
 from platform.reporting.data_tables import count_cell, shared_table
 from platform.reporting.table import Cell, Number, ReportTable, digits_for
-from platform.reporting.words import and_list, model_names, spoken, verdict_text
-from trainables.base.errors import listing
+from platform.reporting.words import model_names, spoken, verdict_text
+from trainables.base.errors import and_list, listing
 from trainables.metrics.names import metric
 from trainables.metrics.unmeasured import unmeasured
 
 
 def sites_table(analysis: Analysis) -> ReportTable:
     """Each site's reference and leader, and the change between them."""
-    info, sites = analysis.info, sites_of(analysis.folds)
+    info, sites = analysis.info, analysis.sites
     usual = ["auroc", "sensitivity", "specificity", "ece"] if info.shape.classes else ["rmse", "mae"]
     names = sorted(dict.fromkeys(usual + analysis.objectives), key=lambda name: metric(name).is_gap)
     labels = np.array([site.labels for site in sites])
@@ -60,7 +60,7 @@ def sites_sentences(analysis: Analysis) -> Iterator[str]:
     """How far the leader's objectives lie apart over the sites, and where it widens a gap."""
     if not analysis.info.sites:
         return
-    sites, spans = sites_of(analysis.folds), []
+    sites, spans = analysis.sites, []
     for name in analysis.objectives:
         shown = [site for site in sites if site.shows(site.fold.leader, name)]
         values = sorted((site.interval(site.fold.leader, name).value, site.name) for site in shown)

@@ -17,7 +17,7 @@ from platform.fronts.study import StudyAnalysis
 from platform.reporting.answer import Answer
 from platform.reporting.glossary import terms_in
 from platform.reporting.table import Number, digits_for, setting_text
-from platform.reporting.words import and_list
+from trainables.base.errors import and_list
 from trainables.metrics.names import title
 
 SHOWN_POINTS = 6  # of the fronts, unless there are more methods

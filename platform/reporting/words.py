@@ -9,6 +9,7 @@ from platform.fronts.fold import Point
 from platform.fronts.privacy import Sharing
 from platform.fronts.reference import is_twin
 from platform.reporting.table import Number, digits_for
+from trainables.base.errors import and_list
 from trainables.metrics.names import title
 
 RATE_NAMES = {"tpr": "true-positive rate", "fpr": "false-positive rate", "alert_rate": "alert rate"}
@@ -18,11 +19,6 @@ def spoken(name: str) -> str:
     """A metric's title within a sentence."""
     text = title(name)
     return text[0].lower() + text[1:] if text[1:2].islower() and not text.startswith("Brier") else text
-
-
-def and_list(items: Sequence[str], last: str = "and") -> str:
-    """As in "a, b and c"."""
-    return f"{', '.join(items[:-1])} {last} {items[-1]}" if len(items) > 1 else "".join(items)
 
 
 def measure_name(contrast: GroupContrast, classes: Sequence[str]) -> str:

@@ -1,6 +1,6 @@
 """The error that users can fix, and the wording that helps them to."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
 from typing import Any, TypeVar
@@ -23,6 +23,11 @@ def listing(names: Iterable[object], most: int = 12) -> str:
     texts = [str(name) for name in names]
     more = f" and {len(texts) - most} more" if len(texts) > most else ""
     return ", ".join(texts[:most]) + more
+
+
+def and_list(items: Sequence[str], last: str = "and") -> str:
+    """As in "a, b and c"."""
+    return f"{', '.join(items[:-1])} {last} {items[-1]}" if len(items) > 1 else "".join(items)
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> BadInput:

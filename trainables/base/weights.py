@@ -33,6 +33,11 @@ def at(weights: Array | None, rows: Array | slice) -> Array | None:
     return None if weights is None else weights[rows]
 
 
+def or_ones(weights: Array | None, rows: int) -> Array:
+    """For code that needs a weight for every row."""
+    return np.ones(rows) if weights is None else weights
+
+
 def around_one(weights: Array | None) -> Array | None:
     """With a mean of 1, for a fit whose regularisation goes by the number of rows."""
     return None if weights is None else weights / weights.mean()

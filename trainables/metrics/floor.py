@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from trainables.base.arrays import Array, intersect, mean_defined, quantile_bins
+from trainables.base.process import FEWEST_ROWS_FOR_THREADS, side_by_side
 from trainables.metrics.accuracy import are_probabilities
 from trainables.metrics.names import OF_ALERT_RATES, WORST_GROUP, gaps_among, is_metric
 from trainables.metrics.panel import Panel, Scores
@@ -34,7 +35,7 @@ def noise_floor(
     `person` says whose each row is, if some people have several.
     """
     scores = replace(scores, changes={})  # a graph's gaps compare no groups
-    rows, rng, found = np.arange(len(panel.y)), np.random.default_rng(0), []
+    rows = np.arange(len(panel.y))
     _, first_row, who = np.unique(rows if person is None else person, return_index=True, return_inverse=True)
     label, classes = np.bincount(who, panel.y) / np.bincount(who), panel.classes * (len(first_row) == len(rows))
     label_is_of_people = np.array_equal(label[who], panel.y)
@@ -45,13 +46,16 @@ def noise_floor(
         donor = first_row[partner][who]
         return replace(panel.take(donor), y=panel.y, own=(), tally=sampling.in_groups_of(donor, within_labels))
 
-    for _ in range(rounds):
+    def one_round(rng: np.random.Generator) -> dict[str, Array]:
         values = swapped(shuffle_within_labels(label, classes, rng), True).measure(scores, dependence)
         freely = swapped(rng.permutation(len(label)), False).measure(scores, dependence=False)
         if panel.classes:
             chance = rng.random((len(rows), 1))[who if label_is_of_people else rows]
             values |= sampling.calibration_gaps(scores.score, chance)
-        found.append(values | {name: own for name, own in freely.items() if name.partition(".")[0] in BLIND_TO_LABELS})
+        return values | {name: own for name, own in freely.items() if name.partition(".")[0] in BLIND_TO_LABELS}
+
+    each = side_by_side if len(rows) >= FEWEST_ROWS_FOR_THREADS else map
+    found = list(each(one_round, np.random.default_rng(0).spawn(rounds)))
     gaps = [name for name in gaps_among(filter(is_metric, found[0])) if not name.startswith(WORST_GROUP)]
     return {name: float(mean_defined([values[name] for values in found])[0]) for name in gaps}
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from trainables.base.arrays import Array, intersect, mean_defined, one_hot, quantile_bins, ratio
+from trainables.base.weights import or_ones
 from trainables.metrics.accuracy import calibration_excess, decision_accuracy, probability_accuracy, ranking_accuracy
 from trainables.metrics.dependence import LABEL_BINS, LabelBins, Residuals
 from trainables.metrics.distribution import distribution_terms
@@ -123,9 +124,8 @@ class Panel:
         if self.classes:
             odds = (2 * one_hot(guess, self.classes) + rng.random((len(rows), self.classes))).astype(np.float64)
             score = (odds / odds.sum(1, keepdims=True))[:, self._labels]
-        weights = np.ones(len(rows)) if self.tally.weights is None else self.tally.weights
         for own in self.own:
-            own.check(*self._arguments(Scores(score, guess), rows), weights[rows])
+            own.check(*self._arguments(Scores(score, guess), rows), or_ones(self.weights, len(rows)).copy())
 
     def _arguments(self, scores: Scores, rows: Array) -> tuple[Array, Array, Array, dict[str, Array]]:
         """Copies, so that a user's function can do no harm to them."""

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from trainables.base.arrays import Array, quantile_bins
-from trainables.base.weights import at
+from trainables.base.weights import at, or_ones
 
 BOOTSTRAP_BINS = 128
 
@@ -40,7 +40,7 @@ class Tally:
 
     def each(self, function: Callable[[Array, Array], float], rows: int) -> Array:
         """[replicates]: a function of the rows that each drew, as often as it drew them, and of their weights."""
-        weights = np.ones(rows) if self.weights is None else self.weights
+        weights = or_ones(self.weights, rows)
         counts = np.ones((1, rows), np.int8) if self.draws is None else self.draws.T.astype(np.int8, order="C")
         drawn = (np.repeat(np.arange(rows), own) for own in counts)
         return np.array([function(own, weights[own]) for own in drawn])
