@@ -5,11 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+import torch
+from torch.nn import functional as F
 
 from platform import pick, predict, sweep
 from tests.helpers import ROLES, cohort_of, table
 from trainables import shape as shapes
 from trainables.data.prepare import prepare
+from trainables.encoders.unet import Unet
 from trainables.trees.shared import Trees, with_trees
 from trainables.trial import Runner
 
@@ -80,3 +83,25 @@ def test_a_users_encoder_reads_series_and_is_told_what_to_return(series_data, tm
     outcome = runner.train("cicfm", 2, encoder="own_encoder:Last", steps=3)
     assert outcome.error is None and outcome.unbatched_because is None
     assert "must return [rows, width]" in runner.train("cicfm", encoder="own_encoder:Net", steps=3).error
+
+
+@pytest.mark.parametrize("hours", [5, 48])
+def test_the_unet_is_torchs_own_layers_on_channels_first(hours):
+    torch.manual_seed(0)
+    network, series = Unet(6, 4, 8), torch.randn(16, hours, 6)
+
+    def block(layers, x):
+        for convolution, norm in (layers[:2], layers[3:5]):
+            x = F.conv1d(x, convolution.weight, padding=1)
+            x = F.batch_norm(x, None, None, norm.weight, norm.bias, training=True).relu()
+        return x
+
+    skips = [block(network.down[0], series.transpose(1, 2))]
+    for layers in network.down[1:]:
+        skips.append(block(layers, F.max_pool1d(skips[-1], 2, ceil_mode=True)))
+    x = skips.pop()
+    for grow, layers in zip(network.grow, network.up, strict=True):
+        skip = skips.pop()
+        doubled = F.conv_transpose1d(x, grow.weight, grow.bias, stride=2)
+        x = block(layers, torch.cat([doubled[..., : skip.shape[2]], skip], 1))
+    torch.testing.assert_close(network(series), network.out(x.mean(2)), atol=1e-5, rtol=1e-4)

@@ -1,4 +1,4 @@
-"""The temporal U-Net of CI-CFM's appendix B.2."""
+"""The temporal U-Net of CI-CFM's appendix B.2. Its channels come last, which a CPU convolves sooner."""
 
 from itertools import pairwise
 
@@ -11,6 +11,15 @@ from trainables.layers import SEEDS_ARE_BATCHED
 LEVELS = 4
 
 
+def _as_image(x: Tensor) -> Tensor:
+    """[rows, channels, 1, hours], without a copy. Only torch's operations on images keep the channels last."""
+    return x.transpose(1, 2)[:, :, None]
+
+
+def _as_series(image: Tensor) -> Tensor:
+    return image[:, :, 0].transpose(1, 2)
+
+
 class _Convolution(nn.Conv1d):
     """Of width 3. For seeds that train together it is a matrix product, which a GPU batches far better."""
 
@@ -19,29 +28,33 @@ class _Convolution(nn.Conv1d):
 
     def forward(self, x: Tensor) -> Tensor:
         if not SEEDS_ARE_BATCHED.get():
-            return super().forward(x)
-        padded = F.pad(x.transpose(1, 2), (0, 0, 1, 1))
+            return _as_series(F.conv2d(_as_image(x), self.weight[:, :, None], padding=(0, 1)))
+        padded = F.pad(x, (0, 0, 1, 1))
         windows = torch.cat([padded[:, :-2], padded[:, 1:-1], padded[:, 2:]], 2)
-        return (windows @ self.weight.permute(2, 1, 0).flatten(0, 1)).transpose(1, 2)
+        return windows @ self.weight.permute(2, 1, 0).flatten(0, 1)
+
+
+class _Normalisation(nn.BatchNorm1d):
+    """Over the rows and the hours."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        return super().forward(x.flatten(0, 1)).view(x.shape)
 
 
 class _Doubling(nn.ConvTranspose1d):
-    """Doubles the hours, likewise."""
+    """Doubles the hours."""
 
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__(inputs, outputs, 2, 2)
 
     def forward(self, x: Tensor, output_size: list[int] | None = None) -> Tensor:
-        if not SEEDS_ARE_BATCHED.get():
-            return super().forward(x)
-        pairs = x.transpose(1, 2) @ self.weight.transpose(1, 2).flatten(1)
         assert self.bias is not None
-        return (pairs.reshape(len(x), -1, self.out_channels) + self.bias).transpose(1, 2)
+        return (x @ self.weight.transpose(1, 2).flatten(1)).reshape(len(x), -1, self.out_channels) + self.bias
 
 
 def _block(inputs: int, outputs: int) -> nn.Sequential:
     convolutions = (_Convolution(size, outputs) for size in (inputs, outputs))
-    return nn.Sequential(*(layer for conv in convolutions for layer in (conv, nn.BatchNorm1d(outputs), nn.ReLU())))
+    return nn.Sequential(*(layer for conv in convolutions for layer in (conv, _Normalisation(outputs), nn.ReLU())))
 
 
 class Unet(nn.Module):
@@ -57,10 +70,10 @@ class Unet(nn.Module):
 
     def forward(self, series: Tensor) -> Tensor:
         """From [rows, hours, channels] to [rows, width]."""
-        x, skips = series.transpose(1, 2), list[Tensor]()
+        x, skips = series, list[Tensor]()
         for block in self.down:
-            x = block(F.max_pool1d(x, 2, ceil_mode=True) if skips else x)
+            x = block(_as_series(F.max_pool2d(_as_image(x), (1, 2), ceil_mode=True)) if skips else x)
             skips.append(x)
         for grow, block, skip in zip(self.grow, self.up, skips[-2::-1], strict=True):
-            x = block(torch.cat([grow(x)[..., : skip.shape[2]], skip], 1))
-        return self.out(x.mean(2))
+            x = block(torch.cat([grow(x)[:, : skip.shape[1]], skip], 2))
+        return self.out(x.mean(1))
