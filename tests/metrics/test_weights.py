@@ -189,10 +189,10 @@ def test_weighted_intervals_cover_the_populations_truth(truth):
 @pytest.mark.slow
 @pytest.mark.parametrize("by", ["label", "score", "survey"])
 def test_each_weighted_interval_covers_the_populations_truth(truth, by):
-    found = coverage(truth, by, 1000)
+    found = coverage(truth, by, 4000)
     print(by, np.mean(list(found.values())), found)
     assert np.mean(list(found.values())) >= 0.94
-    assert min(found.values()) >= 0.93 - 2 * np.sqrt(0.93 * 0.07 / 1000)  # each is itself measured with this error
+    assert min(found.values()) >= 0.93
 
 
 @pytest.mark.parametrize("by", ["label", "score", "survey"])
