@@ -5,7 +5,8 @@ of LightGBM's trees. For each bound from 0.1g to 1.1g, each fold takes its most 
 or else its fairest, and the test counts are pooled. The price is the trees' accuracy less the upper concave envelope
 of those points and the constant predictor, averaged over 0.2g, 0.3g, 0.4g and 0.5g.
 
-SHUFFLES and SETS choose the size. FairGBM joins if it is installed: pip install --no-deps fairgbm.
+The default SETS played no part in developing `postprocess`; adult, compas, dutch and acs_income did.
+SHUFFLES sets the size. FairGBM joins if it is installed: pip install --no-deps fairgbm.
 """
 
 import io
@@ -32,8 +33,8 @@ from trainables.methods.registry import MethodRef
 from trainables.scoring.rule import Rule
 from trainables.trial import Runner
 
-SHUFFLES = [int(number) for number in os.environ.get("SHUFFLES", "0 1 2 3 4").split()]  # develop on 100 and up
-SETS = os.environ.get("SETS", "adult compas dutch acs_income").split()
+SHUFFLES = [int(number) for number in os.environ.get("SHUFFLES", "0 1 2").split()]  # develop on 100 and up
+SETS = os.environ.get("SETS", "bank credit_default bail german").split()
 FOLDS, BOUNDS, PRICED = 5, np.arange(1, 12) / 10, np.array([0.2, 0.3, 0.4, 0.5])
 OURS, SAME_SCORES, RIVAL = "postprocess", "postprocess, from OxonFair's scores", "OxonFair"
 
