@@ -18,7 +18,7 @@ def unlike_settings(trial: Trial, other: Trial, named: Sequence[str]) -> list[st
     `steps` or `lr` is part of that method.
     """
     if "base" in trial.settings:  # it adjusts another method's scores, and only that method is like it
-        return [] if trial.starts_from(other) else ["base"]
+        return [] if trial.starts_from(other) else ["the model that they start from"]
     own, others = _of_the_network(trial), _of_the_network(other)
     shared = [key for key in (name.removeprefix(OF_BACKBONE) for name in named) if key in own and key in others]
     return [key for key in dict.fromkeys([*ARCHITECTURE, *shared]) if own.get(key) != others.get(key)]

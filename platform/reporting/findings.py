@@ -111,8 +111,9 @@ def _cautions(analysis: Analysis) -> Iterator[str]:
             break
     if not analysis.shows_a_trade:
         return
-    if any(trial.bound for _, trial in analysis.leader) and all(metric(n).reads == "scores" for n in analysis.gaps):
-        yield f"These objectives cannot see its thresholds: {REPORT_AGAIN}."
+    bounded = dict.fromkeys(entry.name for entry, trial in analysis.leader if trial.bound)
+    if bounded and all(metric(name).reads == "scores" for name in analysis.gaps):
+        yield f"These objectives cannot see the thresholds of {and_list(list(bounded))}: {REPORT_AGAIN}."
     if keys := dict.fromkeys(key for own in map(unlike, analysis.leader, analysis.reference) for key in own):
         yield f"The two models also differ in {and_list(list(keys))}, so the changes are not the penalty's alone."
     if not has_unconstrained(analysis):

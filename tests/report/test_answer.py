@@ -229,6 +229,12 @@ def test_a_collapsed_ablation_gives_its_reason_and_no_improvement(folds):
     assert all(cell == "–" or (cell.value < 0 and not cell.place) for cell in cells)
 
 
+def test_objectives_of_scores_name_the_method_whose_thresholds_they_miss():
+    said = first_words(UNFAIR | {"mmd": [Law(bound=Bound(0.15))]}, rows=2000)
+    assert "cannot see the thresholds of mmd" in said
+    assert "cannot see" not in first_words(UNFAIR | {"mmd": [Law()]}, rows=2000)
+
+
 def test_on_mixed_objectives_moving_the_threshold_cannot_lead():
     moved = Law((0, 0.8), bound=Bound(0.15))
     said = first_words(UNFAIR | {"cicfm": [moved]}, ["auroc", "eo"])
@@ -257,7 +263,8 @@ def test_an_adjuster_is_like_only_the_method_that_it_starts_from():
     plain = {"plain": [Law((0, 0.8), settings={"encoder": "mlp"})]}
     for base, differs in (("plain", False), ("trees", True)):
         adjuster = Law(settings={"base": base, "base_settings": {"encoder": "mlp"}})
-        assert ("also differ" in first_words(plain | {"postprocess": [adjuster]}, rows=2000)) == differs
+        said = first_words(plain | {"postprocess": [adjuster]}, rows=2000)
+        assert ("also differ in the model that they start from" in said) == differs
 
 
 def test_runs_under_different_rules_are_not_compared_as_they_are():
