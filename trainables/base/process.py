@@ -1,5 +1,6 @@
 """Settings of the whole process. Those that last are only for a process that is ours alone."""
 
+import atexit
 import ctypes
 import gc
 import os
@@ -23,6 +24,7 @@ M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
 def own_this_process() -> None:
     """For a command or a worker, and never for a user's script or notebook."""
     gc.set_threshold(RARELY)
+    atexit.register(gc.freeze)  # or Python spends up to a second on collecting its modules before it exits
 
 
 def become_worker() -> None:
