@@ -49,3 +49,16 @@ def test_a_categorical_of_numbers_is_a_category_and_names_need_not_be_text():
     cohort = cohort_of(frame.assign(patient_id=pd.Categorical(np.arange(300))))
     assert [cohort.features[name].kind for name in ("ward", "0", "1.5")] == ["text", "number", "number"]
     assert cohort.roles["patient_id"] == "identifier"
+
+
+@pytest.mark.parametrize("bands", [pd.cut(np.arange(300) % 9 + 1, [0, 3, 6, 9]), pd.Categorical(np.arange(300) % 3)])
+@pytest.mark.parametrize("gap_in_training", [True, False])
+def test_a_category_is_the_same_whether_or_not_another_cell_is_missing(bands, gap_in_training):
+    whole = table(300).assign(band=bands)
+    with_gap = whole.assign(band=whole["band"].where(whole.index > 0))
+    trained, new = (with_gap, whole) if gap_in_training else (whole, with_gap)
+    cohort = cohort_of(trained)
+    recipe = Recipe.fit(cohort)
+    read = Table.from_frame(new).read_as(recipe.notations)
+    found = recipe.inputs({feature.name: feature.read(read) for feature in recipe.features}, None)
+    np.testing.assert_allclose(found[1:], recipe.inputs(cohort.features, None)[1:], atol=1e-6)

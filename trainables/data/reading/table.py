@@ -1,5 +1,6 @@
 """A table whose columns are found by name in any letter case, and parsed only when asked for."""
 
+import re
 import shlex
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from copy import copy
@@ -46,7 +47,14 @@ class Column:
     def codes(self, levels: Sequence[str], other: int = -1) -> Array:
         """Text as positions in `levels`: `other` if it is not there, −1 if it is missing."""
         places = {level: place for place, level in enumerate(levels)}
-        return np.array([*(places.get(level, other) for level in self.levels), -1])[self.values]
+        bands = {_band_key(level): place for level, place in places.items() if level.startswith(("(", "["))}
+        found = (places[level] if level in places else bands.get(_band_key(level), other) for level in self.levels)
+        return np.array([*found, -1])[self.values]
+
+
+def _band_key(level: str) -> str:
+    """pandas writes the band (0, 3] as (0.0, 3.0] if any cell of its column is missing."""
+    return re.sub(r"\.0(?=[,\])])", "", level)
 
 
 class MixedColumn(BadInput):
