@@ -305,6 +305,8 @@ def _arrow_column(column: pd.Series) -> pa.Array:
     column = column.sparse.to_dense() if isinstance(column.dtype, pd.SparseDtype) else column.infer_objects()
     if column.dtype == object and len(column) and (found := vectors.frame_vectors(column)) is not None:
         return found
+    if isinstance(column.dtype, pd.CategoricalDtype) and column.cat.categories.inferred_type == "string":
+        return pa.array(column).dictionary_decode().cast(pa.large_string())  # makes no Python string for each cell
     as_text = (np.dtypes.ObjectDType, pd.CategoricalDtype, pd.PeriodDtype, pd.IntervalDtype)
     return pa.array(column.astype("string") if isinstance(column.dtype, as_text) else column)
 
