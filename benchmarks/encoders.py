@@ -36,9 +36,11 @@ def stock_figures(file: Path, run: Run) -> str:
 
 
 def front_figures(own: Run, run: Run) -> str:
-    """The test hypervolume of one run's front in the box of our run, and its lowest gap."""
+    """The test hypervolume of one run's front in the box of our run, and its lowest gaps."""
     points = pareto.costs(front(own, "cicfm"), run.info.objectives, "test")
-    return f"hypervolume {box(run).volume(points):.3f}; lowest eo_ks {points[:, 1].min():.3f}"
+    useful = [trial for trial in own.trials.values() if trial.method == "cicfm" and not trial.useless]
+    lowest = f"{points[:, 1].min():.3f}, of any useful model {min(t.mean('test', 'eo_ks') for t in useful):.3f}"
+    return f"hypervolume {box(run).volume(points):.3f}; lowest eo_ks {lowest}"
 
 
 def release_run(release: str, encoder: str, split: int, folder: Path) -> Run:
