@@ -257,8 +257,8 @@ class EncoderSettings(Settings):
 
     @property
     def learning_encoder(self) -> str | None:
-        """The encoder, unless it is shared and so learns nothing in a trial."""
-        return None if self.shares_encoder(vars(self)) else self.encoder
+        """The encoder, unless it is the trees or a shared network, which learn nothing in a trial."""
+        return self.encoder if self.end_to_end and not self.uses_trees else None
 
     @property
     def uses_trees(self) -> bool:

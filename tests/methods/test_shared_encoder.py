@@ -118,6 +118,21 @@ def test_a_strong_penalty_from_the_first_step_leaves_a_network_its_skill(method,
     assert limited.results.mean("val", "auroc") > 0.8 and free.results.mean("val", "auroc") < 0.7
 
 
+@pytest.mark.parametrize("method", ["cicfm", "mmd"])
+def test_a_strong_penalty_closes_even_a_costly_gap_on_a_shared_encoder(method):
+    """The best feature differs by group under either label, and nothing else shows the group."""
+    rng = np.random.default_rng(0)
+    sex, y = rng.integers(0, 2, (2, 6000))
+    x = rng.normal(size=(6000, 2)) + np.c_[2 * y + sex, y / 2]
+    runner = Runner(prepare(cohort_of(pd.DataFrame(x).add_prefix("x").assign(sex=sex, outcome=y)))[0], "cpu")
+    plain, fair = (
+        runner.train("plain", 4, **QUICK | {"steps": 60}),
+        runner.train(method, 4, **QUICK | {"steps": 60}, lam=30),
+    )
+    assert plain.results.mean("val", "eo_ks") > 0.3
+    assert fair.results.mean("val", "eo_ks") < 0.15 and fair.results.mean("val", "auroc") > 0.6
+
+
 def test_a_diverged_encoder_fails_its_trial_by_name(data):
     assert "its shared mlp encoder failed" in Runner(data, "cpu").train("mmd", **QUICK | {"lr": 1e30}).error
 

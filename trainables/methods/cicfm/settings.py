@@ -123,7 +123,7 @@ class CicfmSettings(PenaltySettings):
         printed = CicfmPaperSettings(**CicfmPaperSettings.dependent_defaults({}, shape)).model_dump()
         used = self.model_dump(exclude=self._without_effect(shape)) | {"estimator": self.estimator_for(shape)}
         phrases = describe_differences(used, printed, shape)
-        if self.standardise and not self.uses_trees:
+        if self.standardise and self.learning_encoder:
             phrases.append("limits the penalty's gradient to the size of the label's")
         return [*phrases, FROZEN] if self.shared_encoder() else phrases
 

@@ -35,8 +35,8 @@ class _LimitedGradient(torch.autograd.Function):
 
 
 def penalised_score(score: Tensor, settings: EncoderSettings, shape: Shape) -> Tensor:
-    """[rows, values]. On the trees' score there is no limit: that starts with its full spread, in large batches."""
-    if not settings.uses_trees:
+    """[rows, values]. A shared score starts with its full spread, and a limit would only shorten its front."""
+    if settings.learning_encoder:
         score = _LimitedGradient.apply(score, _label_pull(shape) / math.sqrt(len(score)))
     return standardise(score)
 
