@@ -91,6 +91,7 @@ def test_ray_up_sweep_and_down(tls, tmp_path):
     (tmp_path / "study/space.yaml").write_text(yaml.safe_dump(space))
 
     output = isolated("bash", ROOT / "tests/cluster/lab.sh", tmp_path, sys.executable, seconds=900)
+    print(output)  # it holds the sweep's log, which pytest shows after a failure
     (report,) = tmp_path.glob("runs/*/mine/report.html")
     assert "after a failed fetch: 1 head" in output and len(list(tmp_path.glob("runs/*"))) == 2
     trials = [trial for trial in Run.open(report.parent).trials.values() if trial.worker]
