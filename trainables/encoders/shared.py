@@ -27,17 +27,17 @@ class EncoderMember(nn.Module):
         self.network = network.requires_grad_(False)
         self.probes = nn.Buffer(torch.zeros(shape.features + 1, shape.probes - shape.outputs))
 
-    def forward(self, rows: Rows, index: Tensor) -> Tensor:
-        """[rows, shape.probes]: the probes, and then the score."""
-        scores = rows.memo(self._key(), lambda: score_every_record(self.network.eval(), rows))
-        return torch.cat([rows.x[index] @ self.probes[:-1] + self.probes[-1], scores[index]], 1)
+    def forward(self, rows: Rows, known: Tensor | None = None) -> Tensor:
+        """[records, shape.probes]: the probes, and then the score. They are kept for later trials on this worker.
 
-    def remember(self, rows: Rows, scores: Tensor) -> None:
-        """Take the scores of every record from the job that trained the network, which may have had a GPU."""
-        rows.memo(self._key(), lambda: scores.to(rows.device))
+        `known` are the scores from the job that trained the network, which may have had a GPU.
+        """
 
-    def _key(self) -> bytes:
-        return hashlib.sha256(content(self.network)).digest()
+        def outputs() -> Tensor:
+            scores = score_every_record(self.network.eval(), rows) if known is None else known.to(rows.device)
+            return torch.cat([rows.x @ self.probes[:-1] + self.probes[-1], scores], 1)
+
+        return rows.memo(hashlib.sha256(content(self)).digest(), outputs)
 
 
 class SharedEncoder(nn.ModuleList):
@@ -50,8 +50,7 @@ class SharedEncoder(nn.ModuleList):
         """Load what `EncoderTraining` left for this seed."""
         self.load_state_dict({name: trained[f"{SHARED_ENCODER}.{name}"] for name in self.state_dict()})
         for place, member in enumerate(self):
-            assert isinstance(member, EncoderMember)
-            member.remember(rows, trained[f"{SHARED_ENCODER}.{place}.scores"])
+            member(rows, trained[f"{SHARED_ENCODER}.{place}.scores"])
 
     def forward(self, batch: Batch) -> Tensor:
         """[rows, shape.probes]: the probes, and then the score."""
@@ -59,7 +58,7 @@ class SharedEncoder(nn.ModuleList):
 
     def outputs(self, rows: Rows, index: Tensor) -> Tensor:
         """Those of these records. During training, a training row's are out of fold."""
-        each = torch.stack([member(rows, index) for member in self], 2)
+        each = torch.stack([member(rows)[index] for member in self], 2)
         if not rows.has_labels:
             return each.mean(2)
         own = rows.tensor(row_folds(rows.data)[:, None] == list(unseen_folds(rows.shape, rows.part)))[index]

@@ -81,8 +81,9 @@ class Training:
     ) -> None:
         self.rows, self.seeds, self.should_stop = rows, list(seeds), should_stop
         self.models = [build(method, values, rows.shape, rows.device, seed) for seed in seeds]
-        for model, seed in zip(self.models, seeds, strict=True):
-            _load_parents(model, as_tensors(parents[seed]) if parents else {}, rows)
+        with repeatable(rows.device):
+            for model, seed in zip(self.models, seeds, strict=True):
+                _load_parents(model, as_tensors(parents[seed]) if parents else {}, rows)
         self.settings = self.models[0].settings
         self.together = self.models[0].together(rows.device) if together is None else together
         self.replays = rows.device.type == "cuda" and self.models[0].replayable and not method.user_code

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from torch import Tensor
 from trainables.base.arrays import Array
 from trainables.data.dataset import Dataset
 from trainables.encoders.shared import score_every_record
+from trainables.layers import content
 from trainables.method import Method
 from trainables.methods.registry import MethodRef
 from trainables.rows import Rows
@@ -71,15 +73,16 @@ class EncoderTraining(Training):
         members: Weights = {}
         data = self._all_rows.data
         for stopped_on, model, weights in zip(self._unseen, self.models, trained.values(), strict=True):
-            with repeatable(self.rows.device):
-                scores = score_every_record(model.score, self.rows).cpu().numpy()
+            with repeatable(self.rows.device):  # often both parts have chosen the same weights
+                scores = self.rows.memo(content(model), partial(score_every_record, model.score, self.rows))
             network = {f"network.{name}": array for name, array in weights.items()}
             for seed in self._served:
                 folds = unseen_folds(data.shape, data.shape.part_of(seed))
                 if folds.get(stopped_on) == self._unseen:
                     place = list(folds).index(stopped_on)
                     probes = np.array(linear_probes(data, data.index("train", seed), self._fold, list(folds))[place])
-                    member = network | {"scores": scores, "probes": probes[:, : -data.shape.outputs].astype(np.float32)}
+                    of_groups = probes[:, : -data.shape.outputs].astype(np.float32)
+                    member = network | {"scores": scores.cpu().numpy(), "probes": of_groups}
                     members[seed] = {f"{SHARED_ENCODER}.{place}.{name}": array for name, array in member.items()}
         return members
 
