@@ -8,7 +8,7 @@ import re
 from unittest import mock
 
 import ray
-from ray._private import services, worker
+from ray._private import node, services, worker
 from ray._raylet import AuthenticationTokenLoader
 from ray.tune.execution.class_cache import _ActorClassCache
 
@@ -52,6 +52,19 @@ def test_a_private_token_neither_takes_nor_replaces_the_users(monkeypatch):
         with internals.separate_token():
             assert token_after_setting("private") == "private"
         assert token_after_setting("users") == "users"
+
+
+def test_no_daemon_is_waited_for_at_shutdown(monkeypatch):
+    def graces():
+        head = mock.create_autospec(node.Node, instance=True, all_processes={"raylet": []})
+        head.kill_all_processes = lambda **options: node.Node.kill_all_processes(head, **options)
+        monkeypatch.setattr(worker, "_global_node", head)
+        ray.shutdown()
+        return {call.kwargs["allow_graceful"] for call in head._kill_process_type.call_args_list}
+
+    assert graces() == {True}
+    with internals.daemons_killed_at_once():
+        assert graces() == {False}
 
 
 def test_actors_get_no_environment_of_their_own(monkeypatch):

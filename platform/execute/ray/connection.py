@@ -126,6 +126,8 @@ def _private(cpus: int, dashboard: bool, methods: Sequence[MethodRef]) -> Iterat
         "RAY_USAGE_STATS_REPORT_URL": "off",
         "RAY_preload_python_modules": ",".join(_preloaded(methods)),
         "RAY_num_workers_soft_limit": str(cpus),  # or Ray ends the warm workers once Tune has reserved the CPUs
+        "RAY_raylet_client_connect_timeout_milliseconds": "20",  # or the raylet often sleeps for a second as it starts
+        "RAY_raylet_client_num_connect_attempts": "500",  # ten seconds in all, as by default
     }
     with (
         reaped(home),
@@ -154,4 +156,5 @@ def _private(cpus: int, dashboard: bool, methods: Sequence[MethodRef]) -> Iterat
                 err.print(f"Ray's dashboard: http://{context.dashboard_url} (token: cat {token})")
             yield
         finally:
-            ray.shutdown()
+            with internals.daemons_killed_at_once():
+                ray.shutdown()

@@ -1,4 +1,4 @@
-"""Every use of a private name of Ray's. Without each of them a sweep would be unsafe, or over a fifth slower.
+"""Every use of a private name of Ray's. Without each of them a sweep would be unsafe, or slower by a second or more.
 
 `tests/cluster` has a test for each, starting from `test_internals.py`. Run them before allowing another version of Ray.
 """
@@ -11,6 +11,7 @@ from unittest import mock
 
 import ray
 from ray._private import ray_constants
+from ray._private.node import Node
 from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
 
@@ -53,6 +54,18 @@ def separate_token() -> Iterator[None]:
         yield
     finally:
         AuthenticationTokenLoader.instance().reset_cache()
+
+
+@contextmanager
+def daemons_killed_at_once() -> Iterator[None]:
+    """`ray.shutdown` would wait a second for the raylet, and then kill it. A private Ray has nothing to save."""
+    kill = Node.kill_all_processes
+
+    def at_once(node: Node, **options: Any) -> None:
+        kill(node, **options | {"allow_graceful": False})
+
+    with mock.patch.object(Node, "kill_all_processes", at_once):
+        yield
 
 
 @contextmanager
