@@ -1,7 +1,7 @@
 """What every method must do, built in or a user's own. Each check raises `Broken` if it does not."""
 
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -107,11 +107,22 @@ class Contract:
     def ignores_other_seeds(self) -> None:
         """A seed gives the same result alone as in company; on a GPU, the same in other company.
 
-        A GPU rounds one seed's sums otherwise than a batch's, and training can amplify that without limit.
+        One seed's sums round otherwise than a batch's. On a GPU, training can amplify that without limit. On a CPU it
+        now and then swaps two rows in a method that sorts them, so a second seed may be tried.
         """
-        seed, seeds = (1, (1,)) if self.device == "cpu" else (0, (0, 2))
-        other = self._run(self.runner.job(self.method, self.short, seeds))
-        self._same(scores(other, seed), scores(self.first, seed), "a seed's result depends on the other seeds", 2e-3)
+
+        def scores_among(seeds: tuple[int, ...], seed: int) -> Array:
+            return scores(self._run(self.runner.job(self.method, self.short, seeds)), seed)
+
+        def pairs() -> Iterator[tuple[Array, Array]]:
+            if self.device == "cpu":
+                yield scores(self.first, 1), scores_among((1,), 1)
+                yield scores_among((0, 2), 2), scores_among((2,), 2)
+            else:
+                yield scores(self.first, 0), scores_among((0, 2), 0)
+
+        same = any(np.allclose(a, b, rtol=0, atol=2e-3) for a, b in pairs())
+        _require(same, "a seed's result depends on the other seeds")
 
     def can_tell_its_best_weights(self) -> None:
         """A method with an adversary gives a `monitor`. Its total loss would keep the weights that fool it least."""

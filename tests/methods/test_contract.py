@@ -17,6 +17,7 @@ from trainables.trial import Runner
 ON_TABLES = [name for name, (_, settings) in METHODS.items() if issubclass(settings, EncoderSettings)]
 SCORING = """
 import random
+from trainables.layers import SEEDS_ARE_BATCHED
 from trainables.methods.baselines.plain import Plain
 class M(Plain):
     def score(self, batch):
@@ -88,6 +89,7 @@ def test_the_contract_asks_a_method_with_an_adversary_for_a_monitor(series_data)
         ("self.head(self.encoder(batch)) - self.head(self.encoder(batch)).mean()", "reloads_and_ignores_its_batch"),
         ("self.head(self.encoder(batch)) + batch.x[:, :1] * random.random()", "repeats_exactly"),
         ("0 * self.head(self.encoder(batch))", "learns"),
+        ("self.head(self.encoder(batch)) + batch.x[:, :1] * SEEDS_ARE_BATCHED.get()", "ignores_other_seeds"),
     ],
 )
 def test_the_contract_catches_a_broken_method(score, check, series_data):
