@@ -81,7 +81,9 @@ def test_each_stored_trial_can_be_picked_and_scores_its_test_rows_as_its_first_s
         tested = pd.read_parquet(trial / "predictions.parquet").query("split == 'test'")
         member = tested.query("seed == 0").set_index("row")["score"]
         assert len(member) >= 40
-        assert np.allclose(found["score"][member.index], member, atol=1e-4), trial.name
+        # Format 2 leaves a tie between two neighbours to the processor. This graph has one, which a few nodes feel.
+        least = 0.95 if fixture == "format2_backbones" else 1
+        assert np.isclose(found["score"][member.index], member, atol=1e-4).mean() >= least, trial.name
 
 
 @pytest.mark.parametrize(("fixture", "said"), [("format1", "include training rows"), ("format2", "only its test rows")])
@@ -159,14 +161,16 @@ def test_an_unfinished_run_of_format_1_keeps_its_trials_and_split_and_goes_on(tm
     assert (folder / "trials/cicfm-0000/weights.safetensors").read_bytes() == weights
 
 
-def test_a_graph_run_goes_on_with_its_search_for_neighbours(tmp_path, no_report):
-    folder = copy_of("format2_hnsw", tmp_path) / "run"
-    space = make.DEFAULTS | make.FIXTURES["format2_hnsw"][0]
+@pytest.mark.parametrize(("fixture", "search"), [("format2_hnsw", "hnsw"), ("format2_backbones", "trees")])
+def test_a_graph_run_goes_on_with_its_search_for_neighbours(fixture, search, tmp_path, no_report):
+    folder = copy_of(fixture, tmp_path) / "run"
+    space = make.DEFAULTS | make.FIXTURES[fixture][0]
+    records = None if "name" in space["data"] else swept_data(fixture)[0]
     space["data"] = {key: value for key, value in space["data"].items() if key != "neighbour_search"}
     for _ in range(2):
         (folder / "fitted/recipe.json").unlink()
-        sweep.run(space, out=folder, executor="local")
-        assert json.loads((folder / "fitted/recipe.json").read_bytes())["neighbour_search"] == "hnsw"
+        sweep.run(space, records, out=folder, executor="local")
+        assert json.loads((folder / "fitted/recipe.json").read_bytes())["neighbour_search"] == search
 
 
 def test_a_stored_space_may_name_retired_settings(tmp_path):

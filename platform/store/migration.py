@@ -97,8 +97,9 @@ def migrated_run(stored: dict[str, Any]) -> dict[str, Any]:
     for fold in [content, *content.get("other_folds", []), *content.get("folds_left_out", [])]:
         space = fold["space"]
         space["data"].pop("format1_roles", None)
-        if space["data"].pop("neighbour_search", "hnsw") == "hnsw" and fold["shape"]["graph"]:
-            space["data"]["stored_search"] = "hnsw"
+        search = space["data"].pop("neighbour_search", "hnsw")
+        if fold["shape"]["graph"]:
+            space["data"]["stored_search"] = search
         for name, entry in fold["methods"].items():
             method = entry["method"]
             space["methods"][name] = space["methods"][name] and _without_retired(method, space["methods"][name])

@@ -71,7 +71,7 @@ def test_similar_pairs_are_those_of_the_quadratic_definition(graph_data):
         assert not withheld & set(map(tuple, world.pairs.T.tolist()))
 
 
-@pytest.mark.parametrize("search", ["trees", "hnsw"])
+@pytest.mark.parametrize("search", ["fixed_ties", "hnsw"])
 def test_the_approximate_search_finds_the_exact_neighbours_repeatably(search, monkeypatch):
     x = np.random.default_rng(0).normal(size=(2000, 10)).astype(np.float32) + 100
     exact = set(map(tuple, neighbours.knn_edges(x).T.tolist()))
@@ -79,6 +79,14 @@ def test_the_approximate_search_finds_the_exact_neighbours_repeatably(search, mo
     found = neighbours.knn_edges(x, search)
     assert len(exact & set(map(tuple, found.T.tolist()))) > 0.98 * len(exact)
     assert np.array_equal(found, neighbours.knn_edges(x, search))
+
+
+def test_the_choice_among_equally_near_points_is_the_same_on_any_processor():
+    """NumPy's partition has other code for each kind of processor. This reference has none of it, and no rounding."""
+    x = np.random.default_rng(0).integers(0, 3, (600, 4))
+    by_share = np.argsort(np.arange(len(x)) * nearest.GOLDEN % 1)
+    expected = by_share[np.argsort(cdist(x, x[by_share], "sqeuclidean"), kind="stable")[:, :25]]
+    assert np.array_equal(np.sort(nearest.nearest(x.astype(np.float32), 24)), np.sort(expected))
 
 
 def test_the_trees_give_distinct_neighbours_among_repeated_points(monkeypatch):
@@ -126,4 +134,4 @@ def test_several_attributes_groups_and_classes_on_nearest_neighbours():
 def test_a_model_of_format_1_keeps_the_search_that_it_was_trained_with():
     stored = read_recipe(ROOT / "tests/fixtures/format1/run/fitted/recipe.json")
     assert stored.neighbour_search == "hnsw"
-    assert Recipe.fit(cohort_of(table(), edges="knn")).neighbour_search == "trees"
+    assert Recipe.fit(cohort_of(table(), edges="knn")).neighbour_search == "fixed_ties"

@@ -157,7 +157,7 @@ class Recipe(BaseModel):
     id: str | None = None
     time: str | None = None
     knn: bool = False
-    neighbour_search: NeighbourSearch = "trees"
+    neighbour_search: NeighbourSearch = "fixed_ties"
     notations: dict[str, Notation] = {}  # how each column was written
     profiles: dict[str, Profile] = {}  # of the features and the channels
     group_profiles: dict[str, GroupProfile] = {}

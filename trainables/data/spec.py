@@ -42,7 +42,7 @@ def named_arrays(given: Any) -> dict[str, Any]:
 
 Text = Annotated[str, BeforeValidator(bool_as_text)]
 Names = Annotated[list[Text], BeforeValidator(_listed)]
-NeighbourSearch = Literal["trees", "hnsw"]
+NeighbourSearch = Literal["fixed_ties", "trees", "hnsw"]  # that of formats 3, 2 and 1
 EVERY_FEATURE = "*"  # under `keep`: no feature is a leak
 
 
@@ -76,7 +76,7 @@ class DataSpec(BaseModel):
     group_copies: bool = Field(True, description="Keep the copies of a record in one split.")
     # Not for users: `platform.store.migration` sets these for a run that an earlier release began.
     stored_columns: dict[str, dict[str, Any]] = Field({}, exclude=True)  # their roles and types
-    stored_search: NeighbourSearch = Field("trees", exclude_if=lambda search: search == "trees")
+    stored_search: NeighbourSearch = Field("fixed_ties", exclude_if=lambda search: search == "fixed_ties")
 
     @field_validator("fractions")
     @classmethod

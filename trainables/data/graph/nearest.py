@@ -14,19 +14,22 @@ TREES, TREES_IF_WIDE = 10, 20
 WIDE = 50  # columns, above which a split parts near points more often
 LEAF_SIZE = 384  # points whose distances are all computed; such a block fits in a core's cache
 SPLIT_SAMPLE = 128  # points from which a split's direction is found
+TIE = 1e-6  # of a squared distance: far above its rounding, and too little to matter
+GOLDEN = (math.sqrt(5) - 1) / 2  # its multiples' fractions stay apart, and follow no order of the rows
 
 
-def nearest(points: Array, count: int, search: NeighbourSearch = "trees") -> Array:
+def nearest(points: Array, count: int, search: NeighbourSearch = "fixed_ties") -> Array:
     """[points, count + 1]: the numbers of each point's nearest, in no order. The point itself is usually one."""
     count = min(count + 1, len(points))
     if len(points) <= EXACT_UP_TO:
-        return _exactly(points, count)
-    return _by_trees(points, count) if search == "trees" else _by_hnsw(points, count)
+        return _exactly(points, count, TIE if search == "fixed_ties" else 0.0)
+    return _by_hnsw(points, count) if search == "hnsw" else _by_trees(points, count)
 
 
-def _exactly(points: Array, count: int) -> Array:
+def _exactly(points: Array, count: int, tie: float) -> Array:
+    """Each point is put farther by its own share of `tie`, or else the processor would choose among equally near."""
     exact = points.astype(np.float64)
-    lengths = (exact**2).sum(1)
+    lengths = (exact**2).sum(1) + tie * (np.arange(len(points)) * GOLDEN % 1)
     blocks = np.array_split(exact, len(points) // 256 + 1)
     return np.vstack([np.argpartition(lengths - 2 * block @ exact.T, count - 1)[:, :count] for block in blocks])
 
