@@ -1,7 +1,8 @@
 """Each private name of Ray's does what we use it for.
 
-Some need a running Ray: `ray_scenarios.py` tries the handover of actors, `test_starts.py` SIGTERM, and
-`tests/sweep/test_trackers.py` the names of steps, the snapshots and W&B.
+Some need a running Ray: `ray_scenarios.py` tries the handover of actors, `test_starts.py` SIGTERM,
+`tests/sweep/test_on_ray.py` the census of callbacks, and `tests/sweep/test_trackers.py` the names of steps, the
+snapshots and W&B.
 """
 
 import re

@@ -143,11 +143,17 @@ def warm_worker():  # one that has ended its imports
             if process.cpu_percent(interval=2) < 2 and process.status() == "sleeping":
                 return process.pid
 
-at_forks, names = [], ("HOME", "RAY_TMPDIR", "RAY_AUTH_TOKEN_PATH")
+def note_new_variables(event, arguments):  # one of Ray's threads that is reading the environment would crash
+    if event == "os.putenv" and ray._private.worker._global_node and arguments[0] not in os.environb:
+        added.append(arguments[0])
+
+at_forks, added, names = [], [], ("HOME", "RAY_TMPDIR", "RAY_AUTH_TOKEN_PATH", "PYTHONBREAKPOINT", "RAY_AIR_NEW_OUTPUT")
 os.register_at_fork(before=note_threads)
+sys.addaudithook(note_new_variables)
 before = [os.environ.get(name) for name in names], signal.getsignal(signal.SIGTERM)
 first = sweep("a")
 assert at_forks and not any(at_forks), at_forks
+assert not added and "mlflow" not in sys.modules, added
 assert not ray.is_initialized() and before == ([os.environ.get(n) for n in names], signal.getsignal(signal.SIGTERM))
 with connected(None, 1, False, [MethodRef("plain")]):  # as a Ray that the user started
     warm = wait_for(warm_worker)

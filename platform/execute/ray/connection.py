@@ -47,12 +47,11 @@ def connected(
     """
     if ray.is_initialized():
         yield True
-    elif address:
-        with _attached(address):
-            yield True
-    else:
-        with _private(min(cpus or cpu_count(), most), dashboard, methods):
-            yield False
+        return
+    own = _attached(address) if address else _private(min(cpus or cpu_count(), most), dashboard, methods)
+    # `ray.init` sets this variable when its threads are already running, so the name must be there before.
+    with variables({"PYTHONBREAKPOINT": os.environ.get("PYTHONBREAKPOINT", "")}), own:
+        yield bool(address)
 
 
 @contextmanager

@@ -25,14 +25,17 @@ def run_on_ray(
     its processes: a fork while another thread is in OpenBLAS leaves that thread spinning for ever.
     """
     methods = [search.entry.method for search in plan.open_searches]
+    callbacks = list(options.callbacks)
+    if options.track:  # before Ray starts, since their libraries add environment variables
+        from platform.execute.ray.trackers import tracker  # slow to import
+
+        callbacks = [*(tracker(name, plan.run.path.resolve()) for name in options.track), *callbacks]
     with connected(options.address, options.cpus, options.dashboard, methods, plan.most_jobs_at_once) as attached:
         data = load_data()
         if should_stop():
             return
-        from platform.execute.ray.trackers import tracker  # slow to import
-        from platform.execute.ray.tuning import run_on_tune
+        from platform.execute.ray.tuning import run_on_tune  # slow to import
 
-        callbacks = [*(tracker(name, plan.run.path.resolve()) for name in options.track), *options.callbacks]
         capacity = Capacity.find(options.address, options.cpus, should_stop) if attached else Capacity([], options.cpus)
         dispatcher = Dispatcher(plan, capacity, Placement(plan, data, options.gpus_per_trial))
         with progress.shown():

@@ -81,6 +81,16 @@ def actors_in_warm_workers() -> Iterator[None]:
         yield
 
 
+@contextmanager
+def no_census_of_callbacks() -> Iterator[None]:
+    """For its usage statistics, even when they are off, Tune imports MLflow and every other tracker that it finds.
+
+    That takes over a second, and the imports add environment variables while Ray's threads are reading them.
+    """
+    with mock.patch("ray.air._internal.usage.tag_callbacks"):
+        yield
+
+
 def has_a_place(controller: Any, trial: Any) -> bool:
     """Whether a pending trial's actor has its resources, and is starting.
 

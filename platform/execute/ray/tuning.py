@@ -17,7 +17,7 @@ from ray.tune.search import Searcher
 from platform.execute.ray import internals
 from platform.execute.ray.capacity import Demand
 from platform.execute.ray.dispatch import Dispatcher
-from platform.execute.ray.environment import variables
+from platform.execute.ray.environment import python_variables
 from platform.execute.ray.experiment import Experiment, job_name
 from platform.execute.ray.waiting import Waiting
 from trainables.data.dataset import Dataset
@@ -174,7 +174,8 @@ def run_on_tune(
     experiment = Experiment(dispatcher, callbacks, should_stop)
     folds = {prefix: ray.put(fold) for prefix, fold in data.items()}
     with (
-        variables(TUNE_ENVIRONMENT),
+        python_variables(TUNE_ENVIRONMENT),
+        internals.no_census_of_callbacks(),
         internals.actors_in_warm_workers(),
         internals.saving_only(experiment.trials),
         mock.patch.object(logging.getLogger("ray.tune"), "level", logging.CRITICAL),
