@@ -82,8 +82,9 @@ def test_each_stored_trial_can_be_picked_and_scores_its_test_rows_as_its_first_s
         member = tested.query("seed == 0").set_index("row")["score"]
         assert len(member) >= 40
         # Format 2 leaves a tie between two neighbours to the processor. This graph has one, which a few nodes feel.
-        least = 0.95 if fixture == "format2_backbones" else 1
-        assert np.isclose(found["score"][member.index], member, atol=1e-4).mean() >= least, trial.name
+        share, furthest = (0.05, 0.02) if fixture == "format2_backbones" else (0, 1e-4)
+        moved = (found["score"][member.index] - member).abs().to_numpy()
+        assert (moved > 1e-4).mean() <= share and moved.max() <= furthest, trial.name
 
 
 @pytest.mark.parametrize(("fixture", "said"), [("format1", "include training rows"), ("format2", "only its test rows")])

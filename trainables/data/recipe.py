@@ -17,7 +17,7 @@ from trainables.data.reading.table import Column, Table, column_key
 from trainables.data.roles import CHECKED_FOR_CODES
 from trainables.data.series import Events, Grid, summarise
 from trainables.data.source import Hourly
-from trainables.data.spec import NeighbourSearch
+from trainables.data.spec import CURRENT_SEARCH, NeighbourSearch
 from trainables.shape import TEST, TRAIN, VAL
 
 MOST_LEVELS = 64  # the commonest categories of a column; the rest share one input
@@ -157,7 +157,7 @@ class Recipe(BaseModel):
     id: str | None = None
     time: str | None = None
     knn: bool = False
-    neighbour_search: NeighbourSearch = "fixed_ties"
+    neighbour_search: NeighbourSearch = CURRENT_SEARCH
     notations: dict[str, Notation] = {}  # how each column was written
     profiles: dict[str, Profile] = {}  # of the features and the channels
     group_profiles: dict[str, GroupProfile] = {}

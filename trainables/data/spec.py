@@ -43,6 +43,7 @@ def named_arrays(given: Any) -> dict[str, Any]:
 Text = Annotated[str, BeforeValidator(bool_as_text)]
 Names = Annotated[list[Text], BeforeValidator(_listed)]
 NeighbourSearch = Literal["fixed_ties", "trees", "hnsw"]  # that of formats 3, 2 and 1
+CURRENT_SEARCH: NeighbourSearch = "fixed_ties"  # as "trees", but where it is exact, no processor decides a tie
 EVERY_FEATURE = "*"  # under `keep`: no feature is a leak
 
 
@@ -76,7 +77,7 @@ class DataSpec(BaseModel):
     group_copies: bool = Field(True, description="Keep the copies of a record in one split.")
     # Not for users: `platform.store.migration` sets these for a run that an earlier release began.
     stored_columns: dict[str, dict[str, Any]] = Field({}, exclude=True)  # their roles and types
-    stored_search: NeighbourSearch = Field("fixed_ties", exclude_if=lambda search: search == "fixed_ties")
+    stored_search: NeighbourSearch = Field(CURRENT_SEARCH, exclude_if=lambda search: search == CURRENT_SEARCH)
 
     @field_validator("fractions")
     @classmethod

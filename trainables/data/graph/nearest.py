@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from trainables.base.arrays import Array
-from trainables.data.spec import NeighbourSearch
+from trainables.data.spec import CURRENT_SEARCH, NeighbourSearch
 
 EXACT_UP_TO = 8192  # points
 TREES, TREES_IF_WIDE = 10, 20
@@ -18,7 +18,7 @@ TIE = 1e-6  # of a squared distance: far above its rounding, and too little to m
 GOLDEN = (math.sqrt(5) - 1) / 2  # its multiples' fractions stay apart, and follow no order of the rows
 
 
-def nearest(points: Array, count: int, search: NeighbourSearch = "fixed_ties") -> Array:
+def nearest(points: Array, count: int, search: NeighbourSearch = CURRENT_SEARCH) -> Array:
     """[points, count + 1]: the numbers of each point's nearest, in no order. The point itself is usually one."""
     count = min(count + 1, len(points))
     if len(points) <= EXACT_UP_TO:

@@ -6,7 +6,7 @@ from scipy import sparse
 from trainables.base.arrays import Array
 from trainables.data.graph.edges import tidy
 from trainables.data.graph.nearest import nearest
-from trainables.data.spec import NeighbourSearch
+from trainables.data.spec import CURRENT_SEARCH, NeighbourSearch
 
 NEIGHBOURS = 5
 PAIRS_PER_NODE = 10
@@ -20,7 +20,7 @@ def _nearest_pairs(points: Array, count: int, search: NeighbourSearch) -> Array:
     return tidy(np.stack([np.repeat(np.arange(len(found)), found.shape[1]), found.ravel()]), len(points))
 
 
-def knn_edges(x: Array, search: NeighbourSearch = "fixed_ties") -> Array:
+def knn_edges(x: Array, search: NeighbourSearch = CURRENT_SEARCH) -> Array:
     """[2, edges]: each node linked to its five nearest by features."""
     return _nearest_pairs(x, NEIGHBOURS, search)
 
@@ -32,7 +32,7 @@ def adjacency(edges: Array, nodes: int) -> sparse.csr_array:
     return sparse.csr_array((np.ones(len(rows), np.float32), (rows, columns)), (nodes, nodes))
 
 
-def similar_pairs(x: Array, edges: Array, search: NeighbourSearch = "fixed_ties") -> tuple[Array, Array]:
+def similar_pairs(x: Array, edges: Array, search: NeighbourSearch = CURRENT_SEARCH) -> tuple[Array, Array]:
     """The pairs with the smallest `‖S_i − S_j‖ + λ_g·min(hops, 3)`: the methods' half, and the withheld half.
 
     S is the neighbourhood's mean of the features and the log degree, standardised. A pair (i, j) is handled
