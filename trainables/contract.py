@@ -1,7 +1,7 @@
 """What every method must do, built in or a user's own. Each check raises `Broken` if it does not."""
 
 import io
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -26,6 +26,7 @@ from trainables.trees.shared import with_trees
 from trainables.trial import Runner
 
 SHORT = 6  # steps: long enough to tell runs apart, and short enough that rounding does not
+BATCH_ROUNDING = 2e-3  # how far a score may move when its sums are taken in another order
 
 
 class Broken(AssertionError):
@@ -86,7 +87,14 @@ class Contract:
         return self._run(self.runner.job(self.method, self.settings, (0,)))
 
     def _same(self, a: Array, b: Array, cause: str, rounding: float = 0.0) -> None:
-        _require(np.allclose(a, b, rtol=0, atol=rounding if self.device == "cpu" else 2e-3), cause)
+        _require(np.allclose(a, b, rtol=0, atol=rounding if self.device == "cpu" else BATCH_ROUNDING), cause)
+
+    def _agrees(self, seed: int, outcome: Outcome, among: tuple[int, ...]) -> bool:
+        """Whether the seed scores as it did in `outcome`, when it trains among these seeds."""
+        return np.allclose(scores(self._among(among), seed), scores(outcome, seed), rtol=0, atol=BATCH_ROUNDING)
+
+    def _among(self, seeds: tuple[int, ...]) -> Outcome:
+        return self._run(self.runner.job(self.method, self.short, seeds))
 
     def learns(self) -> None:
         """It tells the classes apart on easy data."""
@@ -101,7 +109,7 @@ class Contract:
     def seeds_differ(self) -> None:
         """Two seeds of a network differ even where they train on the same rows."""
         same_part = self.data.shape.parts
-        both = self._run(self.runner.job(self.method, self.short, (0, same_part)))
+        both = self._among((0, same_part))
         _require(not np.array_equal(scores(both, 0), scores(both, same_part)), "two seeds give one result")
 
     def ignores_other_seeds(self) -> None:
@@ -110,18 +118,10 @@ class Contract:
         One seed's sums round otherwise than a batch's. On a GPU, training can amplify that without limit. On a CPU it
         now and then swaps two rows in a method that sorts them, so a second seed may be tried.
         """
-
-        def scores_among(seeds: tuple[int, ...], seed: int) -> Array:
-            return scores(self._run(self.runner.job(self.method, self.short, seeds)), seed)
-
-        def pairs() -> Iterator[tuple[Array, Array]]:
-            if self.device == "cpu":
-                yield scores(self.first, 1), scores_among((1,), 1)
-                yield scores_among((0, 2), 2), scores_among((2,), 2)
-            else:
-                yield scores(self.first, 0), scores_among((0, 2), 0)
-
-        same = any(np.allclose(a, b, rtol=0, atol=2e-3) for a, b in pairs())
+        if self.device == "cpu":
+            same = self._agrees(1, self.first, among=(1,)) or self._agrees(2, self._among((0, 2)), among=(2,))
+        else:
+            same = self._agrees(0, self.first, among=(0, 2))
         _require(same, "a seed's result depends on the other seeds")
 
     def can_tell_its_best_weights(self) -> None:
