@@ -6,18 +6,22 @@ READY := .venv/.ready
 FILES := dist/cluster
 BIOME := npx --yes @biomejs/biome@2.6.9
 
-.PHONY: run test test-cluster test-slow lint bench gpu-check cluster-files
+.PHONY: run compiled test test-cluster test-slow lint bench gpu-check cluster-files
 
 run: $(READY)
 	$(BIN)/python -m platform.sweep --space cicfm_pareto $(ARGS)
 
-test: $(READY)
+# Under PYTHONDONTWRITEBYTECODE, as in many containers, each process that a test starts would compile the source again.
+compiled: $(READY)
+	$(BIN)/python -m compileall -q platform search_spaces trainables
+
+test: compiled
 	$(BIN)/python -m pytest -n 2 --dist loadgroup -m "not slow and not several_nodes" $(ARGS)
 
-test-cluster: $(READY)
+test-cluster: compiled
 	$(BIN)/python -m pytest -n 2 -m several_nodes $(ARGS)
 
-test-slow: $(READY)
+test-slow: compiled
 	$(BIN)/python -m pytest -m slow $(ARGS)
 
 lint: $(READY)
