@@ -6,22 +6,18 @@ READY := .venv/.ready
 FILES := dist/cluster
 BIOME := npx --yes @biomejs/biome@2.6.9
 
-.PHONY: run compiled test test-cluster test-slow lint bench gpu-check cluster-files
+.PHONY: run test test-cluster test-slow lint bench gpu-check cluster-files
 
 run: $(READY)
 	$(BIN)/python -m platform.sweep --space cicfm_pareto $(ARGS)
 
-# Under PYTHONDONTWRITEBYTECODE, as in many containers, each process that a test starts would compile the source again.
-compiled: $(READY)
-	$(BIN)/python -m compileall -q platform search_spaces trainables
-
-test: compiled
+test: $(READY)
 	$(BIN)/python -m pytest -n 2 --dist loadgroup -m "not slow and not several_nodes" $(ARGS)
 
-test-cluster: compiled
+test-cluster: $(READY)
 	$(BIN)/python -m pytest -n 2 -m several_nodes $(ARGS)
 
-test-slow: compiled
+test-slow: $(READY)
 	$(BIN)/python -m pytest -m slow $(ARGS)
 
 lint: $(READY)
