@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+GOLDEN = (5**0.5 - 1) / 2  # the fractions of any run of its multiples are spread evenly, and in no order
 
 
 def ratio(top: Array, bottom: Array | float) -> Array:

@@ -6,7 +6,7 @@ that is walking the old list crashes the process. So a name is added before Ray 
 
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from unittest import mock
 
 
@@ -27,13 +27,10 @@ def variables(changes: Mapping[str, str | None]) -> Iterator[None]:
 @contextmanager
 def python_variables(values: Mapping[str, str]) -> Iterator[None]:
     """Set these in `os.environ` alone, which is safe while Ray runs. C code and new processes do not see them."""
-    before = {name: os.environ.get(name) for name in values}
-    with mock.patch("os.putenv"):
-        _apply(values)
-    try:
+    with ExitStack() as stack:
+        with mock.patch("os.putenv"):
+            stack.enter_context(variables(values))
         yield
-    finally:
-        _apply(before)
 
 
 def _apply(values: Mapping[str, str | None]) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from trainables.base.arrays import Array
+from trainables.base.arrays import GOLDEN, Array
 from trainables.data.spec import CURRENT_SEARCH, NeighbourSearch
 
 EXACT_UP_TO = 8192  # points
@@ -15,7 +15,6 @@ WIDE = 50  # columns, above which a split parts near points more often
 LEAF_SIZE = 384  # points whose distances are all computed; such a block fits in a core's cache
 SPLIT_SAMPLE = 128  # points from which a split's direction is found
 TIE = 1e-6  # of a squared distance: far above its rounding, and too little to matter
-GOLDEN = (math.sqrt(5) - 1) / 2  # its multiples' fractions stay apart, and follow no order of the rows
 
 
 def nearest(points: Array, count: int, search: NeighbourSearch = CURRENT_SEARCH) -> Array:

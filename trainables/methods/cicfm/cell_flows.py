@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from trainables.base.arrays import GOLDEN
 from trainables.methods.cicfm.estimator import Dependence
 from trainables.methods.cicfm.heads import Damping
 from trainables.methods.cicfm.memory import kept_share
@@ -12,7 +13,6 @@ from trainables.rows import Batch
 from trainables.shape import Shape
 
 PAIRS, FEWEST_PAIRS, MOST_PAIRS = 1024, 32, 128  # of points with opposite noise: in a step, and for one cell
-GOLDEN = 0.618034  # its multiples spread the times evenly over any run of ranks
 # The penalty acts between these times. Earlier ones show only the means, and later ones mostly a batch's noise.
 FIRST, LAST, EARLY_SHARE = 0.4, 0.92, 0.125
 # The penalty's ridge keeps thin tails from making a noisy gradient, and does not move its zero. ξ has hardly any.

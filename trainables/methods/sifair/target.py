@@ -5,13 +5,13 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from trainables.base.arrays import GOLDEN
 from trainables.methods.sifair.departures import TRAINING_NODES
 from trainables.rows import Batch, Rows
 
 TARGET_NOISE = 0.02  # so that the target has a density
 VALIDATION_NODES = 1024  # the most that the table of couplings holds
 OBSERVED, SIMILAR = 0, -1  # a table's first and last slots; the counterfactual worlds lie between them
-GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
 class Coupling(NamedTuple):
@@ -41,7 +41,7 @@ def fair_target(states: Tensor, weights: Tensor, counterfactual_weight: float, r
 
 def similar_nodes(rows: Rows, nodes: Tensor) -> Tensor:
     """For each node, one of its similar nodes or itself. The choice is even, and the same every time."""
-    uniform = torch.arange(len(nodes), device=rows.device, dtype=torch.float64) * GOLDEN_RATIO % 1
+    uniform = torch.arange(len(nodes), device=rows.device, dtype=torch.float64) * GOLDEN % 1
     return rows.pairs.neighbour(nodes, uniform)
 
 
